@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute that needs only the driver" LANGUAGES CXX)
+
+option(TREADLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TREADLE_WARNINGS_AS_ERRORS "Stop at compiler warnings" OFF)
+set(TREADLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(CompilerSettings)
+include(Dependencies)
+
+# The tests link these objects directly, since the shared library hides all but the public API.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(treadle_objects OBJECT ${sources})
+target_include_directories(treadle_objects PUBLIC include src)
+target_link_libraries(treadle_objects PUBLIC treadle_dependencies)
+
+add_library(treadle SHARED)
+add_library(treadle::treadle ALIAS treadle)
+target_link_libraries(treadle PRIVATE $<BUILD_INTERFACE:treadle_objects>)
+target_include_directories(treadle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(treadle PUBLIC cxx_std_20)
+
+if(TREADLE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

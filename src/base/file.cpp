@@ -1,0 +1,77 @@
+#include "base/file.h"
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+namespace treadle {
+namespace {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+[[noreturn]] void fail_with_errno(std::string_view verb, const std::string& path, int code) {
+  fail<FileError>("cannot {} {}: {}", verb, path, std::generic_category().message(code));
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+}  // namespace
+
+SharedBytes SharedBytes::adopt(std::string bytes) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  return {*owner, owner};
+}
+
+SharedBytes map_file(const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_with_errno("read", path, errno);
+  require<FileError>(S_ISREG(status.st_mode), "cannot read {}: it is not a regular file", path);
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size == 0) return {};
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) fail_with_errno("map", path, errno);
+  return {{static_cast<const char*>(start), size}, std::shared_ptr<void>(start, [size](void* p) { munmap(p, size); })};
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  static std::atomic<uint64_t> serial;
+  const std::string temporary = formatted("{}.{}-{}.tmp", path, getpid(), serial++);
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0) fail_with_errno("write", path, errno);
+  if (!write_all(file.get(), bytes) || std::rename(temporary.c_str(), path.c_str()) != 0) {
+    const int code = errno;
+    unlink(temporary.c_str());
+    fail_with_errno("write", path, code);
+  }
+}
+
+}  // namespace treadle

@@ -1,0 +1,36 @@
+#include "base/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <thread>
+#include <vector>
+
+#include "base/system.h"
+
+namespace treadle {
+
+void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
+  std::vector<std::exception_ptr> errors(count);
+  std::atomic<int64_t> next = 0;
+  const auto work = [&] {
+    for (int64_t i = next++; i < count; i = next++) {
+      try {
+        task(i);
+      } catch (...) {
+        errors[i] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> workers;
+    for (int64_t i = 1; i < std::min<int64_t>(count, processor_count()); ++i) workers.emplace_back(work);
+    work();
+  }
+  for (const auto& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace treadle

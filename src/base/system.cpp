@@ -1,0 +1,86 @@
+#include "base/system.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <span>
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/math.h"
+
+namespace treadle {
+namespace {
+
+std::string build_id_in_notes(const char* notes, size_t size) {
+  for (const char* at = notes; at + sizeof(ElfW(Nhdr)) <= notes + size;) {
+    ElfW(Nhdr) note;
+    std::memcpy(&note, at, sizeof note);
+    const char* content = at + sizeof note + round_up(note.n_namesz, 4);
+    if (note.n_type == NT_GNU_BUILD_ID) {
+      std::string digits;
+      for (const unsigned char byte : std::string_view(content, note.n_descsz)) digits += formatted("{:02x}", byte);
+      return digits;
+    }
+    at = content + round_up(note.n_descsz, 4);
+  }
+  return {};
+}
+
+/// A `dl_iterate_phdr` callback that stops at the binary holding this very function.
+int read_own_build_id(dl_phdr_info* binary, size_t /*size*/, void* result) {
+  const auto own_address = reinterpret_cast<uintptr_t>(&read_own_build_id);
+  bool ours = false;
+  std::string id;
+  for (const auto& segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
+    const uintptr_t start = binary->dlpi_addr + segment.p_vaddr;
+    ours |= segment.p_type == PT_LOAD && own_address - start < segment.p_memsz;
+    if (segment.p_type == PT_NOTE && id.empty()) {
+      id = build_id_in_notes(reinterpret_cast<const char*>(start), segment.p_memsz);
+    }
+  }
+  if (ours) *static_cast<std::string*>(result) = id;
+  return ours ? 1 : 0;
+}
+
+}  // namespace
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+int processor_count() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+int64_t physical_memory_bytes() { return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
+
+const std::string& build_id() {
+  static const std::string id = [] {
+    std::string found;
+    dl_iterate_phdr(read_own_build_id, &found);
+    return found;
+  }();
+  return id;
+}
+
+SharedLibrary::SharedLibrary(const std::string& name)
+    : name_(name), handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) fail<Unsupported>("{}", dlerror());
+}
+
+void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }
+
+void* SharedLibrary::address_of(const char* symbol) const {
+  void* address = find(symbol);
+  require<Unsupported>(address != nullptr, "{} has no {}; a newer version is needed", name_, symbol);
+  return address;
+}
+
+}  // namespace treadle
