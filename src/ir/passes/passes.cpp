@@ -1,6 +1,7 @@
 #include "ir/passes/passes.h"
 
 #include "base/log.h"
+#include "ir/math/expand_math.h"
 
 namespace treadle::ir {
 
@@ -14,7 +15,7 @@ Kernel simplify(const Kernel& traced, const Capabilities& capabilities) {
 }
 
 Kernel lower(const Kernel& traced, const Capabilities& capabilities) {
-  Kernel kernel = lower_indices(simplify(traced, capabilities), capabilities);
+  Kernel kernel = lower_indices(expand_math(simplify(traced, capabilities), capabilities), capabilities);
   kernel = remove_dead_code(std::move(kernel));
   verify(kernel);
   return kernel;
