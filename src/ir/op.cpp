@@ -99,6 +99,8 @@ std::string_view to_string(Op op) {
     case Op::cluster_barrier: return "cluster_barrier";
     case Op::cluster_load: return "cluster_load";
     case Op::cluster_store: return "cluster_store";
+    case Op::reduce_lanes: return "reduce_lanes";
+    case Op::dot: return "dot";
   }
   return {};
 }
@@ -113,6 +115,8 @@ bool has_effect(Op op) {
     case Op::fragment_fill:
     case Op::fragment_load:
     case Op::mma:
+    case Op::reduce_lanes:
+    case Op::dot:
     case Op::cluster_load: return false;
     default: return !is_pure(op) && !is_declaration(op);
   }

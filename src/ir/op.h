@@ -126,6 +126,10 @@ enum class Op : uint8_t {
   cluster_barrier,
   cluster_load,   ///< (shared, index, rank)
   cluster_store,  ///< (shared, index, rank, value, and optionally an mbarrier of that rank to count the bytes on)
+
+  // For devices with `simd_loops`. See ir/simd.h.
+  reduce_lanes,  ///< (value) [the Op that combines, invocations in a group]
+  dot,           ///< (initial, count, then memory, index, step and guard of A and of B) [invocations in a row]
 };
 
 std::string_view to_string(Op op);
