@@ -2,10 +2,12 @@ cmake_minimum_required(VERSION 3.25)
 project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute that needs only the driver" LANGUAGES CXX)
 
 option(TREADLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TREADLE_BUILD_PYTHON "Build the Python package" OFF)
 option(TREADLE_WARNINGS_AS_ERRORS "Stop at compiler warnings" OFF)
 set(TREADLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(GNUInstallDirs)
 include(CompilerSettings)
 include(Dependencies)
 
@@ -20,6 +22,7 @@ add_library(treadle::treadle ALIAS treadle)
 target_link_libraries(treadle PRIVATE $<BUILD_INTERFACE:treadle_objects>)
 target_include_directories(treadle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(treadle PUBLIC cxx_std_20)
+include(Install)
 
 if(TREADLE_BUILD_TESTS)
   enable_testing()

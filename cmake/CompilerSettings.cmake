@@ -28,6 +28,8 @@ endif()
 add_link_options(LINKER:--build-id)
 
 if(TREADLE_SANITIZE)
+  # The Sanitize build type: the least optimisation that keeps the tests quick, and line numbers for the reports.
+  set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1 -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=${TREADLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TREADLE_SANITIZE})
 endif()

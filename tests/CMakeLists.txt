@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(treadle_tests ${test_sources})
 target_include_directories(treadle_tests PRIVATE .)

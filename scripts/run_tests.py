@@ -1,0 +1,125 @@
+"""Runs the C++ tests, in shards over the cores, then the Python tests, and adds up the results."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+import onnx
+
+ROOT = Path(__file__).resolve().parent.parent
+PYTEST_FOUND_NO_TESTS = 5
+
+
+@dataclass
+class Tally:
+    passed: int = 0
+    failed: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def add(self, label: str, status: int, report: Path) -> None:
+        """Counts a JUnit report. A crash or a leak fails a process even when none of its tests did."""
+        failed_before = len(self.failed)
+        for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+            skip = case.find("skipped")
+            if case.find("failure") is not None or case.find("error") is not None:
+                self.failed.append(f"{case.get('classname')}.{case.get('name')}")
+            elif skip is not None:
+                self.skipped[(skip.get("message") or "no reason given").strip().splitlines()[-1]] += 1
+            else:
+                self.passed += 1
+        if (status != 0 or not report.exists()) and len(self.failed) == failed_before:
+            self.failed.append(f"{label} ended with status {status}")
+
+    def print(self) -> None:
+        for reason, count in self.skipped.most_common():
+            print(f"skipped {count}: {reason}")
+        for name in self.failed:
+            print(f"failed: {name}")
+        print(f"{self.passed} passed, {len(self.failed)} failed, {self.skipped.total()} skipped")
+
+
+def run_cpp_tests(build: Path, only: str, scratch: Path, tally: Tally) -> None:
+    cores = os.cpu_count() or 1
+    # More shards than cores, so that one slow shard does not leave the other cores idle.
+    shards = 2 * cores
+
+    def run_shard(index: int) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [build / "bin/treadle_tests", f"--gtest_filter=*{only}*", f"--gtest_output=xml:{scratch}/{index}.xml"],
+            env={**os.environ, "GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(index)},
+            cwd=ROOT,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+
+    with ThreadPoolExecutor(cores) as pool:
+        for index, result in enumerate(pool.map(run_shard, range(shards))):
+            label = f"C++ tests, shard {index + 1} of {shards}"
+            print(f"{label}: {'failed' if result.returncode else 'ok'}", flush=True)
+            if result.returncode:
+                print(without_passing_tests(result.stdout), flush=True)
+            tally.add(label, result.returncode, scratch / f"{index}.xml")
+
+
+def without_passing_tests(log: str) -> str:
+    kept: list[str] = []
+    start = 0
+    for line in log.splitlines():
+        if line.startswith("[ RUN      ]"):
+            start = len(kept)
+        if line.startswith(("[       OK ]", "[  SKIPPED ]")):
+            del kept[start:]
+        elif line and not line.startswith("[----------]"):
+            kept.append(line)
+        if line.startswith(("[  FAILED  ]", "[==========]")):
+            start = len(kept)
+    return "\n".join(kept)
+
+
+def run_python_tests(build: Path, only: str, scratch: Path, tally: Tally) -> None:
+    report = scratch / "pytest.xml"
+    status = subprocess.call(
+        [sys.executable, "-m", "pytest", "--quiet", "-k", only, f"--junit-xml={report}"],
+        env={**os.environ, "PYTHONPATH": str(build / "python"), "TREADLE_BUILD_DIR": str(build)},
+        cwd=ROOT,
+    )
+    tally.add("pytest", 0 if only and status == PYTEST_FOUND_NO_TESTS else status, report)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev test", description=__doc__)
+    parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--full", action="store_true", help="run the long matrices whole")
+    parser.add_argument("--sanitize", action="store_true", help="run the CPU device's C++ tests under the sanitizers")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="run the tests whose names contain PATTERN")
+    options = parser.parse_args()
+
+    os.environ.setdefault("TREADLE_ONNX_TEST_DATA", str(Path(onnx.__file__).parent / "backend/test/data"))
+    if options.full:
+        os.environ["TREADLE_TEST_FULL"] = "1"
+    if options.sanitize:
+        os.environ["TREADLE_TEST_DEVICES"] = "cpu"
+        os.environ.setdefault("ASAN_OPTIONS", "allocator_may_return_null=1")
+        os.environ.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
+
+    tally = Tally()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.setdefault("TREADLE_CACHE_DIR", f"{scratch}/cache")
+        run_cpp_tests(options.build, options.only, Path(scratch), tally)
+        if not options.sanitize:
+            run_python_tests(options.build, options.only, Path(scratch), tally)
+    tally.print()
+    return 0 if tally.passed and not tally.failed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

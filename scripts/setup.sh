@@ -1,0 +1,88 @@
+# Installs what ./dev needs. Sourced with $root set; each function does nothing when all is in place.
+
+deps=$root/.deps
+venv=$deps/venv
+gpu_prefix=$deps/gpu
+
+build_packages=(g++ cmake ninja-build ccache git libcli11-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
+  libprotozero-dev librapidcheck-dev libstb-dev libvulkan1 nlohmann-json3-dev zlib1g-dev)
+# Debian's lavapipe ends long loops early, and Debian has no wgpu-native.
+conda_packages=('mesa-lavapipe>=26' 'wgpu-native=27' libvulkan-headers spirv-headers spirv-tools
+  vulkan-validation-layers)
+
+has() { command -v "$1" >/dev/null; }
+say() { echo "dev: $*" >&2; }
+die() {
+  say "$@"
+  exit 1
+}
+
+# need_system "COMMANDS" PACKAGES...: installs the Debian packages, or without apt checks for the commands.
+need_system() {
+  local commands=$1 missing=() name sudo=()
+  shift
+  if ! has apt-get; then
+    for name in $commands; do has "$name" || missing+=("$name"); done
+    ((${#missing[@]} == 0)) || die "please install ${missing[*]} (on Debian: $*)"
+    return
+  fi
+  for name; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed ]] || missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    has sudo || die "as root, please run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  say "installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying the lists at hand"
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+need_build_tools() { need_system "c++ cmake ninja git" "${build_packages[@]}"; }
+need_lint_tools() { need_system "clang-format-22 clang-tidy-22" clang-format-22 clang-tidy-22; }
+
+# need_python_packages FILE. A copy of the file in the environment records that it was installed.
+need_python_packages() {
+  local record=$venv/installed-$(cksum <"$1" | cut -d ' ' -f 1).txt
+  [[ ! -f $record ]] || return 0
+  say "installing ${1#"$root"/} in .deps/venv"
+  "$venv/bin/python" -m pip install --quiet --requirement "$1" >&2
+  cp "$1" "$record"
+}
+
+need_python_tools() {
+  need_system python3 python3 python3-dev python3-venv
+  "$venv/bin/python" -c 'import pip' 2>/dev/null || python3 -m venv --clear "$venv"
+  need_python_packages "$root/scripts/requirements.txt"
+}
+
+install_software_gpus() {
+  local client record=$gpu_prefix/installed.txt
+  [[ $(cat "$record" 2>/dev/null) != "${conda_packages[*]}" ]] || return 0
+  for client in micromamba mamba conda; do
+    has "$client" || continue
+    say "installing with $client in .deps/gpu: ${conda_packages[*]}"
+    rm -rf "$gpu_prefix"
+    "$client" create --yes --quiet --prefix "$gpu_prefix" --override-channels --channel conda-forge \
+      "${conda_packages[@]}" >&2 || return 1
+    echo "${conda_packages[*]}" >"$record"
+    return 0
+  done
+  return 1
+}
+
+has_gpu() { compgen -G '/dev/dri/renderD*' >/dev/null || [[ -e /dev/nvidiactl ]]; }
+
+# Points the tests at wgpu-native, the SPIR-V tools and, on a machine with no GPU, lavapipe.
+use_software_gpus() {
+  if ! install_software_gpus; then
+    say "lavapipe and wgpu-native are not installed, so the tests may skip the Vulkan and WebGPU devices."
+    say "To get them, install micromamba, mamba or conda and run this again."
+    return
+  fi
+  export TREADLE_WGPU_LIBRARY=${TREADLE_WGPU_LIBRARY:-$gpu_prefix/lib/libwgpu_native.so}
+  export VK_ADD_LAYER_PATH=$gpu_prefix/share/vulkan/explicit_layer.d
+  export PATH=$PATH:$gpu_prefix/bin
+  has_gpu || export VK_DRIVER_FILES=${VK_DRIVER_FILES:-$(echo "$gpu_prefix"/share/vulkan/icd.d/lvp_icd.*.json)}
+}
