@@ -17,6 +17,10 @@ add_library(treadle_objects OBJECT ${sources})
 target_include_directories(treadle_objects PUBLIC include src)
 target_link_libraries(treadle_objects PUBLIC treadle_dependencies)
 
+# The CPU device's inner loops rely on the vectoriser, which needs leave to ignore errno and floating-point traps.
+file(GLOB simd_sources src/device/cpu/simd/*.cpp)
+set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
+
 add_library(treadle SHARED)
 add_library(treadle::treadle ALIAS treadle)
 target_link_libraries(treadle PRIVATE $<BUILD_INTERFACE:treadle_objects>)
