@@ -1,0 +1,22 @@
+#pragma once
+
+#include "device/cuda/context.h"
+#include "device/device.h"
+
+namespace treadle::device::cuda {
+
+/// Pinned and managed memory have one address on the host and on the device.
+std::shared_ptr<Allocation> allocate(const SharedContext& context, int64_t bytes, MemoryKind kind);
+
+/// Memory that `owner` keeps alive, or else the caller. Throws `InvalidArgument` unless it belongs to this GPU.
+std::shared_ptr<Allocation> borrow(const SharedContext& context, void* address, int64_t bytes,
+                                   std::shared_ptr<void> owner);
+
+inline Pointer pointer_to(const void* address) { return reinterpret_cast<uintptr_t>(address); }
+
+/// Null for a view of nothing.
+inline Pointer pointer_to(const BufferView& view) {
+  return view.allocation ? pointer_to(view.allocation->address()) + view.offset : 0;
+}
+
+}  // namespace treadle::device::cuda

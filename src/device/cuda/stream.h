@@ -1,0 +1,44 @@
+#pragma once
+
+#include "device/cuda/function.h"
+#include "device/cuda/staging.h"
+
+namespace treadle::device::cuda {
+
+class CudaStream : public Stream {
+ public:
+  /// Makes a stream, unless the caller lends one. Null is the driver's default stream.
+  CudaStream(SharedContext context, bool may_overlap, std::optional<CUstream_st*> borrowed = std::nullopt);
+  CudaStream(const CudaStream&) = delete;
+  CudaStream& operator=(const CudaStream&) = delete;
+  ~CudaStream() override;
+
+  void submit(std::span<const Command> commands) override;
+  void replay(const std::shared_ptr<Recording>& recording) override;
+  void upload(const void* from, const BufferView& to) override;
+  std::shared_ptr<Completion> download(const BufferView& from, void* to) override;
+  std::shared_ptr<Completion> mark(bool timed) override;
+
+  /// Later work waits for `event`, while the host goes on.
+  void wait_for(const Event& event);
+  /// Either side may be on the host or on a device.
+  void copy_rows(Pointer from, int64_t from_pitch, Pointer to, int64_t to_pitch, int64_t row_bytes, int64_t rows);
+  void launch(const Function& function, const Geometry& geometry, void** arguments);
+
+  /// For others to put their own work on.
+  CUstream_st* share();
+
+ private:
+  /// The handle, for work that no kernel may overlap.
+  CUstream_st* in_order();
+
+  SharedContext context_;
+  bool may_overlap_;
+  bool is_borrowed_;
+  bool is_shared_;
+  bool follows_kernel_ = false;
+  CUstream_st* handle_;
+  StagingRing staging_;
+};
+
+}  // namespace treadle::device::cuda
