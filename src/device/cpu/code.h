@@ -13,6 +13,7 @@
 namespace treadle::device::cpu {
 
 constexpr int chunk_lanes = 16;
+constexpr int max_lanes = 8192;
 
 struct Grid {
   int rows = 1;

@@ -12,7 +12,7 @@ constexpr int max_threads = 1024;
 
 ir::Capabilities capabilities_of(int threads) {
   return {.compute_units = threads,
-          .max_workgroup_size = 8192,
+          .max_workgroup_size = max_lanes,
           .max_shared_bytes = 1 << 20,
           .max_buffers = 64,
           .max_buffer_bytes = int64_t{1} << 46,
