@@ -1,12 +1,14 @@
 #include "device/cpu/device.h"
 #include "device/cuda/backend.h"
 #include "device/registry.h"
+#include "device/vulkan/backend.h"
 
 namespace treadle::device {
 
 std::span<const Backend> backends() {
   static const std::vector<Backend> all{
       cuda::backend(),
+      {"vulkan", vulkan::enumerate, vulkan::open},
       {"cpu", cpu::enumerate, cpu::open},
   };
   return all;

@@ -1,0 +1,67 @@
+// Shuffles and cooperative matrices.
+#include "base/error.h"
+#include "codegen/spirv/emitter.h"
+
+namespace treadle::spirv {
+namespace {
+
+using ir::Op;
+
+// SPV_KHR_cooperative_matrix and SPV_KHR_bfloat16 are newer than Debian 12's headers.
+constexpr Word capability_matrix = 6022;
+constexpr Word capability_bf16 = 5116;
+constexpr Word capability_bf16_matrix = 5118;
+constexpr Word op_type_matrix = 4456;
+constexpr Word op_matrix_load = 4457;
+constexpr Word op_matrix_store = 4458;
+constexpr Word op_matrix_multiply_add = 4459;
+constexpr Word encoding_bf16 = 0;
+constexpr Word layout_row_major = 0;
+constexpr Word layout_column_major = 1;
+
+Word matrix_use(ir::FragmentRole role) { return role == ir::FragmentRole::a ? 0 : role == ir::FragmentRole::b ? 1 : 2; }
+
+}  // namespace
+
+Word Emitter::emit_shuffle(const Instruction& shuffle) {
+  module_.need(spv::CapabilityGroupNonUniformShuffle);
+  const bool by_lane = shuffle.op == Op::shuffle;
+  return module_.value(by_lane ? spv::OpGroupNonUniformShuffle : spv::OpGroupNonUniformShuffleXor,
+                       unit_type(shuffle.type),
+                       {module_.integer(spv::ScopeSubgroup), operand(shuffle, 0),
+                        by_lane ? operand(shuffle, 1) : module_.integer(shuffle.attribute<Word>(0))});
+}
+
+Word Emitter::fragment_type(const ir::Type& type) {
+  module_.need(capability_matrix, "SPV_KHR_cooperative_matrix");
+  if (type.dtype == DType::bf16) {
+    module_.need(capability_bf16, "SPV_KHR_bfloat16");
+    module_.need(capability_bf16_matrix);
+  }
+  const Word element = type.dtype == DType::bf16 ? module_.type(spv::OpTypeFloat, {16, encoding_bf16})
+                                                 : module_.float_type(bit_width(type.dtype));
+  return module_.type(op_type_matrix, {element, module_.integer(spv::ScopeSubgroup), module_.integer(type.rows),
+                                       module_.integer(type.columns), module_.integer(matrix_use(type.role))});
+}
+
+Words Emitter::emit_fragment(const Instruction& instruction) {
+  if (instruction.op == Op::fragment_fill)
+    return {module_.value(spv::OpCompositeConstruct, fragment_type(instruction.type), {operand(instruction, 0)})};
+  if (instruction.op == Op::mma) {
+    return {module_.value(op_matrix_multiply_add, fragment_type(instruction.type),
+                          {operand(instruction, 0), operand(instruction, 1), operand(instruction, 2)})};
+  }
+  const Word start =
+      pointer(instruction.operands[0], instruction.operands[1], byte_width(operand_type(instruction, 0).dtype));
+  const Word stride = emit_cast(operand(instruction, 2), operand_type(instruction, 2).dtype, DType::u32);
+  if (instruction.op == Op::fragment_store) {
+    module_.statement(op_matrix_store, {start, operand(instruction, 3), module_.integer(layout_row_major), stride,
+                                        spv::MemoryAccessNonPrivatePointerMask});
+    return {};
+  }
+  const Word layout = module_.integer(instruction.attribute<bool>(0) ? layout_column_major : layout_row_major);
+  return {module_.value(op_matrix_load, fragment_type(instruction.type),
+                        {start, layout, stride, spv::MemoryAccessNonPrivatePointerMask})};
+}
+
+}  // namespace treadle::spirv
