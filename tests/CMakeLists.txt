@@ -5,3 +5,8 @@ target_link_libraries(treadle_tests PRIVATE treadle_objects GTest::gtest GTest::
 # Tests take longer to optimise than to run.
 target_compile_options(treadle_tests PRIVATE -O0)
 add_test(NAME treadle_tests COMMAND treadle_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+find_path(CUDA_HEADER_DIR cuda.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(CUDA_HEADER_DIR)
+  set_source_files_properties(device/cuda/driver_test.cpp PROPERTIES COMPILE_OPTIONS "-idirafter;${CUDA_HEADER_DIR}")
+endif()

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/format.h"
+#include "codegen/ptx/entries.h"
 #include "support/errors.h"
 #include "support/ptxas.h"
 
@@ -28,7 +29,7 @@ void scale_and_narrow(const Builder& k) {
 }
 
 TEST(Ptx, MovesVectorsWithConstantOffsets) {
-  const Assembly assembly = assemble({64, 128}, 80, &scale_and_narrow);
+  const Assembly assembly = assemble({64, 128}, 80, scale_and_narrow);
   EXPECT_EQ(occurrences(assembly, "ld.global.nc.v4.b32"), 2);
   EXPECT_EQ(occurrences(assembly, "+16]"), 1);
   EXPECT_EQ(occurrences(assembly, "st.global.v4.b32"), 1);
@@ -44,7 +45,7 @@ TEST(Ptx, AsksForTheOldestVersionThatServes) {
                                    {89, ".version 7.0\n.target sm_80\n"},
                                    {90, ".version 7.8\n.target sm_90\n"},
                                    {120, ".version 7.8\n.target sm_90\n"}}) {
-    const Assembly assembly = assemble({64, 128}, sm, &scale_and_narrow, i64);
+    const Assembly assembly = assemble({64, 128}, sm, scale_and_narrow, i64);
     EXPECT_TRUE(assembly.ptx.starts_with(header)) << sm;
     EXPECT_EQ(assembly.ptx.find("griddepcontrol.wait") < assembly.ptx.find("ld.global"), sm >= 90) << sm;
   }
@@ -64,7 +65,7 @@ TEST(Ptx, RefusesWhatTheTargetLacks) {
     k.global(0, f32, 1).store(0, staged.load(0));
   };
   EXPECT_ERROR(assemble({}, 75, hoard), Unsupported, "80000 bytes of shared memory, but sm_75 has 65536");
-  EXPECT_ERROR(assemble({2, 32, 2}, 80, &scale_and_narrow), Unsupported, "clusters of 2");
+  EXPECT_ERROR(assemble({2, 32, 2}, 80, scale_and_narrow), Unsupported, "clusters of 2");
   EXPECT_ERROR(ptx::capabilities_of(70), Unsupported, "sm_75");
 }
 
@@ -128,12 +129,33 @@ void pipelined_product(const Builder& k) {
 }
 
 TEST(Ptx, WarpgroupProductsAccumulateInPlace) {
-  const Assembly assembly = assemble({1, 384}, 90, &pipelined_product);
+  const Assembly assembly = assemble({1, 384}, 90, pipelined_product);
   EXPECT_TRUE(assembly.ptx.starts_with(".version 8.0\n.target sm_90a\n"));
   EXPECT_EQ(occurrences(assembly, "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16"), 4);
   EXPECT_EQ(occurrences(assembly, ".extern .shared .align 1024"), 1);
   if (!has_ptxas()) GTEST_SKIP() << "there is no ptxas";
   EXPECT_EQ(assembly.registers, 168);
+}
+
+TEST(Ptx, ReadsTheHeadsOfEntries) {
+  const std::vector<ptx::Entry> entries = ptx::read_entries(R"ptx(
+    .file 1 ".entry in_a_string()"  // .entry in_a_comment()
+    .func helper(.param .b32 x) { ret; }
+    .visible .entry bare { ret; }
+    .entry all(.param .u64 .ptr.global.align 8 in, .param .s16 n, /* .param .u8 no, */ .param .f32 $a,
+               .param .b64 bits, .param .align 64 .b8 map[128]) .maxntid 32 { ret; })ptx");
+  ASSERT_EQ(entries.size(), 2);
+  EXPECT_EQ(entries[0].name, "bare");
+  EXPECT_TRUE(entries[0].parameters.empty());
+  using enum ptx::Parameter::Kind;
+  std::vector<std::tuple<std::string, ptx::Parameter::Kind, int64_t>> found;
+  for (const auto& [name, kind, bytes] : entries[1].parameters) found.emplace_back(name, kind, bytes);
+  EXPECT_EQ(
+      found,
+      (decltype(found){
+          {"in", pointer, 8}, {"n", integer, 2}, {"$a", real, 4}, {"bits", untyped, 8}, {"map", structure, 128}}));
+  EXPECT_ERROR(ptx::read_entries(".entry cut(.param .u32 n"), InvalidArgument, "entry cut: the text ends");
+  EXPECT_ERROR(ptx::read_entries(".entry odd(.param .texref t)"), InvalidArgument, ".param .texref t");
 }
 
 }  // namespace

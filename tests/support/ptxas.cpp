@@ -73,7 +73,7 @@ Assembly assemble(const ir::Kernel& traced, int sm) {
   return assembly;
 }
 
-Assembly assemble(const ir::LaunchShape& shape, int sm, FunctionRef<void(const kernel::Builder&)> body,
+Assembly assemble(const ir::LaunchShape& shape, int sm, const std::function<void(const kernel::Builder&)>& body,
                   DType index_type) {
   return assemble(ir::trace("test", shape, index_type, ptx::capabilities_of(sm), body), sm);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "codegen/ptx/module.h"
@@ -20,7 +21,7 @@ struct Assembly {
 /// fails on errors, warnings, spills and serialised warpgroup products. If TREADLE_TEST_KEEP_PTX names a folder, the
 /// PTX and the machine code are left there.
 Assembly assemble(const ir::Kernel& traced, int sm);
-Assembly assemble(const ir::LaunchShape& shape, int sm, FunctionRef<void(const kernel::Builder&)> body,
+Assembly assemble(const ir::LaunchShape& shape, int sm, const std::function<void(const kernel::Builder&)>& body,
                   DType index_type = DType::i32);
 
 }  // namespace treadle::testing

@@ -86,7 +86,7 @@ constexpr uint32_t pointer_device_ordinal = 9;
 constexpr uint32_t promote_256_bytes = 3;
 
 struct LaunchAttribute {
-  enum class Id : uint32_t { cooperative = 2, cluster_size = 4, overlaps_predecessor = 6 };
+  enum class Id : uint32_t { ignored = 0, cooperative = 2, cluster_size = 4, overlaps_predecessor = 6 };
 
   Id id;
   alignas(8) std::array<uint32_t, 16> value;

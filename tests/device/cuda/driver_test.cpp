@@ -4,8 +4,6 @@
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
-#elif __has_include("/usr/local/cuda/include/cuda.h")
-#include "/usr/local/cuda/include/cuda.h"
 #endif
 
 namespace treadle::device::cuda {
