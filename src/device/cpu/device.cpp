@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "device/cpu/check/device.h"
 #include "device/cpu/simd_program.h"
 #include "device/cpu/translate.h"
 
@@ -65,6 +66,7 @@ InstructionSet choose_instruction_set(const std::optional<std::string>& name) {
 std::vector<Description> enumerate() { return {describe_host()}; }
 
 std::shared_ptr<Device> open(int /*ordinal*/, Settings& settings) {
+  if (settings.take("check")) return open_checking_device(settings);
   const int threads = settings.take_integer("threads").value_or(std::min(processor_count(), max_threads));
   require(threads >= 1 && threads <= max_threads, "threads must be from 1 to {}, got {}", max_threads, threads);
   return std::make_shared<SimdDevice>(threads, choose_instruction_set(settings.take("isa")));
