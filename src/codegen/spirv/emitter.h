@@ -76,7 +76,11 @@ class Emitter {
 
   // subgroup.cpp
   Word emit_shuffle(const Instruction& shuffle);
+  Word element_type(DType dtype);
   Word fragment_type(const ir::Type& type);
+  void require_known_layout() const;
+  Word assemble_fragment(const Instruction& vector);
+  Word fragment_element(const Instruction& extract);
   Words emit_fragment(const Instruction& instruction);
 
   Word operand(const Instruction& instruction, size_t position) const {

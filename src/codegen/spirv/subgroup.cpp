@@ -32,16 +32,48 @@ Word Emitter::emit_shuffle(const Instruction& shuffle) {
                         by_lane ? operand(shuffle, 1) : module_.integer(shuffle.attribute<Word>(0))});
 }
 
+Word Emitter::element_type(DType dtype) {
+  if (dtype != DType::bf16) return module_.float_type(bit_width(dtype));
+  module_.need(capability_bf16, "SPV_KHR_bfloat16");
+  module_.need(capability_bf16_matrix);
+  return module_.type(spv::OpTypeFloat, {16, encoding_bf16});
+}
+
 Word Emitter::fragment_type(const ir::Type& type) {
   module_.need(capability_matrix, "SPV_KHR_cooperative_matrix");
-  if (type.dtype == DType::bf16) {
-    module_.need(capability_bf16, "SPV_KHR_bfloat16");
-    module_.need(capability_bf16_matrix);
+  return module_.type(op_type_matrix,
+                      {element_type(type.dtype), module_.integer(spv::ScopeSubgroup), module_.integer(type.rows),
+                       module_.integer(type.columns), module_.integer(matrix_use(type.role))});
+}
+
+void Emitter::require_known_layout() const {
+  require<Unsupported>(
+      capabilities_.known_fragment_layout,
+      "kernel {} uses the elements of a fragment, whose layout this device hides; go through shared memory",
+      kernel_.name);
+}
+
+Word Emitter::assemble_fragment(const Instruction& vector) {
+  require_known_layout();
+  const Word type = fragment_type(vector.type);
+  Word fragment = 0;
+  for (Word i = 0; i < vector.operands.size(); ++i) {
+    Word element = operand(vector, i);
+    if (bit_width(vector.type.dtype) == 16)
+      element =
+          bitcast(module_.value(spv::OpUConvert, module_.integer_type(16), {element}), element_type(vector.type.dtype));
+    fragment = i == 0 ? module_.value(spv::OpCompositeConstruct, type, {element})
+                      : module_.value(spv::OpCompositeInsert, type, {element, fragment, i});
   }
-  const Word element = type.dtype == DType::bf16 ? module_.type(spv::OpTypeFloat, {16, encoding_bf16})
-                                                 : module_.float_type(bit_width(type.dtype));
-  return module_.type(op_type_matrix, {element, module_.integer(spv::ScopeSubgroup), module_.integer(type.rows),
-                                       module_.integer(type.columns), module_.integer(matrix_use(type.role))});
+  return fragment;
+}
+
+Word Emitter::fragment_element(const Instruction& extract) {
+  require_known_layout();
+  const Word element = module_.value(spv::OpCompositeExtract, element_type(extract.type.dtype),
+                                     {operand(extract, 0), extract.attribute<Word>(0)});
+  if (bit_width(extract.type.dtype) != 16) return element;
+  return module_.value(spv::OpUConvert, module_.integer_type(), {bitcast(element, module_.integer_type(16))});
 }
 
 Words Emitter::emit_fragment(const Instruction& instruction) {

@@ -1,16 +1,7 @@
-#include "base/error.h"
 #include "base/math.h"
 #include "codegen/spirv/emitter.h"
 
 namespace treadle::spirv {
-namespace {
-
-void require_known_layout(const ir::Type& type) {
-  require<Unsupported>(!type.is_fragment(), "Vulkan hides which lane holds an element of {}; go through shared memory",
-                       type);
-}
-
-}  // namespace
 
 Word Emitter::scalar_type(DType dtype) {
   if (dtype == DType::boolean) return module_.bool_type();
@@ -41,7 +32,7 @@ Word Emitter::shifted(spv::Op shift, Word word, int bits) {
 }
 
 Words Emitter::emit_vector(const Instruction& vector) {
-  require_known_layout(vector.type);
+  if (vector.type.is_fragment()) return {assemble_fragment(vector)};
   const int width = bit_width(vector.type.dtype);
   Words units;
   for (int i = 0; i < vector.type.lanes; ++i) {
@@ -58,7 +49,7 @@ Words Emitter::emit_vector(const Instruction& vector) {
 }
 
 Word Emitter::emit_extract(const Instruction& extract) {
-  require_known_layout(operand_type(extract, 0));
+  if (operand_type(extract, 0).is_fragment()) return fragment_element(extract);
   const Words& units = values_[extract.operands[0]];
   const int element = extract.attribute<int>(0);
   const int width = bit_width(extract.type.dtype);

@@ -160,8 +160,7 @@ void add_limits(const Survey& survey, Adapter& adapter) {
   if (const uint32_t units = survey.nvidia.shaderSMCount + survey.amd.activeComputeUnitCount; units != 0)
     capabilities.compute_units = static_cast<int>(units);
   // Vulkan promises none. NVIDIA's scheduler keeps a workgroup on its multiprocessor until it ends.
-  capabilities.forward_progress =
-      survey.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY && survey.nvidia.shaderSMCount != 0;
+  capabilities.forward_progress = adapter.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY && survey.nvidia.shaderSMCount != 0;
 }
 
 void choose_queue(const Api& api, Adapter& adapter) {
@@ -224,7 +223,7 @@ Adapter examine(const Instance& instance, int ordinal, bool minimal) {
                        adapter.description.product, version_of(adapter.properties));
 
   const Survey survey(api, adapter.handle);
-  adapter.is_lavapipe = survey.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+  adapter.driver = survey.v12.driverID;
   adapter.target.exact_division = adapter.description.is_software;
   choose_queue(api, adapter);
   add_limits(survey, adapter);

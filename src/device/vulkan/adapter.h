@@ -29,6 +29,7 @@ struct Adapter {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
+  VkDriverId driver{};
   Description description;
 
   Features features;
@@ -38,7 +39,6 @@ struct Adapter {
   uint32_t timestamp_bits = 0;
   int64_t max_allocation_bytes = 0;
   bool chooses_subgroup_width = false;  ///< The width varies unless a pipeline asks for one.
-  bool is_lavapipe = false;
   bool is_minimal = false;
 };
 
