@@ -2,6 +2,7 @@
 #include "device/cuda/backend.h"
 #include "device/registry.h"
 #include "device/vulkan/backend.h"
+#include "device/webgpu/backend.h"
 
 namespace treadle::device {
 
@@ -9,6 +10,7 @@ std::span<const Backend> backends() {
   static const std::vector<Backend> all{
       cuda::backend(),
       {"vulkan", vulkan::enumerate, vulkan::open},
+      webgpu::backend(),
       {"cpu", cpu::enumerate, cpu::open},
   };
   return all;

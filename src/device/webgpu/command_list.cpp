@@ -1,0 +1,110 @@
+#include "device/webgpu/command_list.h"
+
+#include "base/error.h"
+#include "base/math.h"
+#include "device/webgpu/resources.h"
+
+namespace treadle::device::webgpu {
+namespace {
+
+/// A binding must hold a whole number of the shader's widest vectors.
+constexpr int64_t binding_granule = 16;
+
+bool is_whole_words(const BufferView& view) { return view.offset % word_bytes == 0 && view.bytes % word_bytes == 0; }
+
+void append_scalars(const std::vector<Scalar>& scalars, std::string& bytes) {
+  for (const Scalar& scalar : scalars) {
+    const int width = byte_width(scalar.dtype);
+    bytes.resize(round_up(std::ssize(bytes), width) + width);
+    scalar.write(bytes.data() + bytes.size() - width, 0);
+  }
+  bytes.resize(round_up(std::ssize(bytes), buffer_alignment));
+}
+
+}  // namespace
+
+CommandList::CommandList(WebGpuDevice& device, std::span<const Command> commands) : context_(device.context()) {
+  for (const Command& command : commands) add(device, command);
+  upload_scalars();
+  for (size_t i = 0; i < commands_.size(); ++i) {
+    if (const auto* launch = std::get_if<Launch>(&commands_[i])) {
+      steps_.emplace_back(bind(device, *launch, i));
+    } else if (const auto* copy = std::get_if<Copy>(&commands_[i])) {
+      steps_.emplace_back(Transfer{Memory::buffer_of(copy->from, *context_), copy->from.offset,
+                                   Memory::buffer_of(copy->to, *context_), copy->to.offset, copy->from.bytes});
+    } else {
+      const BufferView& to = std::get<Fill>(commands_[i]).buffer;
+      steps_.emplace_back(Transfer{nullptr, 0, Memory::buffer_of(to, *context_), to.offset, to.bytes});
+    }
+  }
+}
+
+void CommandList::add(WebGpuDevice& device, const Command& command) {
+  std::vector<Launch> launches;
+  if (const auto* copy = std::get_if<Copy>(&command)) {
+    if (copy->from.bytes > 0 && is_whole_words(copy->from) && copy->to.offset % word_bytes == 0 &&
+        copy->from.allocation != copy->to.allocation) {
+      return commands_.push_back(command);
+    }
+    launches = device.byte_kernels().copy(*copy);
+  } else if (const auto* fill = std::get_if<Fill>(&command)) {
+    if (fill->buffer.bytes > 0 && is_whole_words(fill->buffer) && fill->byte == 0) return commands_.push_back(command);
+    launches = device.byte_kernels().fill(*fill);
+  } else {
+    return commands_.push_back(command);
+  }
+  commands_.insert(commands_.end(), launches.begin(), launches.end());
+}
+
+void CommandList::upload_scalars() {
+  std::string bytes;
+  for (const Command& command : commands_) {
+    scalar_offsets_.push_back(std::ssize(bytes));
+    if (const auto* launch = std::get_if<Launch>(&command)) append_scalars(launch->scalars, bytes);
+  }
+  scalar_offsets_.push_back(std::ssize(bytes));
+  if (bytes.empty()) return;
+  scalars_ = context_->create_buffer(std::ssize(bytes), api::usage::uniform | api::usage::copy_destination);
+  context_->call([&] { wgpu().QueueWriteBuffer(context_->queue(), scalars_.get(), 0, bytes.data(), bytes.size()); });
+}
+
+Dispatch CommandList::bind(const WebGpuDevice& device, const Launch& launch, size_t position) const {
+  const auto* pipeline = dynamic_cast<const Pipeline*>(launch.program.get());
+  require(pipeline != nullptr, "a kernel was loaded on another device");
+  std::vector<api::BindGroupEntry> entries;
+  const auto add_entry = [&](api::Buffer buffer, int64_t offset, int64_t bytes) {
+    entries.push_back({.binding = static_cast<uint32_t>(entries.size()),
+                       .buffer = buffer,
+                       .offset = static_cast<uint64_t>(offset),
+                       .size = static_cast<uint64_t>(round_up(bytes, binding_granule))});
+  };
+  for (const BufferView& given : launch.buffers) {
+    const BufferView& view = given.bytes > 0 ? given : device.placeholder();
+    require<Unsupported>(view.bytes <= device.capabilities().max_buffer_bytes,
+                         "kernel {} needs a tensor of {}, but {} binds at most {}; use a smaller batch, or another "
+                         "device",
+                         pipeline->signature().name, format_bytes(view.bytes), device.description().name,
+                         format_bytes(device.capabilities().max_buffer_bytes));
+    add_entry(Memory::buffer_of(view, *context_), view.offset, view.bytes);
+  }
+  const int64_t scalar_bytes = scalar_offsets_[position + 1] - scalar_offsets_[position];
+  if (scalar_bytes > 0) add_entry(scalars_.get(), scalar_offsets_[position], scalar_bytes);
+  return {pipeline->handle(),
+          context_->create(wgpu().DeviceCreateBindGroup,
+                           {.layout = pipeline->layout(), .count = entries.size(), .entries = entries.data()}),
+          ir::folded_grid(launch.workgroups)};
+}
+
+Owned<api::CommandBuffer> CommandList::encode() const {
+  Encoder encoder(*context_);
+  for (const auto& step : steps_) std::visit([&](const auto& action) { encoder.add(action); }, step);
+  return encoder.finish();
+}
+
+void CommandList::replay() {
+  const std::scoped_lock lock(mutex_);
+  context_->submit(encoded_ahead_ ? std::move(encoded_ahead_) : encode());
+  encoded_ahead_ = encode();
+}
+
+}  // namespace treadle::device::webgpu

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "device/webgpu/adapter.h"
+#include "device/webgpu/library.h"
+#include "treadle/function_ref.h"
+
+namespace treadle::device::webgpu {
+
+/// A wgpu device and its queue, with errors turned into exceptions. Any thread may use it.
+class Context {
+ public:
+  Context(const Adapter& adapter, const Features& features, const api::Limits& limits);
+
+  api::Device device() const { return device_.get(); }
+  api::Queue queue() const { return queue_.get(); }
+  const Features& features() const { return features_; }
+
+  /// Every call into wgpu goes through here. `calls` must hold nothing to destroy, since a panic does not unwind it.
+  void call(FunctionRef<void()> calls) const;
+
+  template <class Handle, class Descriptor>
+  Owned<Handle> create(Handle (*function)(api::Device, const Descriptor*), const Descriptor& descriptor) const {
+    Owned<Handle> object;
+    call([&] { object.reset(function(device(), &descriptor)); });
+    return object;
+  }
+
+  Owned<api::Buffer> create_buffer(int64_t bytes, uint64_t usage) const;
+
+  /// Gives the number of the submission. With no commands, it still sends the writes that are queued.
+  uint64_t submit(Owned<api::CommandBuffer> commands) const;
+  /// Runs the callbacks of finished work, after waiting for `submission` if there is one.
+  void poll(const uint64_t* submission) const;
+
+  [[noreturn]] void fail_as_lost(std::string_view cause) const;
+
+ private:
+  /// Why the device was lost. It is declared first, since the device's callback can use it until the end.
+  struct Loss {
+    std::atomic<bool> happened = false;
+    std::mutex mutex;
+    std::string cause;
+
+    void record(std::string_view first_cause);
+  };
+
+  mutable Loss loss_;
+  std::string name_;
+  Features features_;
+  Owned<api::Device> device_;
+  Owned<api::Queue> queue_;
+};
+
+}  // namespace treadle::device::webgpu
