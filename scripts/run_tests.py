@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -15,6 +16,13 @@ import onnx
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTEST_FOUND_NO_TESTS = 5
+
+# lavapipe's subgroups are its vector width over 32, and 8 wide by default.
+OTHER_GPU_SHAPES = {
+    "subgroups of 4": {"TREADLE_TEST_DEVICES": "vulkan webgpu", "LP_NATIVE_VECTOR_WIDTH": "128"},
+    "subgroups of 16": {"TREADLE_TEST_DEVICES": "vulkan webgpu", "LP_NATIVE_VECTOR_WIDTH": "512"},
+    "no optional features": {"TREADLE_TEST_DEVICES": "vulkan,minimal webgpu,limits=default"},
+}
 
 
 @dataclass
@@ -45,15 +53,27 @@ class Tally:
         print(f"{self.passed} passed, {len(self.failed)} failed, {self.skipped.total()} skipped")
 
 
-def run_cpp_tests(build: Path, only: str, scratch: Path, tally: Tally) -> None:
+def with_validation(environment: dict[str, str]) -> dict[str, str]:
+    """Turns on Vulkan's validation layer where ./dev has installed it."""
+    if not (prefix := environment.get("TREADLE_TEST_GPU_PREFIX")):
+        return environment
+    devices = environment.get("TREADLE_TEST_DEVICES", "cpu cpu,check cuda vulkan webgpu").split()
+    return environment | {
+        "TREADLE_TEST_DEVICES": " ".join(f"{name},validate" if name.startswith("vulkan") else name for name in devices),
+        # The layer is found there, and so is the C++ library that it needs, which is newer than Debian's.
+        "LD_LIBRARY_PATH": f"{prefix}/lib",
+    }
+
+
+def run_cpp_tests(title: str, build: Path, pattern: str, environment: dict[str, str], tally: Tally) -> None:
     cores = os.cpu_count() or 1
     # More shards than cores, so that one slow shard does not leave the other cores idle.
     shards = 2 * cores
 
     def run_shard(index: int) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            [build / "bin/treadle_tests", f"--gtest_filter=*{only}*", f"--gtest_output=xml:{scratch}/{index}.xml"],
-            env={**os.environ, "GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(index)},
+            [build / "bin/treadle_tests", f"--gtest_filter={pattern}", f"--gtest_output=xml:{reports}/{index}.xml"],
+            env=environment | {"GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(index)},
             cwd=ROOT,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -61,13 +81,14 @@ def run_cpp_tests(build: Path, only: str, scratch: Path, tally: Tally) -> None:
             errors="replace",
         )
 
-    with ThreadPoolExecutor(cores) as pool:
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as reports, ThreadPoolExecutor(cores) as pool:
         for index, result in enumerate(pool.map(run_shard, range(shards))):
-            label = f"C++ tests, shard {index + 1} of {shards}"
-            print(f"{label}: {'failed' if result.returncode else 'ok'}", flush=True)
+            label = f"{title}, shard {index + 1} of {shards}"
+            print(f"{label}: {'failed' if result.returncode else 'ok'} ({time.monotonic() - start:.0f} s)", flush=True)
             if result.returncode:
                 print(without_passing_tests(result.stdout), flush=True)
-            tally.add(label, result.returncode, scratch / f"{index}.xml")
+            tally.add(label, result.returncode, Path(reports) / f"{index}.xml")
 
 
 def without_passing_tests(log: str) -> str:
@@ -99,6 +120,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev test", description=__doc__)
     parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--full", action="store_true", help="run the long matrices whole")
+    parser.add_argument("--gpu-shapes", action="store_true", help="also imitate other GPUs with lavapipe")
     parser.add_argument("--sanitize", action="store_true", help="run the CPU device's C++ tests under the sanitizers")
     parser.add_argument("--only", default="", metavar="PATTERN", help="run the tests whose names contain PATTERN")
     options = parser.parse_args()
@@ -114,7 +136,10 @@ def main() -> int:
     tally = Tally()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("TREADLE_CACHE_DIR", f"{scratch}/cache")
-        run_cpp_tests(options.build, options.only, Path(scratch), tally)
+        environment = dict(os.environ) if options.sanitize else with_validation(dict(os.environ))
+        run_cpp_tests("C++ tests", options.build, f"*{options.only}*", environment, tally)
+        for title, settings in OTHER_GPU_SHAPES.items() if options.gpu_shapes else ():
+            run_cpp_tests(title, options.build, f"On/*{options.only}*", with_validation(os.environ | settings), tally)
         if not options.sanitize:
             run_python_tests(options.build, options.only, Path(scratch), tally)
     tally.print()

@@ -7,8 +7,7 @@ gpu_prefix=$deps/gpu
 build_packages=(g++ cmake ninja-build ccache git libcli11-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
   libprotozero-dev librapidcheck-dev libstb-dev libvulkan-dev nlohmann-json3-dev spirv-headers)
 # Debian's lavapipe ends long loops early, and Debian has no wgpu-native.
-conda_packages=('mesa-lavapipe>=26' 'wgpu-native=27' libvulkan-headers spirv-headers spirv-tools
-  vulkan-validation-layers)
+conda_packages=('mesa-lavapipe>=26' 'wgpu-native=27' spirv-tools vulkan-validation-layers)
 
 has() { command -v "$1" >/dev/null; }
 say() { echo "dev: $*" >&2; }
@@ -81,6 +80,7 @@ use_software_gpus() {
     say "To get them, install micromamba, mamba or conda and run this again."
     return
   fi
+  export TREADLE_TEST_GPU_PREFIX=$gpu_prefix
   export TREADLE_WGPU_LIBRARY=${TREADLE_WGPU_LIBRARY:-$gpu_prefix/lib/libwgpu_native.so}
   export VK_ADD_LAYER_PATH=$gpu_prefix/share/vulkan/explicit_layer.d
   export PATH=$PATH:$gpu_prefix/bin
