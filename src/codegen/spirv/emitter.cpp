@@ -1,6 +1,7 @@
 #include "codegen/spirv/emitter.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "codegen/spirv/prepare.h"
 
 namespace treadle::spirv {
@@ -8,7 +9,9 @@ namespace treadle::spirv {
 using ir::Op;
 
 Shader compile(const ir::Kernel& traced, const ir::Capabilities& capabilities, const Target& target) {
-  return Emitter(prepare(traced, capabilities, target), capabilities, target).run();
+  const ir::Kernel kernel = prepare(traced, capabilities, target);
+  if (debugging(Debug::source)) log_line(to_string(kernel));
+  return Emitter(kernel, capabilities, target).run();
 }
 
 Emitter::Emitter(const ir::Kernel& kernel, const ir::Capabilities& capabilities, const Target& target)

@@ -84,7 +84,8 @@ void add_optional_features(const Api& api, const Survey& survey, Adapter& adapte
   used.v12.shaderFloat16 = offered.v12.shaderFloat16;
 
   spirv::Target& target = adapter.target;
-  target.int64 = core.shaderInt64;
+  // With 16 lanes, lavapipe crashes on 64-bit arithmetic and on its matrices.
+  target.int64 = core.shaderInt64 && (adapter.driver != VK_DRIVER_ID_MESA_LLVMPIPE || survey.v11.subgroupSize <= 8);
   target.small_types = core.shaderInt16 && used.v12.shaderInt8 && used.v12.shaderFloat16 &&
                        used.v11.storageBuffer16BitAccess && used.v12.storageBuffer8BitAccess;
   target.shared_views = used.shared_layout.workgroupMemoryExplicitLayout8BitAccess &&
@@ -122,6 +123,7 @@ void add_subgroups(const Survey& survey, Adapter& adapter) {
   if (width < 4 || width > 64) return;
   ir::Capabilities& capabilities = adapter.capabilities;
   capabilities.subgroup_width = static_cast<int>(width);
+  if (!adapter.chooses_subgroup_width) return;
   capabilities.max_workgroup_size = static_cast<int>(
       std::min<int64_t>(capabilities.max_workgroup_size, int64_t{survey.v13.maxComputeWorkgroupSubgroups} * width));
 }
