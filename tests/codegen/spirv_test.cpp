@@ -1,6 +1,8 @@
 // The validation layer checks the modules of the devices at hand. This checks those of devices that are not.
 #include "codegen/spirv/spirv.h"
 
+#include <functional>
+
 #include <gtest/gtest.h>
 
 #include "base/file.h"
@@ -29,7 +31,8 @@ ir::Capabilities roomy(bool known_fragment_layout = true) {
           .known_fragment_layout = known_fragment_layout};
 }
 
-spirv::Shader compile(const ir::Capabilities& capabilities, const spirv::Target& target, void (*body)(const Builder&)) {
+spirv::Shader compile(const ir::Capabilities& capabilities, const spirv::Target& target,
+                      const std::function<void(const Builder&)>& body) {
   return spirv::compile(ir::trace("test", {sym::symbol("groups"), 64}, i32, capabilities, body), capabilities, target);
 }
 

@@ -29,7 +29,7 @@ struct Adapter {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
-  VkDriverId driver{};
+  VkDriverId driver = VK_DRIVER_ID_MAX_ENUM;
   Description description;
 
   Features features;

@@ -47,7 +47,9 @@ def problems() -> dict[str, tuple[tuple[Function, Function, Any, Any], int, int]
 
 
 def print_format(name: str, is_double: bool) -> None:
-    cases = {field: (*problem, double if is_double else single) for field, (problem, single, double) in problems().items()}
+    cases = {
+        field: (*problem, double if is_double else single) for field, (problem, single, double) in problems().items()
+    }
     erf_limit, erfc_terms = (6, 18) if is_double else (4, 6)
     cases["erfc"] = (lambda x: mp.log(mp.erfc(x), 2), mp.erfc, mp.mpf(0.875), mp.mpf(erf_limit), erfc_terms)
     print(f"const Coefficients {name}{{")
