@@ -8,7 +8,7 @@ from includes import direct_includes
 # A folder of src/ may include itself, those beside it and those above it.
 LAYERS = (
     ("base",),
-    ("formats", "jinja", "hub"),
+    ("formats", "jinja", "hub", "reference"),
     ("symbolic",),
     ("ir",),
     ("codegen",),
@@ -18,7 +18,7 @@ LAYERS = (
     ("graph",),
     ("ops",),
     ("blas", "linalg", "fft", "sparse", "random", "autograd", "nn", "optim", "distributed"),
-    ("onnx", "package", "llm"),
+    ("onnx", "package", "llm", "selftest"),
     ("api",),
 )
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}

@@ -1,0 +1,61 @@
+#include "reference/products.h"
+
+#include <numeric>
+
+#include "reference/reduce.h"
+
+namespace treadle::reference {
+
+Array matmul(const Array& a, const Array& b) {
+  Sizes shape = broadcast_shapes({a.shape.begin(), a.shape.end() - 2}, {b.shape.begin(), b.shape.end() - 2});
+  shape.insert(shape.end(), {a.shape.end()[-2], b.shape.back()});
+  return Array::tabulate(shape, [&](const Sizes& at) {
+    Sizes in_a = at;
+    Sizes in_b = at;
+    double total = 0;
+    for (int64_t k = 0; k < a.shape.back(); ++k) {
+      in_a.back() = in_b.end()[-2] = k;
+      total += a[in_a] * b[in_b];
+    }
+    return total;
+  });
+}
+
+Array convolve(const Array& x, const Array& weights, const ConvolutionWindow& window, int64_t groups) {
+  const size_t axes = x.shape.size() - 2;
+  Sizes shape{x.shape[0], weights.shape[0]};
+  for (size_t i = 0; i < axes; ++i) {
+    const int64_t padded = window.pads_before[i] + x.shape[2 + i] + window.pads_after[i];
+    shape.push_back((padded - (weights.shape[2 + i] - 1) * window.dilations[i] - 1) / window.strides[i] + 1);
+  }
+  Sizes one_filter = weights.shape;
+  one_filter[0] = 1;
+  const auto filter_size = static_cast<int64_t>(weights.elements.size()) / std::max<int64_t>(1, weights.shape[0]);
+  return Array::tabulate(shape, [&](const Sizes& at) {
+    const int64_t first_channel = at[1] / (weights.shape[0] / groups) * weights.shape[1];
+    int64_t next_weight = at[1] * filter_size;
+    Sizes source = at;
+    double total = 0;
+    for_each_position(one_filter, [&](const Sizes& tap) {
+      const double weight = weights.elements[next_weight++];
+      source[1] = first_channel + tap[1];
+      for (size_t i = 0; i < axes; ++i) {
+        source[2 + i] = at[2 + i] * window.strides[i] + tap[2 + i] * window.dilations[i] - window.pads_before[i];
+        if (source[2 + i] < 0 || source[2 + i] >= x.shape[2 + i]) return;
+      }
+      total += weight * x[source];
+    });
+    return total;
+  });
+}
+
+Array attention(const Array& queries, const Array& keys, const Array& values, const Array& bias, double scale) {
+  Sizes swapped(keys.shape.size());
+  std::iota(swapped.begin(), swapped.end(), 0);
+  std::swap(swapped.back(), swapped.end()[-2]);
+  const Array scores = zip(matmul(queries, transpose(keys, swapped)), bias,
+                           [&](double product, double added) { return product * scale + added; });
+  return matmul(softmax(scores, {std::ssize(scores.shape) - 1}), values);
+}
+
+}  // namespace treadle::reference
