@@ -1,0 +1,51 @@
+#pragma once
+
+#include <list>
+
+#include "graph/memory_plan.h"
+#include "graph/plan.h"
+#include "treadle/tensor.h"
+
+namespace treadle::graph {
+
+/// A plan with its sizes filled in.
+struct SizedPlan {
+  std::shared_ptr<const Plan> plan;
+  sym::Bindings sizes;
+  std::vector<treadle::Shape> output_shapes;
+  std::vector<int64_t> bytes;       ///< By buffer.
+  std::vector<size_t> temporaries;  ///< The buffers that `memory` places.
+  MemoryPlan memory;
+  bool reports_faults = false;
+
+  SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values, const runtime::Context& context);
+};
+
+/// Runs plans in memory that they all share. A run that meets the same plan and addresses again is replayed.
+class Executor {
+ public:
+  explicit Executor(std::shared_ptr<runtime::Context> context) : context_(std::move(context)) {}
+
+  /// `arguments` are on the context's device. The outputs are fresh, and ready in the stream's order.
+  std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments);
+
+  /// Runs each launch `repeats` times on its own, and gives the seconds that one took, in the order of the plan's.
+  std::vector<double> time_launches(const SizedPlan& sized, std::span<const Tensor> arguments, int repeats);
+
+ private:
+  struct Replay {
+    Digest addresses;
+    std::shared_ptr<const SizedPlan> sized;
+    std::shared_ptr<device::Recording> recording;  ///< Made when the addresses come up a second time.
+  };
+
+  std::vector<Tensor> prepare_memory(const SizedPlan& sized);
+  std::vector<runtime::Buffer> locate(const SizedPlan& sized, std::span<const Tensor> arguments,
+                                      std::span<const Tensor> outputs) const;
+
+  std::shared_ptr<runtime::Context> context_;
+  std::vector<runtime::Buffer> arenas_;
+  std::list<Replay> replays_;  ///< The most recent first.
+};
+
+}  // namespace treadle::graph

@@ -1,0 +1,288 @@
+// Going forwards, each node joins the latest scheduled node or reduction that it depends on, if it lines up with it
+// element for element. Going backwards, what other steps read is stored, and the rest is computed where it is read.
+// A step that is too large for one kernel is then cut, and it all starts again.
+#include "graph/fusion.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/primitives/elementwise.h"
+#include "graph/primitives/indexing.h"
+#include "graph/primitives/leaves.h"
+#include "graph/primitives/reduce.h"
+#include "graph/primitives/views.h"
+
+namespace treadle::graph {
+namespace {
+
+using NodeSet = std::unordered_set<const Node*>;
+
+constexpr size_t most_nodes_in_a_step = 192;
+/// Work of at most this many operations is repeated rather than stored.
+constexpr int cheap = 1;
+
+bool is_in_memory(const Node& node) {
+  return node.as<Argument>() != nullptr || (node.as<Constant>() != nullptr && Constant::is_loaded(node));
+}
+
+/// Who reads a node, through views and whatever else is computed in place.
+struct Readers {
+  static constexpr int none = -1;
+  static constexpr int several = -2;
+
+  int step = none;
+  bool repeats = false;    ///< Some element is read many times.
+  bool varying = false;    ///< A reader is not constant.
+  bool scheduled = false;  ///< A scheduled node reads it directly.
+
+  void add(const Readers& other) {
+    step = step == none || step == other.step ? other.step : several;
+    repeats |= other.repeats;
+    varying |= other.varying;
+    scheduled |= other.scheduled;
+  }
+};
+
+class Fuser {
+ public:
+  Fuser(std::span<const Node* const> nodes, const NodeSet& outputs, const NodeSet& cuts,
+        const ir::Capabilities& capabilities)
+      : nodes_(nodes), outputs_(outputs), cuts_(cuts), capabilities_(capabilities) {}
+
+  Fusion run() {
+    for (const Node* node : nodes_) group(*node);
+    for (size_t i = nodes_.size(); i-- > 0;) decide_storage(*nodes_[i]);
+    for (int step = 0; step < std::ssize(result_.steps); ++step) gather_contents(step);
+    order_steps();
+    return std::move(result_);
+  }
+
+ private:
+  struct Facts {
+    int latest_anchor = -1;
+    int cost = 0;        ///< Of computing an element in place.
+    bool loads = false;  ///< Whether computing it reads memory.
+    size_t rank_in_order = 0;
+    Readers readers;
+  };
+
+  Placement& place(const Node& node) { return result_.placements[&node]; }
+
+  int new_step(const Node& anchor) {
+    result_.steps.push_back({&anchor});
+    return place(anchor).step = static_cast<int>(result_.steps.size()) - 1;
+  }
+
+  void group(const Node& node) {
+    Placement& placement = place(node);
+    Facts facts{.cost = node.as<View>() != nullptr || node.inputs.empty() ? 0 : 1,
+                .loads = is_in_memory(node),
+                .rank_in_order = facts_.size()};
+    placement.constant = !node.reads_arguments && node.as<Table>() == nullptr && sym::product(node.shape()).constant();
+    std::vector<AxisOrder> orders;
+    for (const Value& input : node.inputs) {
+      const Placement& operand = place(input.node());
+      const Facts& known = facts_[&input.node()];
+      orders.push_back(operand.order);
+      placement.constant &= operand.constant;
+      facts.latest_anchor = std::max(facts.latest_anchor, known.latest_anchor);
+      facts.loads |= known.loads;
+      if (operand.step < 0) facts.cost = std::min(facts.cost + known.cost, 1000);
+    }
+    placement.order = outputs_.contains(&node) ? sym::row_major_order(node.shape().size())
+                                               : node.primitive->natural_order(node, orders, capabilities_);
+
+    if (node.as<Result>() != nullptr) {
+      placement.step = place(node.input(0)).step;
+    } else if (!try_joining(node, facts.latest_anchor) &&
+               (node.as<Scheduled>() != nullptr || node.as<Reduce>() != nullptr)) {
+      facts.latest_anchor = new_step(node);
+      placement.per_row = node.as<Reduce>() != nullptr;
+      placement.position = placement.per_row ? row_position(node) : position_symbols(node.shape());
+    }
+    facts_[&node] = facts;
+  }
+
+  static Coordinates row_position(const Node& reduction) {
+    Coordinates position = position_symbols(reduction.input(0).shape());
+    for (const int axis : reduction.as<Reduce>()->axes) position[axis] = 0;
+    return position;
+  }
+
+  bool try_joining(const Node& node, int step) {
+    if (step < 0 || cuts_.contains(&node)) return false;
+    const Node& anchor = *result_.steps[step].anchor;
+    if (!anchor.results.empty() || place(anchor).constant != place(node).constant) return false;
+
+    // Every input that depends on the anchor must be in its step, and line up with the others.
+    const Placement* member = nullptr;
+    for (const Value& input : node.inputs) {
+      if (facts_[&input.node()].latest_anchor != step) continue;
+      const Placement& operand = place(input.node());
+      if (operand.step != step ||
+          (member != nullptr && (operand.position != member->position || operand.per_row != member->per_row)))
+        return false;
+      member = &operand;
+    }
+    const auto position = position_beside(node, anchor, *member);
+    if (!position) return false;
+    Placement& placement = place(node);
+    placement.step = step;
+    placement.position = *position;
+    placement.per_row = node.as<Reduce>() != nullptr || (member->per_row && node.as<Broadcast>() == nullptr);
+    return true;
+  }
+
+  /// The element of `node` that goes with the one of its input `member`.
+  static std::optional<Coordinates> position_beside(const Node& node, const Node& anchor, const Placement& member) {
+    if (node.as<Elementwise>() != nullptr) return member.position;
+    const auto* view = node.as<View>();
+    if (view != nullptr && node.as<Broadcast>() == nullptr) return view->destination(node, member.position);
+    const auto* first = anchor.as<Reduce>();
+    if (first == nullptr) return std::nullopt;
+
+    const Shape& whole_shape = anchor.input(0).shape();
+    const Coordinates whole = position_symbols(whole_shape);
+    if (view != nullptr) {
+      const bool spreads_row =
+          member.per_row && node.shape() == whole_shape && view->source(node, whole) == member.position;
+      return spreads_row ? std::optional(whole) : std::nullopt;
+    }
+    const auto* next = node.as<Reduce>();
+    const bool same_rows = next != nullptr && next->axes == first->axes && node.input(0).shape() == whole_shape &&
+                           member.position == whole;
+    return same_rows ? std::optional(row_position(node)) : std::nullopt;
+  }
+
+  void decide_storage(const Node& node) {
+    Placement& placement = place(node);
+    Readers readers = facts_[&node].readers;
+    placement.stored = needs_storing(node);
+    if (is_in_memory(node)) return;
+
+    const bool is_view = node.as<View>() != nullptr;
+    if (placement.stored && placement.step < 0) new_step(node);
+    if (placement.stored) result_.steps[placement.step].stored.push_back(&node);
+    if (placement.stored || (placement.step >= 0 && !is_view)) {
+      readers = {.step = placement.step, .varying = !place(*result_.steps[placement.step].anchor).constant};
+    }
+    readers.repeats |= node.as<Broadcast>() != nullptr;
+    readers.scheduled = node.as<Scheduled>() != nullptr;
+    for (const Value& input : node.inputs) facts_[&input.node()].readers.add(readers);
+  }
+
+  bool needs_storing(const Node& node) {
+    if (is_in_memory(node) || outputs_.contains(&node) || node.as<Result>() != nullptr) return true;
+    const Placement& placement = place(node);
+    const Facts& facts = facts_[&node];
+    if (node.as<View>() != nullptr && !cuts_.contains(&node)) {
+      // Its producer can write it in the form that a scheduled reader wants, which saves that reader a copy.
+      return facts.readers.scheduled && placement.step >= 0 && !is_strided(node);
+    }
+    if (placement.step >= 0) return facts.readers.step != placement.step;
+    if (cuts_.contains(&node)) return true;
+    if (!facts.loads) return false;
+    if (placement.constant && facts.readers.varying)
+      return !facts.readers.scheduled || facts.readers.step == Readers::several;
+    return facts.cost > cheap && (facts.readers.step == Readers::several || facts.readers.repeats);
+  }
+
+  bool is_strided(const Node& view) {
+    const Coordinates symbols = position_symbols(view.shape());
+    Coordinates at = symbols;
+    const Node* node = &view;
+    for (; node->as<View>() != nullptr; node = &node->input(0)) at = node->as<View>()->source(*node, at);
+    return kernels::Strided::from_index({}, sym::dot(at, sym::dense_strides(node->shape(), place(*node).order)),
+                                        symbols)
+        .has_value();
+  }
+
+  void gather_contents(int index) {
+    Step& step = result_.steps[index];
+    std::ranges::reverse(step.stored);
+    NodeSet seen(step.stored.begin(), step.stored.end());
+    step.computed = step.stored;
+    for (size_t next = 0; next < step.computed.size(); ++next) {
+      for (const Value& input : step.computed[next]->inputs) {
+        if (seen.insert(&input.node()).second)
+          (result_.is_loaded_in(index, input.node()) ? step.loaded : step.computed).push_back(&input.node());
+      }
+    }
+    std::ranges::sort(step.computed, {}, [&](const Node* node) { return facts_[node].rank_in_order; });
+  }
+
+  /// Runs each step as late as the anchors' order allows, which keeps what it stores alive for the shortest time.
+  void order_steps() {
+    std::vector<bool> seen(result_.steps.size());
+    std::vector<std::pair<int, size_t>> path;
+    const auto visit = [&](int step) {
+      if (step < 0 || seen[step]) return;
+      seen[step] = true;
+      path.emplace_back(step, 0);
+    };
+    for (int root = 0; root < std::ssize(result_.steps); ++root) {
+      for (visit(root); !path.empty();) {
+        const auto [step, next] = path.back();
+        if (next < result_.steps[step].loaded.size()) {
+          ++path.back().second;
+          visit(place(*result_.steps[step].loaded[next]).step);
+        } else {
+          result_.schedule.push_back(step);
+          path.pop_back();
+        }
+      }
+    }
+  }
+
+  std::span<const Node* const> nodes_;
+  const NodeSet& outputs_;
+  const NodeSet& cuts_;
+  const ir::Capabilities& capabilities_;
+  std::unordered_map<const Node*, Facts> facts_;
+  Fusion result_;
+};
+
+bool fits_in_a_kernel(const Step& step, const ir::Capabilities& capabilities) {
+  const bool reports =
+      std::ranges::any_of(step.computed, [](const Node* node) { return node->as<Gather>() != nullptr; });
+  // Families need room for scratch of their own.
+  const size_t spare = (step.anchor->as<Pointwise>() != nullptr ? 0 : 2) + (reports ? 1 : 0);
+  return step.computed.size() <= most_nodes_in_a_step &&
+         step.loaded.size() + step.stored.size() + spare <= static_cast<size_t>(capabilities.max_buffers);
+}
+
+/// A node near the middle of `step` that can be made a step of its own; null if there is none.
+const Node* choose_cut(const Step& step, const NodeSet& cuts) {
+  std::vector<const Node*> work;
+  std::vector<const Node*> views;
+  for (const Node* node : step.computed) {
+    if (node == step.anchor || node->inputs.empty() || node->as<Result>() != nullptr || cuts.contains(node)) continue;
+    (node->as<View>() != nullptr ? views : work).push_back(node);
+  }
+  if (!work.empty()) return work[work.size() / 2];
+  const bool helps = views.size() > most_nodes_in_a_step / 2 ||
+                     (!views.empty() && step.stored.size() > 1 && step.anchor->results.empty());
+  return helps ? views[views.size() / 2] : nullptr;
+}
+
+}  // namespace
+
+Fusion fuse(std::span<const Value> outputs, const ir::Capabilities& capabilities, bool fuse) {
+  const std::vector<const Node*> nodes = topological_order(outputs);
+  NodeSet roots;
+  for (const Value& output : outputs) roots.insert(&output.node());
+  NodeSet cuts;
+  for (const Node* node : nodes) {
+    if (!fuse && !node->inputs.empty() && node->as<View>() == nullptr) cuts.insert(node);
+  }
+  while (true) {
+    Fusion fusion = Fuser(nodes, roots, cuts, capabilities).run();
+    const size_t before = cuts.size();
+    for (const Step& step : fusion.steps) {
+      if (const Node* cut = fits_in_a_kernel(step, capabilities) ? nullptr : choose_cut(step, cuts)) cuts.insert(cut);
+    }
+    if (cuts.size() == before) return fusion;
+  }
+}
+
+}  // namespace treadle::graph

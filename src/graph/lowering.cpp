@@ -1,0 +1,282 @@
+#include "graph/lowering.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/primitives/leaves.h"
+#include "graph/primitives/reduce.h"
+#include "kernels/pointwise/pointwise.h"
+#include "runtime/context.h"
+
+namespace treadle::graph {
+namespace {
+
+using kernel::Builder;
+using kernels::Strided;
+
+/// The memory that a step reads and writes.
+class StepMemory {
+ public:
+  StepMemory(const Fusion& fusion, int step, LoweredStep& result) : fusion_(fusion), step_(step), result_(result) {
+    for (const auto* nodes : {&fusion.steps[step].loaded, &fusion.steps[step].stored}) {
+      for (const Node* node : *nodes) {
+        const Strided& layout = layouts_[node] =
+            result.recipe.scratch(node->type.dtype, node->shape(), fusion[*node].order);
+        result.nodes[layout.memory.slot] = node;
+      }
+    }
+    for (const Node* node : fusion.steps[step].computed) result.recipe.cover(sym::product(node->shape()));
+  }
+
+  bool is_loaded(const Node& node) const { return fusion_.is_loaded_in(step_, node); }
+  const Strided& layout(const Node& node) const { return layouts_.at(&node); }
+
+  kernels::Memory status_word(const std::string& fault) {
+    if (result_.status_slot < 0) result_.status_slot = result_.recipe.scratch(DType::u32, Expr(1)).slot;
+    if (std::ranges::count(result_.faults, fault) == 0) result_.faults.push_back(fault);
+    return result_.recipe.memories()[result_.status_slot];
+  }
+
+  /// `node` as a strided tensor, if it is a linear view of something in memory.
+  std::optional<Strided> strided_view(const Node& node) const {
+    const Coordinates symbols = position_symbols(node.shape());
+    Coordinates at = symbols;
+    const Node* base = &node;
+    for (; !is_loaded(*base); base = &base->input(0)) {
+      const auto* view = base->as<View>();
+      if (view == nullptr || !view->has_source(at).always()) return std::nullopt;
+      at = view->source(*base, at);
+    }
+    return Strided::from_index(layout(*base).memory, layout(*base).index(at), symbols);
+  }
+
+ private:
+  const Fusion& fusion_;
+  int step_;
+  LoweredStep& result_;
+  std::unordered_map<const Node*, Strided> layouts_;
+};
+
+/// Lives for one element of a step's work, so everything that it remembers is in scope.
+class ElementEvaluator final : public Evaluator {
+ public:
+  ElementEvaluator(const Builder& k, StepMemory& memory) : k_(k), memory_(memory) {}
+
+  /// Gives the value of an anchor. Fusion has made sure that only this element of it is asked for.
+  void define(const Node& node, const kernel::Value& value) {
+    defined_[&node] = k_.value(compute_type(node.type.dtype), value);
+  }
+
+  const Builder& builder() const override { return k_; }
+
+  kernel::Value element(const Node& node, const Coordinates& at, const Condition& guard) override {
+    if (const auto found = defined_.find(&node); found != defined_.end()) return found->second;
+    if (std::ranges::count(node.shape(), Expr(0)) != 0) return k_.value(compute_type(node.type.dtype), 0);
+    Digest key = Digest().add(reinterpret_cast<uintptr_t>(&node)).add(hash_of(guard.indicator()));
+    for (const Expr& coordinate : at) key.add(hash_of(coordinate));
+    if (const auto found = computed_.find(key); found != computed_.end()) return found->second;
+    if (!memory_.is_loaded(node)) return computed_[key] = node.as<Pointwise>()->element(*this, node, at, guard);
+    const Strided& layout = memory_.layout(node);
+    return computed_[key] = widen(layout.memory.in(k_).load(layout.index(at), guard));
+  }
+
+  void report(const kernel::Value& happened, const std::string& message) override {
+    k_.when(happened, [&] {
+      memory_.status_word(message).in(k_).atomic(kernel::Atomic::max, 0, runtime::Context::fault_code(message));
+    });
+  }
+
+  void store(const Node& node, const Coordinates& at, const Condition& guard) {
+    const Strided& layout = memory_.layout(node);
+    layout.memory.in(k_).store(layout.index(at), element(node, at, guard), guard);
+  }
+
+ private:
+  const Builder& k_;
+  StepMemory& memory_;
+  std::unordered_map<const Node*, kernel::Value> defined_;
+  std::unordered_map<Digest, kernel::Value> computed_;
+};
+
+/// How the axes of a reduction's input make up rows and columns, each in the order that they have in memory.
+class RowLayout {
+ public:
+  RowLayout(const Shape& shape, const AxisOrder& order, const std::vector<int>& reduced) : shape_(shape) {
+    for (const int axis : order) {
+      const bool is_reduced = std::ranges::count(reduced, axis) != 0;
+      (is_reduced ? column_axes_ : row_axes_).push_back(axis);
+      if (shape[axis] != 1) columns_adjacent_ = is_reduced;
+    }
+  }
+
+  Expr rows() const { return sym::product(sym::permuted(shape_, row_axes_)); }
+  Expr columns() const { return sym::product(sym::permuted(shape_, column_axes_)); }
+  bool columns_adjacent() const { return columns_adjacent_; }
+
+  Coordinates at(const Expr& row, const Expr& column) const {
+    Coordinates position(shape_.size());
+    for (const auto& [index, axes] : {std::tie(row, row_axes_), std::tie(column, column_axes_)}) {
+      const Coordinates parts = sym::unflatten(index, sym::permuted(shape_, axes));
+      for (size_t i = 0; i < axes.size(); ++i) position[axes[i]] = parts[i];
+    }
+    return position;
+  }
+
+ private:
+  Shape shape_;
+  AxisOrder row_axes_;
+  AxisOrder column_axes_;
+  bool columns_adjacent_ = true;
+};
+
+class StepLowerer {
+ public:
+  StepLowerer(const Fusion& fusion, int step, LoweredStep& result)
+      : fusion_(fusion),
+        step_(fusion.steps[step]),
+        anchor_(*step_.anchor),
+        recipe_(result.recipe),
+        memory_(fusion, step, result) {}
+
+  void run() {
+    if (anchor_.as<Scheduled>() != nullptr) return lower_scheduled();
+    if (anchor_.as<Reduce>() != nullptr) return lower_reductions();
+    kernels::for_each_element(
+        recipe_, anchor_.primitive->name(), anchor_.shape(), fusion_[anchor_].order, anchor_.type.dtype,
+        [&](const Builder& k, const Coordinates& at) { ElementEvaluator(k, memory_).store(anchor_, at, true); });
+  }
+
+ private:
+  /// The element of `member` that goes with the anchor's at `at`.
+  Coordinates position_of(const Node& member, const Coordinates& at) const {
+    const sym::Substitution anchor_position = at_position(at);
+    Coordinates position;
+    for (const Expr& coordinate : fusion_[member].position) position.push_back(substitute(coordinate, anchor_position));
+    return position;
+  }
+
+  kernels::Input input_for(const Node& node) {
+    const Placement& placement = fusion_[node];
+    if (const auto strided = memory_.strided_view(node))
+      return kernels::Input::from(*strided, node.shape(), placement.order, placement.constant);
+    return {node.type.dtype,
+            node.shape(),
+            placement.order,
+            std::nullopt,
+            placement.constant,
+            [this, &node](const Builder& k, const Coordinates& at, const Condition& guard) {
+              return select(guard, ElementEvaluator(k, memory_).element(node, at, guard), 0);
+            }};
+  }
+
+  kernels::Output output_with_epilogue() {
+    const Node& last = *step_.stored.back();
+    kernels::Output output{.dtype = anchor_.type.dtype,
+                           .shape = anchor_.shape(),
+                           .order = fusion_[anchor_].order,
+                           .has_epilogue = &last != &anchor_};
+    if (fusion_[last].position == fusion_[anchor_].position) output.order = fusion_[last].order;
+    output.store = [this](const Builder& k, const Coordinates& at, const kernel::Value& value, const Condition& guard) {
+      ElementEvaluator evaluator(k, memory_);
+      evaluator.define(anchor_, value);
+      for (const Node* node : step_.stored) evaluator.store(*node, position_of(*node, at), guard);
+    };
+    if (step_.stored.size() > 1) return output;
+    const Strided& layout = memory_.layout(last);
+    output.strided =
+        Strided::from_index(layout.memory, layout.index(fusion_[last].position), fusion_[anchor_].position);
+    output.finish = [this, &last](const Builder& k, const Coordinates& at, const kernel::Value& value,
+                                  const Condition& guard) {
+      ElementEvaluator evaluator(k, memory_);
+      evaluator.define(anchor_, value);
+      return evaluator.element(last, position_of(last, at), guard);
+    };
+    return output;
+  }
+
+  std::vector<kernels::Output> plain_outputs() const {
+    std::vector<kernels::Output> outputs;
+    for (const TensorType& type : anchor_.results) {
+      outputs.push_back(
+          {type.dtype, type.shape, sym::row_major_order(type.shape.size()), false, [](const auto&...) {}});
+    }
+    for (const Node* result : step_.stored) {
+      outputs[result->as<Result>()->position] =
+          kernels::Output::to(memory_.layout(*result), result->shape(), fusion_[*result].order);
+    }
+    return outputs;
+  }
+
+  void lower_scheduled() {
+    std::vector<kernels::Input> inputs;
+    for (const Value& input : anchor_.inputs) inputs.push_back(input_for(input.node()));
+    anchor_.as<Scheduled>()->schedule(recipe_, inputs,
+                                      anchor_.results.empty() ? std::vector{output_with_epilogue()} : plain_outputs());
+  }
+
+  void lower_reductions() {
+    using Results = kernels::ReduceProblem::Results;
+    const Node& whole = anchor_.input(0);
+    const RowLayout layout(whole.shape(), fusion_[whole].order, anchor_.as<Reduce>()->axes);
+    std::vector<const Node*> reductions;
+    std::ranges::copy_if(step_.computed, std::back_inserter(reductions),
+                         [](const Node* node) { return node->as<Reduce>() != nullptr; });
+    const auto knowing = [&](const Builder& k, Results results) {
+      ElementEvaluator evaluator(k, memory_);
+      for (size_t i = 0; i < results.size(); ++i) evaluator.define(*reductions[i], results[i]);
+      return evaluator;
+    };
+    const auto store = [&](bool per_row, ElementEvaluator evaluator, const Coordinates& at, const Condition& guard) {
+      for (const Node* node : step_.stored) {
+        if (fusion_[*node].per_row == per_row) evaluator.store(*node, position_of(*node, at), guard);
+      }
+    };
+
+    kernels::ReduceProblem problem{layout.rows(), layout.columns(), layout.columns_adjacent(), narrowest_loaded(whole)};
+    for (const Node* node : reductions) {
+      problem.stages.push_back(
+          {node->as<Reduce>()->reducer, compute_type(node->type.dtype),
+           [&, node](const Builder& k, const Expr& row, const Expr& column, Results earlier, const Condition& guard) {
+             return knowing(k, earlier).element(node->input(0), layout.at(row, column), guard);
+           }});
+    }
+    for (const Node* node : step_.stored) {
+      if (fusion_[*node].per_row) {
+        problem.store_row = [&](const Builder& k, const Expr& row, Results results, const Condition& guard) {
+          store(true, knowing(k, results), layout.at(row, 0), guard);
+        };
+      } else {
+        problem.store_element = [&](const Builder& k, const Expr& row, const Expr& column, Results results,
+                                    const Condition& guard) {
+          store(false, knowing(k, results), layout.at(row, column), guard);
+        };
+      }
+    }
+    kernels::reduce(recipe_, problem);
+  }
+
+  /// The narrowest type among the loaded tensors that are as large as `whole`.
+  DType narrowest_loaded(const Node& whole) const {
+    DType narrowest = whole.type.dtype;
+    for (const Node* node : step_.loaded) {
+      const bool as_large = sym::product(node->shape()) == sym::product(whole.shape());
+      if (as_large && bit_width(node->type.dtype) < bit_width(narrowest)) narrowest = node->type.dtype;
+    }
+    return narrowest;
+  }
+
+  const Fusion& fusion_;
+  const Step& step_;
+  const Node& anchor_;
+  kernels::Recipe& recipe_;
+  StepMemory memory_;
+};
+
+}  // namespace
+
+void lower_step(const Fusion& fusion, int step, LoweredStep& result) {
+  const auto is_empty = [](const Node* node) { return sym::product(node->shape()) == 0; };
+  if (!std::ranges::all_of(fusion.steps[step].stored, is_empty)) StepLowerer(fusion, step, result).run();
+}
+
+}  // namespace treadle::graph

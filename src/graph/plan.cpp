@@ -1,0 +1,206 @@
+#include "graph/plan.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/parallel.h"
+#include "graph/constants.h"
+#include "graph/lowering.h"
+#include "graph/primitives/leaves.h"
+#include "graph/primitives/views.h"
+#include "graph/rewrites/rewrites.h"
+#include "runtime/array.h"
+
+namespace treadle::graph {
+namespace {
+
+using Role = Plan::Role;
+
+/// Each output needs a kernel that writes it, and memory of its own.
+void make_distinct(std::vector<Value>& outputs) {
+  std::unordered_set<const Node*> seen;
+  for (Value& output : outputs) {
+    if (seen.insert(&output.node()).second && !output.node().inputs.empty()) continue;
+    const auto copy = std::make_shared<Node>();
+    copy->primitive = std::make_shared<Reshape>();
+    copy->inputs = {output};
+    copy->type = output.type();
+    copy->reads_arguments = output.node().reads_arguments;
+    output = Value(copy);
+  }
+}
+
+Plan::StepSummary summarize(const Step& step, const LoweredStep& lowered) {
+  Plan::StepSummary summary{.choices = lowered.recipe.choices()};
+  std::vector<std::string_view> operations;
+  std::vector<TensorType> results;
+  for (const Node* node : step.computed) {
+    if (node->inputs.empty() || node->as<Result>() != nullptr || (node->as<View>() != nullptr && node != step.anchor))
+      continue;
+    operations.push_back(node->primitive->name());
+    if (node->origin && std::ranges::count(summary.origins, *node->origin) == 0)
+      summary.origins.push_back(*node->origin);
+  }
+  for (const Node* node : step.stored) results.push_back(node->type);
+  summary.operations = join(operations, " ");
+  summary.results = join(results);
+  return summary;
+}
+
+struct CompiledStep {
+  LoweredStep lowered;
+  std::vector<std::shared_ptr<const device::Program>> programs;
+  std::vector<Digest> digests;
+};
+
+/// Refuses, before anything is compiled for it, a step that the device could not hold.
+void check_sizes(const Step& step, const runtime::Context& context, const sym::Bindings& sizes) {
+  for (const Node* node : step.stored) {
+    const std::vector<int64_t> shape = sym::evaluate(node->shape(), sizes);
+    require_room(context, runtime::checked_bytes(node->type.dtype, shape),
+                 formatted("a {} tensor of shape {}", node->type.dtype, shape));
+  }
+}
+
+class PlanBuilder {
+ public:
+  PlanBuilder(runtime::Context& context, std::span<const Value> outputs, sym::Hints hints)
+      : context_(context), hints_(std::move(hints)) {
+    for (const Value& output : outputs) {
+      Plan::Buffer& buffer = plan_.buffers[buffer_of(output.node())];
+      buffer.role = Role::output;
+      buffer.position = plan_.outputs.size();
+      plan_.outputs.push_back(output.type());
+    }
+  }
+
+  void add_step(const Step& step, CompiledStep& compiled) {
+    kernels::Recipe& recipe = compiled.lowered.recipe;
+    for (const Condition& guard : recipe.hints().guards()) hints_.add_guard(guard);
+    for (const std::string& fault : compiled.lowered.faults) context_.register_fault(fault);
+
+    std::vector<size_t> by_slot;
+    for (const kernels::Memory& memory : recipe.memories()) {
+      const auto node = compiled.lowered.nodes.find(memory.slot);
+      by_slot.push_back(node != compiled.lowered.nodes.end() ? buffer_of(*node->second) : plan_.buffers.size());
+      if (by_slot.back() < plan_.buffers.size()) continue;
+      plan_.buffers.push_back(
+          {memory.slot == compiled.lowered.status_slot ? Role::status : Role::temporary, memory.dtype, memory.length});
+    }
+    for (kernels::Recipe::Repeat repeat : recipe.repeats()) {
+      repeat.first += plan_.launches.size();
+      repeat.end += plan_.launches.size();
+      plan_.repeats.push_back(std::move(repeat));
+    }
+    for (size_t i = 0; i < recipe.passes().size(); ++i) {
+      Plan::Launch& launch = plan_.launches.emplace_back(Plan::Launch{compiled.programs[i], {}, plan_.steps.size()});
+      sources_.kernels.push_back(compiled.digests[i]);
+      if (!launch.program) {
+        launch.buffers = {by_slot[recipe.passes()[i].zeroed_slot]};
+        continue;
+      }
+      for (const auto& buffer : launch.program->signature().buffers) launch.buffers.push_back(by_slot[buffer.slot]);
+    }
+    plan_.steps.push_back(summarize(step, compiled.lowered));
+  }
+
+  Plan finish() {
+    plan_.guards = hints_.guards();
+    settle_constants(context_, plan_, sources_);
+    return std::move(plan_);
+  }
+
+ private:
+  size_t buffer_of(const Node& node) {
+    const auto [entry, is_new] = buffers_.try_emplace(&node, plan_.buffers.size());
+    if (!is_new) return entry->second;
+    Plan::Buffer& buffer =
+        plan_.buffers.emplace_back(Plan::Buffer{Role::temporary, node.type.dtype, sym::product(node.shape())});
+    if (const auto* argument = node.as<Argument>()) {
+      buffer.role = Role::argument;
+      buffer.position = argument->position;
+    } else if (const auto* constant = node.as<Constant>()) {
+      buffer.role = Role::constant;
+      sources_.host_bytes[entry->second] = constant->bytes;
+    }
+    return entry->second;
+  }
+
+  runtime::Context& context_;
+  sym::Hints hints_;
+  Plan plan_;
+  ConstantSources sources_;
+  std::unordered_map<const Node*, size_t> buffers_;
+};
+
+}  // namespace
+
+bool Plan::accepts(const sym::Bindings& sizes) const {
+  return std::ranges::all_of(guards, [&](const Condition& guard) { return evaluate(guard, sizes); });
+}
+
+Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints hints, const Options& options) {
+  if (options.fuse) outputs = rewrite(std::move(outputs), hints, context.capabilities());
+  make_distinct(outputs);
+  const Fusion fusion = fuse(outputs, context.capabilities(), options.fuse);
+
+  const LoweredStep blank{kernels::Recipe(context.capabilities(), options.kernels, hints.values())};
+  std::vector<CompiledStep> steps(fusion.schedule.size(), {blank});
+  parallel_for(std::ssize(steps), [&](int64_t i) {
+    const Step& step = fusion.steps[fusion.schedule[i]];
+    with_context(step.anchor->origin ? *step.anchor->origin : step.anchor->primitive->name(), [&] {
+      check_sizes(step, context, hints.values());
+      lower_step(fusion, fusion.schedule[i], steps[i].lowered);
+      for (kernels::Recipe::Pass& pass : steps[i].lowered.recipe.passes()) {
+        steps[i].digests.push_back(pass.kernel ? digest_of(*pass.kernel) : Digest());
+        steps[i].programs.push_back(pass.kernel ? context.kernels().get(*pass.kernel) : nullptr);
+        pass.kernel.reset();
+      }
+    });
+  });
+
+  PlanBuilder builder(context, outputs, std::move(hints));
+  for (size_t i = 0; i < steps.size(); ++i) builder.add_step(fusion.steps[fusion.schedule[i]], steps[i]);
+  Plan plan = builder.finish();
+  if (debugging(Debug::plans)) log_line(to_string(plan));
+  return plan;
+}
+
+std::optional<device::Command> make_command(const Plan::Launch& launch, std::span<const device::BufferView> views,
+                                            const sym::Bindings& sizes) {
+  if (!launch.program) {
+    const device::BufferView& view = views[launch.buffers[0]];
+    return view.bytes > 0 ? std::optional<device::Command>(device::Fill{view}) : std::nullopt;
+  }
+  const device::Signature& signature = launch.program->signature();
+  device::Launch call{launch.program, evaluate(signature.launch.workgroups, sizes)};
+  if (call.workgroups <= 0) return std::nullopt;
+  for (const size_t buffer : launch.buffers) call.buffers.push_back(views[buffer]);
+  for (const auto& scalar : signature.scalars)
+    call.scalars.push_back(Scalar::from_integer(scalar.dtype, sizes.at(scalar.name)));
+  return call;
+}
+
+std::string to_string(const Plan& plan) {
+  std::string text;
+  for (size_t i = 0; i < plan.launches.size(); ++i) {
+    const Plan::Launch& launch = plan.launches[i];
+    const Plan::StepSummary& step = plan.steps[launch.step];
+    if (i == 0 || plan.launches[i - 1].step != launch.step) {
+      text += formatted("{} -> {}\n", step.operations, step.results);
+      if (!step.origins.empty()) text += formatted("  from {}\n", join(step.origins));
+      for (const runtime::Choice& choice : step.choices)
+        text += formatted("  {}: {} {}\n", choice.family, choice.variant, runtime::describe(choice.config));
+    }
+    if (!launch.program) continue;
+    const device::Signature& signature = launch.program->signature();
+    text += formatted("  launch {}: {} x {}\n", signature.name, signature.launch.workgroups,
+                      signature.launch.workgroup_size);
+  }
+  if (!plan.guards.empty()) text += formatted("while {}\n", join(plan.guards, " and "));
+  return text;
+}
+
+}  // namespace treadle::graph

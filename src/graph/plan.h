@@ -1,0 +1,59 @@
+#pragma once
+
+#include "graph/node.h"
+#include "kernels/recipe.h"
+#include "runtime/context.h"
+
+namespace treadle::graph {
+
+struct Options {
+  kernels::Options kernels;
+  bool fuse = true;  ///< Off, every operation is a kernel: for finding faults in fusion.
+};
+
+/// A graph, compiled for one device. It serves every set of sizes that passes its guards.
+struct Plan {
+  enum class Role : uint8_t { temporary, argument, output, constant, status };
+
+  struct Buffer {
+    Role role = Role::temporary;
+    DType dtype = DType::f32;
+    Expr length;
+    size_t position = 0;                              ///< Among the arguments or the outputs.
+    std::shared_ptr<const runtime::Buffer> contents;  ///< Of a constant that launches read.
+  };
+
+  /// With no program, it zeroes its one buffer.
+  struct Launch {
+    std::shared_ptr<const device::Program> program;
+    std::vector<size_t> buffers;
+    size_t step = 0;
+  };
+
+  struct StepSummary {
+    std::string operations;
+    std::string results;
+    std::vector<std::string> origins;
+    std::vector<runtime::Choice> choices;
+  };
+
+  std::vector<Condition> guards;
+  std::vector<TensorType> outputs;
+  std::vector<Buffer> buffers;
+  std::vector<Launch> launches;
+  std::vector<kernels::Recipe::Repeat> repeats;  ///< Over `launches`, in order.
+  std::vector<StepSummary> steps;
+
+  bool accepts(const sym::Bindings& sizes) const;
+};
+
+/// Compiles the kernels, in parallel, and puts the constants on the device. `hints` has the guards of the trace.
+Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints hints, const Options& options);
+
+/// The command for one launch, given where each of the plan's buffers is. Nothing if it has no work to do.
+std::optional<device::Command> make_command(const Plan::Launch& launch, std::span<const device::BufferView> views,
+                                            const sym::Bindings& sizes);
+
+std::string to_string(const Plan& plan);
+
+}  // namespace treadle::graph

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "graph/node.h"
+#include "ir/capabilities.h"
+#include "treadle/function_ref.h"
+
+namespace treadle::graph {
+
+/// Runs every rewrite. The results compute the same values, up to rounding.
+std::vector<Value> rewrite(std::vector<Value> outputs, sym::Hints& hints, const ir::Capabilities& capabilities);
+
+/// Rebuilds a graph from its leaves up. `rule` is given each node's value, over inputs that are already rebuilt, with
+/// the node that it came from, and returns it or a replacement of the same type.
+std::vector<Value> transform(const std::vector<Value>& outputs,
+                             FunctionRef<Value(const Value& value, const Node& original)> rule);
+
+}  // namespace treadle::graph

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "symbolic/hints.h"
+
+// What operations may know of the trace that they are part of, on this thread.
+namespace treadle::graph {
+
+/// The hints of the innermost `HintScope`. Outside of any there are none, and sizes must be constants.
+sym::Hints& hints();
+
+class HintScope {
+ public:
+  explicit HintScope(sym::Hints& hints);
+  HintScope(const HintScope&) = delete;
+  HintScope& operator=(const HintScope&) = delete;
+  ~HintScope();
+
+ private:
+  sym::Hints* outer_;
+};
+
+/// While it lives, new nodes carry this label, such as the name of a model's node, into plans and errors.
+class Origin {
+ public:
+  explicit Origin(std::string label) : Origin(std::make_shared<const std::string>(std::move(label))) {}
+  explicit Origin(std::shared_ptr<const std::string> label);
+  Origin(const Origin&) = delete;
+  Origin& operator=(const Origin&) = delete;
+  ~Origin();
+
+  static const std::shared_ptr<const std::string>& current();
+
+ private:
+  std::shared_ptr<const std::string> outer_;
+};
+
+}  // namespace treadle::graph

@@ -1,0 +1,74 @@
+#include "kernels/pointwise/pointwise.h"
+
+#include <algorithm>
+
+namespace treadle::kernels {
+namespace {
+
+/// The neighbouring elements that one invocation takes, so that its accesses become vectors.
+int run_length(Recipe& recipe, const Index& count, DType dtype) {
+  const Capabilities& capabilities = recipe.capabilities();
+  // A word of packed elements must be written by one invocation.
+  const int shortest = std::max(1, 8 / bit_width(dtype));
+  int run = std::clamp(capabilities.max_vector_bytes * 8 / bit_width(dtype), shortest, 8);
+  while (run > shortest && !is_multiple(count, run)) run /= 2;
+  return run;
+}
+
+}  // namespace
+
+void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape, const AxisOrder& order, DType dtype,
+                      FunctionRef<void(const Builder&, const Coordinates&)> element) {
+  const Capabilities& capabilities = recipe.capabilities();
+  const Index count = sym::product(shape);
+  const int run = run_length(recipe, count, dtype);
+  const int workgroup_size = std::min(capabilities.max_workgroup_size, capabilities.simd_loops ? 1024 : 256);
+  const Index runs = ceil_div(count, run);
+  const Shape in_memory = sym::permuted(shape, order);
+  const AxisOrder back = sym::inverse_permutation(order);
+
+  recipe.cover(count);
+  recipe.kernel(name, {ceil_div(runs, workgroup_size), workgroup_size}, [&](const Builder& k) {
+    k.when(k.global_index() < runs, [&] {
+      for (int i = 0; i < run; ++i) {
+        const Index position = k.global_index() * run + i;
+        k.when(is_multiple(count, run) || position < count,
+               [&] { element(k, sym::permuted(sym::unflatten(position, in_memory), back)); });
+      }
+    });
+  });
+}
+
+Strided materialize(Recipe& recipe, DType dtype, const Shape& shape,
+                    FunctionRef<Value(const Builder&, const Coordinates&)> element) {
+  const AxisOrder order = sym::row_major_order(shape.size());
+  Strided result = recipe.scratch(dtype, shape, order);
+  for_each_element(recipe, "pack", shape, order, dtype, [&](const Builder& k, const Coordinates& at) {
+    result.memory.in(k).store(result.index(at), element(k, at));
+  });
+  return result;
+}
+
+Strided arranged(Recipe& recipe, const Input& input, const AxisOrder& order, int multiple) {
+  Shape padded = input.shape;
+  if (!order.empty()) padded[order.back()] = round_up(padded[order.back()], multiple);
+  const std::vector<Index> strides = sym::dense_strides(padded, order);
+  const auto agrees = [&](int axis) { return input.shape[axis] == 1 || input.strided->strides[axis] == strides[axis]; };
+  if (input.strided && padded == input.shape && is_multiple(input.strided->offset, multiple) &&
+      std::ranges::all_of(order, agrees)) {
+    return {input.strided->memory, input.strided->offset, strides};
+  }
+  const AxisOrder back = sym::inverse_permutation(order);
+  const Strided copy =
+      materialize(recipe, input.dtype, sym::permuted(padded, order), [&](const Builder& k, const Coordinates& at) {
+        return input.load(k, sym::permuted(at, back), padded == input.shape || at.back() < input.shape[order.back()]);
+      });
+  return {copy.memory, 0, strides};
+}
+
+Input stored(Recipe& recipe, const Input& input) {
+  return input.strided ? input
+                       : Input::from(arranged(recipe, input, input.order), input.shape, input.order, input.constant);
+}
+
+}  // namespace treadle::kernels

@@ -1,0 +1,84 @@
+// For a few long rows: each stage reduces pieces of the rows side by side, and then the pieces' results.
+#include "kernels/pointwise/pointwise.h"
+#include "kernels/reduce/reduce.h"
+
+namespace treadle::kernels {
+namespace {
+
+using Results = ReduceProblem::Results;
+
+std::vector<Value> load_results(const Builder& k, const std::vector<Memory>& finished, const Index& row,
+                                const Condition& guard) {
+  std::vector<Value> results;
+  for (const Memory& memory : finished) results.push_back(memory.in(k).load(row, guard));
+  return results;
+}
+
+/// Reduces into a new buffer, with one element a row.
+Memory reduce_into_scratch(Recipe& recipe, ReduceProblem problem) {
+  Memory results = recipe.scratch(problem.stages[0].dtype, problem.rows);
+  problem.store_row = [&](const Builder& k, const Index& row, Results values, const Condition& guard) {
+    results.in(k).store(row, values[0], guard);
+  };
+  team_reduce.build(recipe, problem,
+                    team_reduce.configurations(problem, recipe.capabilities(), recipe.hints()).front());
+  return results;
+}
+
+Memory reduce_stage(Recipe& recipe, const ReduceProblem& whole, const std::vector<Memory>& finished, int piece_length) {
+  const ReduceProblem::Stage& stage = whole.stages[finished.size()];
+  const Index pieces = ceil_div(whole.columns, piece_length);
+  const bool adjacent = whole.columns_adjacent;
+  const auto of_piece = [&](const Builder& k, const Index& part, const Index& offset, Results, const Condition& guard) {
+    const Index row = adjacent ? part / pieces : part % whole.rows;
+    const Index column = (adjacent ? part % pieces : part / whole.rows) * piece_length + offset;
+    const Condition exists = guard && column < whole.columns;
+    return select(exists, stage.element(k, row, column, load_results(k, finished, row, guard), exists),
+                  identity(k, stage.reducer, stage.dtype));
+  };
+  const Memory partials = reduce_into_scratch(
+      recipe,
+      {whole.rows * pieces, piece_length, adjacent, whole.memory_dtype, {{stage.reducer, stage.dtype, of_piece}}});
+  const auto of_row = [&](const Builder& k, const Index& row, const Index& piece, Results, const Condition& guard) {
+    return partials.in(k).load(adjacent ? row * pieces + piece : piece * whole.rows + row, guard);
+  };
+  return reduce_into_scratch(recipe,
+                             {whole.rows, pieces, adjacent, stage.dtype, {{stage.reducer, stage.dtype, of_row}}});
+}
+
+void build(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
+  std::vector<Memory> finished;
+  while (finished.size() < problem.stages.size())
+    finished.push_back(reduce_stage(recipe, problem, finished, config.at("piece")));
+  if (problem.store_row) {
+    for_each_element(recipe, "reduce_rows", {problem.rows}, {0}, problem.memory_dtype,
+                     [&](const Builder& k, const Coordinates& at) {
+                       problem.store_row(k, at[0], load_results(k, finished, at[0], true), true);
+                     });
+  }
+  if (problem.store_element) {
+    const AxisOrder order = problem.columns_adjacent ? AxisOrder{0, 1} : AxisOrder{1, 0};
+    for_each_element(recipe, "reduce_elements", {problem.rows, problem.columns}, order, problem.memory_dtype,
+                     [&](const Builder& k, const Coordinates& at) {
+                       problem.store_element(k, at[0], at[1], load_results(k, finished, at[0], true), true);
+                     });
+  }
+}
+
+}  // namespace
+
+const Variant<ReduceProblem> split_reduce{
+    .name = "split",
+    .applies = [](const ReduceProblem& problem, const Capabilities&) { return problem.columns > 0; },
+    .preferred =
+        [](const ReduceProblem& problem, const Capabilities& capabilities) {
+          if (problem.columns_adjacent) return problem.columns > 65536 && problem.rows < capabilities.compute_units;
+          return problem.columns > 4096 && problem.rows < capabilities.compute_units * 16;
+        },
+    .configurations = [](const ReduceProblem& problem, const Capabilities&, sym::Hints&) -> std::vector<Config> {
+      return {{{"piece", problem.columns_adjacent ? 8192 : 512}}, {{"piece", 64}}};
+    },
+    .build = build,
+};
+
+}  // namespace treadle::kernels

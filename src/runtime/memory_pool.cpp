@@ -1,0 +1,63 @@
+#include "runtime/memory_pool.h"
+
+#include "base/error.h"
+#include "base/math.h"
+
+namespace treadle::runtime {
+
+Buffer MemoryPool::allocate(int64_t bytes) {
+  const device::Description& description = device_->description();
+  require<OutOfMemory>(description.memory_bytes == 0 || bytes <= description.memory_bytes,
+                       "{} is needed, but {} has {} of memory", format_bytes(bytes), description.name,
+                       format_bytes(description.memory_bytes));
+  const int64_t padded = round_up(std::max<int64_t>(bytes, 1), device::buffer_alignment);
+  auto allocation = take_cached(padded);
+  if (!allocation) allocation = allocate_new(padded);
+
+  const std::lock_guard lock(mutex_);
+  usage_.in_use += allocation->bytes();
+  usage_.peak = std::max(usage_.peak, usage_.in_use);
+  return {{allocation, 0, bytes},
+          {allocation.get(), [pool = shared_from_this(), allocation](const void*) { pool->give_back(allocation); }}};
+}
+
+void MemoryPool::release_cached() {
+  const std::lock_guard lock(mutex_);
+  cached_.clear();
+  usage_.cached = 0;
+}
+
+MemoryPool::Usage MemoryPool::usage() const {
+  const std::lock_guard lock(mutex_);
+  return usage_;
+}
+
+std::shared_ptr<device::Allocation> MemoryPool::take_cached(int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const auto best = cached_.lower_bound(bytes);
+  if (best == cached_.end() || best->first > bytes + bytes / 4) return nullptr;
+  usage_.cached -= best->first;
+  return std::move(cached_.extract(best).mapped());
+}
+
+std::shared_ptr<device::Allocation> MemoryPool::allocate_new(int64_t bytes) {
+  // Changing shapes leave blocks behind that nothing fits.
+  constexpr int64_t always_kept = int64_t{64} << 20;
+  if (const Usage now = usage(); now.cached > 2 * now.peak + always_kept) release_cached();
+  try {
+    return device_->allocate(bytes, device::MemoryKind::device);
+  } catch (const OutOfMemory&) {
+    release_cached();
+    return device_->allocate(bytes, device::MemoryKind::device);
+  }
+}
+
+void MemoryPool::give_back(const std::shared_ptr<device::Allocation>& allocation) {
+  const std::lock_guard lock(mutex_);
+  usage_.in_use -= allocation->bytes();
+  usage_.cached += allocation->bytes();
+  // Last in, first out: a repeated run then sees the addresses that it was recorded with.
+  cached_.emplace_hint(cached_.lower_bound(allocation->bytes()), allocation->bytes(), allocation);
+}
+
+}  // namespace treadle::runtime
