@@ -10,3 +10,13 @@ find_path(CUDA_HEADER_DIR cuda.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIX
 if(CUDA_HEADER_DIR)
   set_source_files_properties(device/cuda/driver_test.cpp PROPERTIES COMPILE_OPTIONS "-idirafter;${CUDA_HEADER_DIR}")
 endif()
+
+# wgpu-native's own headers, where they exist, check the declarations that we make by hand.
+find_path(WGPU_INCLUDE_DIR wgpu.h HINTS ${PROJECT_SOURCE_DIR}/.deps/gpu/include PATH_SUFFIXES webgpu)
+if(WGPU_INCLUDE_DIR)
+  set_source_files_properties(device/webgpu/api_test.cpp PROPERTIES COMPILE_OPTIONS "-idirafter;${WGPU_INCLUDE_DIR}")
+endif()
+add_library(wgpu_of_another_version MODULE device/webgpu/another_version.cc)
+add_dependencies(treadle_tests wgpu_of_another_version)
+set_source_files_properties(device/webgpu/device_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS WGPU_OF_ANOTHER_VERSION="$<TARGET_FILE:wgpu_of_another_version>")

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/abort_trap.h"
 #include "base/error.h"
 #include "device/webgpu/library.h"
 
@@ -13,7 +12,7 @@ namespace {
 enum Vendor : uint16_t { amd = 0x1002, apple = 0x106B, nvidia = 0x10DE, intel = 0x8086 };
 
 void call(FunctionRef<void()> body) {
-  require<Unsupported>(survives_abort(body), "wgpu-native failed while listing adapters; update the graphics driver");
+  require<Unsupported>(survives_panic(body), "wgpu-native failed while listing adapters; update the graphics driver");
 }
 
 Features features_of(api::Adapter handle) {

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/abort_trap.h"
 #include "base/error.h"
 
 namespace treadle::device::webgpu {
@@ -57,7 +56,7 @@ Context::Context(const Adapter& adapter, const Features& features, const api::Li
 }
 
 void Context::call(FunctionRef<void()> calls) const {
-  if (!loss_.happened && !survives_abort(calls)) loss_.record("wgpu-native panicked, and printed why");
+  if (!loss_.happened && !survives_panic(calls)) loss_.record("wgpu-native panicked, and printed why");
   const std::optional<Report> report = std::exchange(reported, std::nullopt);
   if (loss_.happened) fail_as_lost({});
   if (!report) return;

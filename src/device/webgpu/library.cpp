@@ -1,5 +1,7 @@
 #include "device/webgpu/library.h"
 
+#include <thread>
+
 #include "base/abort_trap.h"
 #include "base/error.h"
 #include "base/system.h"
@@ -7,6 +9,15 @@
 namespace treadle::device::webgpu {
 namespace api {
 namespace {
+
+/// Rust takes a thread whose panic was trapped to be panicking still, and wgpu frees nothing on such a thread.
+thread_local bool has_panicked = false;
+
+/// Releasing an object of a lost device can itself panic. The object is then only leaked.
+void release(FunctionRef<void()> call) {
+  if (has_panicked) return std::thread([&] { survives_panic(call); }).join();
+  survives_panic(call);
+}
 
 Library bind_functions(const SharedLibrary& file) {
   uint32_t (*get_version)() = nullptr;
@@ -38,15 +49,20 @@ Library Library::load(const std::string& name) {
   }
 }
 
-// Releasing an object of a lost device can panic. It is then only leaked.
-#define TREADLE_DEFINE(name)                               \
-  void Release::operator()(name object) const {            \
-    survives_abort([&] { wgpu().name##Release(object); }); \
+#define TREADLE_DEFINE(name)                        \
+  void Release::operator()(name object) const {     \
+    release([&] { wgpu().name##Release(object); }); \
   }
 TREADLE_WGPU_OBJECTS(TREADLE_DEFINE)
 #undef TREADLE_DEFINE
 
 }  // namespace api
+
+bool survives_panic(FunctionRef<void()> calls) {
+  const bool survived = survives_abort(calls);
+  api::has_panicked |= !survived;
+  return survived;
+}
 
 const api::Library& wgpu() {
   static const auto* const library =

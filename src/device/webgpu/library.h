@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "device/webgpu/api.h"
+#include "treadle/function_ref.h"
 
 namespace treadle::device::webgpu {
 namespace api {
@@ -33,6 +34,9 @@ struct Release {
 
 /// The library that TREADLE_WGPU_LIBRARY names, or else the one on the loader's search path.
 const api::Library& wgpu();
+
+/// wgpu panics, and so aborts, when it meets a lost device. `calls` must hold nothing to destroy.
+bool survives_panic(FunctionRef<void()> calls);
 
 /// wgpu keeps an object alive for as long as queued work uses it.
 template <class Handle>
