@@ -53,7 +53,8 @@ std::optional<Value> simple_power(const Value& base, double exponent) {
   if (exponent == 3) return base * base * base;
   if (exponent == 4) return (base * base) * (base * base);
   if (exponent == -1) return 1.0 / base;
-  if (exponent == 0.5) return select(equal(base, -infinity), infinity, abs(sqrt(base)));
+  // By its bits, since a shader compiler may drop the abs of a root, which leaves the root of -0 negative.
+  if (exponent == 0.5) return select(equal(base, -infinity), infinity, flip_sign(sqrt(base), sign_bit(base)));
   return std::nullopt;
 }
 
