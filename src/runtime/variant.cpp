@@ -59,7 +59,7 @@ Choice choose(std::string_view family, std::span<const Offer> offers,
   std::vector<std::string_view> names;
   for (const Offer& offer : offers) {
     names.push_back(offer.name);
-    if (evaluate(offer.applies, hints.values())) choice.applicable.emplace_back(offer.name);
+    (evaluate(offer.applies, hints.values()) ? choice.applicable : choice.inapplicable).emplace_back(offer.name);
   }
 
   std::optional<std::string_view> detail;

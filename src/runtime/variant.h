@@ -33,7 +33,8 @@ struct Choice {
   Config config;
   int configurations = 0;               ///< How many the variant has for this problem.
   std::vector<std::string> applicable;  ///< Every variant that could have been forced.
-  size_t position = 0;                  ///< Of the variant in its family.
+  std::vector<std::string> inapplicable;
+  size_t position = 0;  ///< Of the variant in its family.
 };
 
 /// Takes the forced variant, or else the first that applies and is preferred, or else the last that applies.

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "ops/value.h"
+#include "reference/array.h"
+#include "treadle/selftest.h"
+
+namespace treadle::diagnosis {
+
+using reference::Array;
+using reference::Sizes;
+using Arrays = std::span<const Array>;
+using Values = std::span<const ops::Value>;
+
+/// One computation on random inputs of one type, written for the device and for the host.
+struct Problem {
+  std::string family;  ///< Whose variants are forced in turn.
+  std::string operation;
+  DType dtype = DType::f32;
+  std::vector<Sizes> shapes;
+  std::function<ops::Value(Values)> traced;
+  std::function<Array(Arrays)> expected;
+};
+
+/// Sizes are odd wherever no variant needs otherwise, so that every tile has an edge.
+std::vector<Problem> all_problems();
+
+SelftestReport solve(const Device& device, std::span<const Problem> problems,
+                     FunctionRef<void(const SelftestResult&)> progress);
+
+}  // namespace treadle::diagnosis
