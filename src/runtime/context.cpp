@@ -26,8 +26,14 @@ std::shared_ptr<Context> Context::open(std::string_view name) {
 Context::Context(std::shared_ptr<device::Device> device)
     : device_(std::move(device)),
       memory_(std::make_shared<MemoryPool>(device_)),
-      kernels_(device_),
+      kernels_(std::make_shared<KernelCache>(device_)),
       stream_(device_->create_stream()) {}
+
+Context::Context(const Context& sibling, std::unique_ptr<device::Stream> stream)
+    : device_(sibling.device_),
+      memory_(std::make_shared<MemoryPool>(device_)),
+      kernels_(sibling.kernels_),
+      stream_(std::move(stream)) {}
 
 void Context::submit(std::span<const device::Command> commands, std::span<const Buffer> buffers) {
   const auto held = lock();

@@ -25,11 +25,13 @@ class Context : public std::enable_shared_from_this<Context> {
   static std::shared_ptr<Context> open(std::string_view name);
 
   explicit Context(std::shared_ptr<device::Device> device);
+  /// The same device and kernels, with another stream and memory of its own.
+  Context(const Context& sibling, std::unique_ptr<device::Stream> stream);
 
   device::Device& device() const { return *device_; }
   const ir::Capabilities& capabilities() const { return device_->capabilities(); }
   MemoryPool& memory() const { return *memory_; }
-  KernelCache& kernels() { return kernels_; }
+  KernelCache& kernels() const { return *kernels_; }
 
   /// Holds other threads off the stream.
   std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
@@ -62,7 +64,7 @@ class Context : public std::enable_shared_from_this<Context> {
 
   std::shared_ptr<device::Device> device_;
   std::shared_ptr<MemoryPool> memory_;
-  KernelCache kernels_;
+  std::shared_ptr<KernelCache> kernels_;
   std::recursive_mutex mutex_;
   std::unique_ptr<device::Stream> stream_;
   std::shared_ptr<Captured> capturing_;

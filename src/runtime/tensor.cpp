@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "runtime/array.h"
-#include "runtime/context.h"
+#include "runtime/streams.h"
 
 namespace treadle {
 
@@ -52,7 +52,10 @@ std::optional<Device> Tensor::device() const {
 }
 
 Tensor Tensor::to(const Device& device) const {
-  if (array_->context == device.context()) return *this;
+  const std::shared_ptr<runtime::Context>& home = array_->context;
+  if (home == device.context()) return *this;
+  if (home && &home->device() == &device.context()->device())
+    return Tensor({dtype(), shape(), device.context(), lend(array_->buffer, home, device.context())});
   return Tensor({dtype(), shape(), device.context(), device.context()->upload(to_host().data(), bytes())});
 }
 

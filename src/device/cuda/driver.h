@@ -68,7 +68,6 @@ enum class DeviceAttribute : uint32_t {
 enum class FunctionAttribute : uint32_t {
   max_threads = 0,
   static_shared_bytes = 1,
-  registers = 4,
   max_dynamic_shared_bytes = 8,
   non_portable_cluster_size = 14,
 };

@@ -9,8 +9,6 @@ namespace {
 
 constexpr uint32_t portable_cluster_size = 8;
 
-uint32_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
-
 }  // namespace
 
 std::string assemble(const Context& context, const std::string& ptx) {
@@ -51,6 +49,9 @@ int Function::attribute(FunctionAttribute attribute) const {
 }
 
 void Function::permit(const Geometry& geometry) const {
+  // Two threads that raised the limit at once could leave the lower one in force.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   const Context::Scope scope(*context_);
   const auto shared_bytes = static_cast<int>(geometry.shared_bytes);
   if (shared_bytes > attribute(FunctionAttribute::max_dynamic_shared_bytes)) {

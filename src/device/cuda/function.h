@@ -11,6 +11,8 @@ std::string assemble(const Context& context, const std::string& ptx);
 
 using Extent = std::array<uint32_t, 3>;
 
+inline uint32_t volume(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
+
 struct Geometry {
   Extent grid{1, 1, 1};
   Extent block{1, 1, 1};

@@ -1,6 +1,6 @@
 #include "device/cuda/graph.h"
 
-#include "device/cuda/program.h"
+#include "device/cuda/commands.h"
 
 namespace treadle::device::cuda {
 namespace {

@@ -50,15 +50,12 @@ class OwnedMemory : public Allocation {
 
 class BorrowedMemory : public Allocation {
  public:
-  BorrowedMemory(SharedContext context, void* address, int64_t bytes, std::shared_ptr<void> owner)
-      : Allocation(bytes), context_(std::move(context)), address_(address), owner_(std::move(owner)) {}
+  BorrowedMemory(void* address, int64_t bytes) : Allocation(bytes), address_(address) {}
 
   void* address() const override { return address_; }
 
  private:
-  SharedContext context_;
   void* address_;
-  std::shared_ptr<void> owner_;
 };
 
 }  // namespace
@@ -71,8 +68,7 @@ std::shared_ptr<Allocation> allocate(const SharedContext& context, int64_t bytes
   return std::make_shared<OwnedMemory>(context, bytes, kind);
 }
 
-std::shared_ptr<Allocation> borrow(const SharedContext& context, void* address, int64_t bytes,
-                                   std::shared_ptr<void> owner) {
+std::shared_ptr<Allocation> borrow(const SharedContext& context, void* address, int64_t bytes) {
   const Context::Scope scope(*context);
   if (bytes > 0) {
     for (const Pointer byte : {pointer_to(address), pointer_to(address) + bytes - 1}) {
@@ -82,7 +78,7 @@ std::shared_ptr<Allocation> borrow(const SharedContext& context, void* address, 
               "the {} bytes at {:#x} are not all memory of cuda:{}", bytes, pointer_to(address), context->ordinal());
     }
   }
-  return std::make_shared<BorrowedMemory>(context, address, bytes, std::move(owner));
+  return std::make_shared<BorrowedMemory>(address, bytes);
 }
 
 }  // namespace treadle::device::cuda

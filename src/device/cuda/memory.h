@@ -8,9 +8,8 @@ namespace treadle::device::cuda {
 /// Pinned and managed memory have one address on the host and on the device.
 std::shared_ptr<Allocation> allocate(const SharedContext& context, int64_t bytes, MemoryKind kind);
 
-/// Memory that `owner` keeps alive, or else the caller. Throws `InvalidArgument` unless it belongs to this GPU.
-std::shared_ptr<Allocation> borrow(const SharedContext& context, void* address, int64_t bytes,
-                                   std::shared_ptr<void> owner);
+/// Memory that the caller keeps alive. Throws `InvalidArgument` unless it belongs to this GPU.
+std::shared_ptr<Allocation> borrow(const SharedContext& context, void* address, int64_t bytes);
 
 inline Pointer pointer_to(const void* address) { return reinterpret_cast<uintptr_t>(address); }
 

@@ -69,18 +69,4 @@ void CudaProgram::launch(const Launch& launch, CUstream_st* stream, bool overlap
   function_.launch(geometry, arguments.data(), stream, overlap);
 }
 
-void enqueue(std::span<const Command> commands, CUstream_st* stream, bool may_overlap, bool& follows_kernel) {
-  for (const Command& command : commands) {
-    const bool overlap = std::exchange(follows_kernel, false) && may_overlap;
-    if (const auto* launch = std::get_if<Launch>(&command)) {
-      static_cast<const CudaProgram&>(*launch->program).launch(*launch, stream, overlap);
-      follows_kernel = true;
-    } else if (const auto* copy = std::get_if<Copy>(&command); copy != nullptr && copy->from.bytes > 0) {
-      check(driver().cuMemcpyAsync(pointer_to(copy->to), pointer_to(copy->from), copy->from.bytes, stream), "copying");
-    } else if (const auto* fill = std::get_if<Fill>(&command); fill != nullptr && fill->buffer.bytes > 0) {
-      check(driver().cuMemsetD8Async(pointer_to(fill->buffer), fill->byte, fill->buffer.bytes, stream), "filling");
-    }
-  }
-}
-
 }  // namespace treadle::device::cuda

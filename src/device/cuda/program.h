@@ -25,8 +25,4 @@ class CudaProgram : public Program {
   Geometry geometry_;
 };
 
-/// Puts commands on a stream, of a context that is current. Kernels overlap the kernels before them if `may_overlap`.
-/// `follows_kernel` tells whether the stream's last work is one of our kernels, and is kept up to date.
-void enqueue(std::span<const Command> commands, CUstream_st* stream, bool may_overlap, bool& follows_kernel);
-
 }  // namespace treadle::device::cuda

@@ -1,8 +1,8 @@
 #include "device/cuda/stream.h"
 
+#include "device/cuda/commands.h"
 #include "device/cuda/graph.h"
 #include "device/cuda/memory.h"
-#include "device/cuda/program.h"
 
 namespace treadle::device::cuda {
 namespace {
@@ -59,23 +59,6 @@ std::shared_ptr<Completion> CudaStream::mark(bool timed) {
 void CudaStream::wait_for(const Event& event) {
   const Context::Scope scope(*context_);
   check(driver().cuStreamWaitEvent(in_order(), event.handle(), 0), "making a stream wait");
-}
-
-void CudaStream::copy_rows(Pointer from, int64_t from_pitch, Pointer to, int64_t to_pitch, int64_t row_bytes,
-                           int64_t rows) {
-  if (row_bytes == 0 || rows == 0) return;
-  const Context::Scope scope(*context_);
-  const auto side = [](Pointer start, size_t pitch) {
-    return Copy2d::Side{.memory_type = memory_type_unified, .device = start, .pitch = pitch};
-  };
-  const Copy2d copy{side(from, from_pitch), side(to, to_pitch), static_cast<size_t>(row_bytes),
-                    static_cast<size_t>(rows)};
-  check(driver().cuMemcpy2DAsync_v2(&copy, in_order()), "copying rows");
-}
-
-void CudaStream::launch(const Function& function, const Geometry& geometry, void** arguments) {
-  const Context::Scope scope(*context_);
-  function.launch(geometry, arguments, in_order(), false);
 }
 
 CUstream_st* CudaStream::share() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "device/cuda/function.h"
 #include "device/cuda/staging.h"
 
 namespace treadle::device::cuda {
@@ -21,9 +20,6 @@ class CudaStream : public Stream {
 
   /// Later work waits for `event`, while the host goes on.
   void wait_for(const Event& event);
-  /// Either side may be on the host or on a device.
-  void copy_rows(Pointer from, int64_t from_pitch, Pointer to, int64_t to_pitch, int64_t row_bytes, int64_t rows);
-  void launch(const Function& function, const Geometry& geometry, void** arguments);
 
   /// For others to put their own work on.
   CUstream_st* share();

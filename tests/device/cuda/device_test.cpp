@@ -112,11 +112,11 @@ TEST_P(CudaDeviceTest, KernelsReachPinnedManagedAndBorrowedMemory) {
     const BufferView owned = allocate(64, kind);
     auto* const words = static_cast<int32_t*>(owned.allocation->address());
     std::fill_n(words, 64, -1);
-    stream->submit(std::vector<Command>{Launch{program, 1, {{borrow(gpu().context(), words, 256, nullptr), 0, 256}}}});
+    stream->submit(std::vector<Command>{Launch{program, 1, {{borrow(gpu().context(), words, 256), 0, 256}}}});
     stream->mark(false)->wait();
     EXPECT_EQ(std::vector(words, words + 64), counting(64));
   }
-  EXPECT_ERROR(borrow(gpu().context(), counting(4).data(), 16, nullptr), InvalidArgument, "not all memory of cuda:0");
+  EXPECT_ERROR(borrow(gpu().context(), counting(4).data(), 16), InvalidArgument, "not all memory of cuda:0");
 }
 
 TEST_P(CudaDeviceTest, CompilesOnManyThreads) {

@@ -99,7 +99,6 @@ TEST(CudaDriver, ConstantsMatchTheHeader) {
       {DeviceAttribute::max_shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
       {FunctionAttribute::max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
       {FunctionAttribute::static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES},
-      {FunctionAttribute::registers, CU_FUNC_ATTRIBUTE_NUM_REGS},
       {FunctionAttribute::max_dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
       {FunctionAttribute::non_portable_cluster_size, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED},
       {JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER},
