@@ -11,6 +11,7 @@
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/reduce.h"
 #include "graph/primitives/views.h"
+#include "graph/rewrites/split_weights.h"
 
 namespace treadle::graph {
 namespace {
@@ -175,6 +176,7 @@ class Fuser {
     if (is_in_memory(node) || outputs_.contains(&node) || node.as<Result>() != nullptr) return true;
     const Placement& placement = place(node);
     const Facts& facts = facts_[&node];
+    if (placement.step < 0 && is_oversized_weight(node, capabilities_)) return false;
     if (node.as<View>() != nullptr && !cuts_.contains(&node)) {
       // Its producer can write it in the form that a scheduled reader wants, which saves that reader a copy.
       return facts.readers.scheduled && placement.step >= 0 && !is_strided(node);

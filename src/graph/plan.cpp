@@ -11,6 +11,7 @@
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/rewrites.h"
+#include "graph/rewrites/split_weights.h"
 #include "runtime/array.h"
 
 namespace treadle::graph {
@@ -143,6 +144,7 @@ bool Plan::accepts(const sym::Bindings& sizes) const {
 
 Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints hints, const Options& options) {
   if (options.fuse) outputs = rewrite(std::move(outputs), hints, context.capabilities());
+  outputs = split_weights(outputs, context.capabilities());
   make_distinct(outputs);
   const Fusion fusion = fuse(outputs, context.capabilities(), options.fuse);
 

@@ -46,12 +46,15 @@ WebGpuDevice::WebGpuDevice(const Adapter& adapter, Options options)
 
 std::shared_ptr<WebGpuDevice> WebGpuDevice::open(const Adapter& adapter, Options options) {
   std::shared_ptr<WebGpuDevice> device(new WebGpuDevice(adapter, std::move(options)));
-  if (adapter.description.is_software) {
-    require_long_loops(*device);
-    if (device->capabilities_.subgroup_width > 0)
-      device->capabilities_.subgroup_width = measure_subgroup_width(*device);
-  }
+  if (adapter.description.is_software) device->probe_software_driver();
   return device;
+}
+
+void WebGpuDevice::probe_software_driver() {
+  require_long_loops(*this);
+  if (capabilities_.subgroup_width > 0) capabilities_.subgroup_width = measure_subgroup_width(*this);
+  // With subgroups of 16, lavapipe overruns its stack when it compiles 64-bit arithmetic.
+  if (capabilities_.subgroup_width >= 16) capabilities_.float64 = target_.native.int64 = false;
 }
 
 std::shared_ptr<Allocation> WebGpuDevice::allocate(int64_t bytes, MemoryKind kind) {

@@ -35,6 +35,7 @@ class WebGpuDevice : public Device, public std::enable_shared_from_this<WebGpuDe
  private:
   WebGpuDevice(const Adapter& adapter, Options options);
 
+  void probe_software_driver();
   void write_browser_shader(const ir::Kernel& traced) const;
 
   Options options_;
