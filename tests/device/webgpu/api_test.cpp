@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#if __has_include(<wgpu.h>)
+#if __has_include(<wgpu.h>) && __has_include(<webgpu.h>)
 #include <wgpu.h>
 
 namespace treadle::device::webgpu::api {
@@ -132,5 +132,5 @@ TEST(WgpuApi, FunctionsHaveTheHeadersSignatures) {
 }  // namespace
 }  // namespace treadle::device::webgpu::api
 #else
-TEST(WgpuApi, MatchesTheHeaders) { GTEST_SKIP() << "wgpu.h was not found; set WGPU_INCLUDE_DIR"; }
+TEST(WgpuApi, MatchesTheHeaders) { GTEST_SKIP() << "wgpu.h and webgpu.h were not found; set WGPU_INCLUDE_DIR"; }
 #endif
