@@ -7,9 +7,13 @@ namespace treadle::testing {
 
 void launch(device::Device& device, const ir::LaunchShape& shape, const std::vector<HostBuffer>& buffers,
             FunctionRef<void(const kernel::Builder&)> body, const sym::Bindings& values, DType index_type) {
-  const ir::Kernel kernel = ir::trace("test", shape, index_type, device.capabilities(), body);
+  launch(device, ir::trace("test", shape, index_type, device.capabilities(), body), buffers, values);
+}
+
+void launch(device::Device& device, const ir::Kernel& kernel, const std::vector<HostBuffer>& buffers,
+            const sym::Bindings& values) {
   const auto stream = device.create_stream();
-  device::Launch call{device.load(kernel, device.compile(kernel)), evaluate(shape.workgroups, values)};
+  device::Launch call{device.load(kernel, device.compile(kernel)), evaluate(kernel.launch.workgroups, values)};
   const device::Signature& signature = call.program->signature();
   for (const auto& scalar : signature.scalars)
     call.scalars.push_back(Scalar::from_integer(scalar.dtype, values.at(scalar.name)));

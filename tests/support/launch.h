@@ -20,5 +20,8 @@ struct HostBuffer {
 void launch(device::Device& device, const ir::LaunchShape& shape, const std::vector<HostBuffer>& buffers,
             FunctionRef<void(const kernel::Builder&)> body, const sym::Bindings& values = {},
             DType index_type = DType::i32);
+/// The same, for a kernel that has been traced.
+void launch(device::Device& device, const ir::Kernel& kernel, const std::vector<HostBuffer>& buffers,
+            const sym::Bindings& values = {});
 
 }  // namespace treadle::testing

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "graph/primitive.h"
+#include "kernels/pool/pool.h"
+
+namespace treadle::graph {
+
+struct Pool final : Scheduled {
+  Pool(kernels::PoolStatistic statistic, std::vector<kernels::PoolAxis> axes)
+      : statistic(statistic), axes(std::move(axes)) {}
+
+  std::string_view name() const override { return "pool"; }
+
+  void schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
+                std::span<const kernels::Output> outputs) const override {
+    kernels::pool(recipe, {statistic, axes, inputs[0], outputs[0]});
+  }
+
+  kernels::PoolStatistic statistic;
+  std::vector<kernels::PoolAxis> axes;
+};
+
+}  // namespace treadle::graph

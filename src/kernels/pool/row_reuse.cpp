@@ -1,0 +1,122 @@
+// An invocation reads the patch under its tile once, and reduces it an axis at a time, so that neighbouring outputs
+// share their rows. The loops unroll once the window and strides are known. The unrolled variant shares nothing.
+#include <algorithm>
+#include <numeric>
+
+#include "base/math.h"
+#include "kernels/pool/tiling.h"
+
+namespace treadle::kernels {
+namespace {
+
+/// Beyond this many reads in a tile, compiling takes too long and registers run out.
+constexpr int largest_patch = 256;
+
+class TileReducer {
+ public:
+  TileReducer(const Builder& k, const PoolProblem& problem, const PoolTiling& tiling, const Coordinates& first)
+      : k_(k), problem_(problem), tiling_(tiling), first_(first), tap_(first) {}
+
+  void run() {
+    const std::vector<Value> totals = reduce(0, true);
+    const Shape tile(tiling_.tile().begin(), tiling_.tile().end());
+    for (size_t i = 0; i < totals.size(); ++i) {
+      Coordinates at = sym::unflatten(i, tile);
+      Condition exists = true;
+      for (size_t axis = 0; axis < at.size(); ++axis)
+        exists = exists && tiling_.has_output(axis, at[axis] += first_[axis]);
+      problem_.write(k_, at, totals[i], exists);
+    }
+  }
+
+ private:
+  /// The tile's totals over this axis and those inside it, in row-major order.
+  std::vector<Value> reduce(size_t axis, const Condition& inside) {
+    if (axis == tap_.size()) return {problem_.read(k_, tap_, inside)};
+    const PoolAxis& along = problem_.axes[axis];
+    std::vector<Variable> totals(
+        std::reduce(tiling_.tile().begin() + axis, tiling_.tile().end(), 1, std::multiplies()));
+    for (Variable& total : totals) total = k_.variable(problem_.neutral(k_));
+
+    k_.unrolled(along.span(tiling_.side(axis)), [&](const Index& step) {
+      tap_[axis] = along.tap(first_[axis], 0) + step;
+      const std::vector<Value> row = reduce(axis + 1, inside && is_inside(axis));
+      for (int output = 0; output < tiling_.side(axis); ++output) {
+        const Index offset = step - output * along.stride;
+        k_.when(within(offset, along.span(1)) && equal(offset % along.dilation, 0),
+                [&] { accumulate(std::span(totals).subspan(output * row.size()), row, equal(offset, 0)); });
+      }
+    });
+    std::vector<Value> values;
+    for (const Variable& total : totals) values.push_back(total.get());
+    return values;
+  }
+
+  void accumulate(std::span<const Variable> totals, std::span<const Value> row, const Condition& is_first) const {
+    for (size_t i = 0; i < row.size(); ++i)
+      totals[i].set(select(is_first, row[i], combine(problem_.reducer(), totals[i].get(), row[i])));
+  }
+
+  Condition is_inside(size_t axis) const {
+    const PoolAxis& along = problem_.axes[axis];
+    if (along.stays_inside(round_up(along.output, tiling_.side(axis))).always()) return true;
+    const int64_t tile_step = tiling_.side(axis) * along.stride.constant().value_or(1);
+    return within_runs(tap_[axis], along.input, axis + 1 == tap_.size() ? std::gcd(tile_step, 16) : 1);
+  }
+
+  const Builder& k_;
+  const PoolProblem& problem_;
+  const PoolTiling& tiling_;
+  const Coordinates& first_;
+  Coordinates tap_;
+};
+
+void build(Recipe& recipe, const PoolProblem& problem, const Config& config) {
+  const PoolTiling tiling(problem, recipe.capabilities(), config);
+  tiling.for_each_tile(recipe, "pool_tiles", [&](const Builder& k, const Coordinates& first) {
+    TileReducer(k, problem, tiling, first).run();
+  });
+}
+
+/// The inputs under one window, gaps included.
+Index window_extent(const PoolProblem& problem) {
+  Index extent = 1;
+  for (const PoolAxis& axis : problem.axes) extent *= axis.span(1);
+  return extent;
+}
+
+Condition fits_in_registers(const PoolProblem& problem, const Capabilities&) {
+  Condition fits = !problem.finds_position() && window_extent(problem) <= largest_patch;
+  return fits;
+}
+
+std::vector<Config> tile_configurations(const PoolProblem& problem, const Capabilities& capabilities, sym::Hints&) {
+  const bool channels_last = !problem.axes.back().slides();
+  const int channels = channels_in_vector(problem, capabilities);
+  if (channels_last)
+    return {{{"inner", channels}, {"middle", 1}, {"outer", 2}}, {{"inner", channels}, {"middle", 2}, {"outer", 2}}};
+  return {{{"inner", capabilities.simd_loops ? 1 : 4}, {"middle", 4}, {"outer", 1}},
+          {{"inner", 2}, {"middle", 3}, {"outer", 2}}};
+}
+
+}  // namespace
+
+const Variant<PoolProblem> row_reuse_pool{
+    .name = "row_reuse",
+    .applies = fits_in_registers,
+    .preferred = [](const PoolProblem& problem, const Capabilities&) { return window_extent(problem) <= 49; },
+    .configurations = tile_configurations,
+    .build = build,
+};
+
+const Variant<PoolProblem> unrolled_pool{
+    .name = "unrolled",
+    .applies = fits_in_registers,
+    .preferred = [](const PoolProblem& problem, const Capabilities&) { return window_extent(problem) <= 49; },
+    .build =
+        [](Recipe& recipe, const PoolProblem& problem, const Config&) {
+          build(recipe, problem, {{"inner", channels_in_vector(problem, recipe.capabilities())}});
+        },
+};
+
+}  // namespace treadle::kernels
