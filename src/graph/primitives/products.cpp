@@ -1,0 +1,25 @@
+#include "graph/primitives/products.h"
+
+#include "kernels/matmul/matmul.h"
+
+namespace treadle::graph {
+
+AxisOrder Matmul::natural_order(const Node& node, std::span<const AxisOrder>, const ir::Capabilities&) const {
+  return sym::row_major_order(node.shape().size());
+}
+
+void Matmul::schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
+                      std::span<const kernels::Output> outputs) const {
+  kernels::matmul(recipe, {inputs[0], inputs[1], outputs[0], recipe.options().tf32});
+}
+
+AxisOrder Conv::natural_order(const Node& node, std::span<const AxisOrder>, const ir::Capabilities&) const {
+  return sym::channels_last_order(node.shape().size());
+}
+
+void Conv::schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
+                    std::span<const kernels::Output> outputs) const {
+  kernels::conv(recipe, {inputs[0], inputs[1], outputs[0], axes, groups, recipe.options().tf32});
+}
+
+}  // namespace treadle::graph

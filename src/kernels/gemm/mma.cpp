@@ -1,0 +1,178 @@
+#include <algorithm>
+
+#include "base/math.h"
+#include "kernels/gemm/pipeline.h"
+
+namespace treadle::kernels::gemm {
+namespace {
+
+using kernel::FragmentRole;
+using kernel::MatrixShape;
+
+/// A workgroup's tile, shared out among a grid of subgroups.
+struct Tile {
+  int m;
+  int n;
+  int subgroups_m;
+  int subgroups_n;
+  int depth_bytes;
+
+  int subgroups() const { return subgroups_m * subgroups_n; }
+};
+
+SharedTiles::Layout layout_of(DType dtype, int outer, const Tile& tile, int stages, bool along_depth) {
+  return {dtype, outer, tile.depth_bytes / byte_width(dtype), stages, along_depth, run_length(dtype)};
+}
+
+int64_t shared_bytes(const Tile& tile, const MatrixShape& shape, int stages) {
+  int64_t bytes = byte_size(shape.accumulator, int64_t{tile.subgroups()} * shape.m * shape.n);
+  for (const int outer : {tile.m, tile.n}) {
+    bytes += std::max(layout_of(shape.input, outer, tile, stages, true).bytes(),
+                      layout_of(shape.input, outer, tile, stages, false).bytes());
+  }
+  return bytes;
+}
+
+class MmaKernel {
+ public:
+  MmaKernel(const Builder& k, const Problem& problem, const Tile& tile, const MatrixShape& shape)
+      : k_(k),
+        problem_(problem),
+        sizes_(problem.sizes),
+        tile_(tile),
+        shape_(shape),
+        place_(place_tile(k.workgroup_index(), sizes_.batch, ceil_div(sizes_.m, tile.m), ceil_div(sizes_.n, tile.n),
+                          tile.n)),
+        down_(tile.m / tile.subgroups_m / shape.m),
+        across_(tile.n / tile.subgroups_n / shape.n),
+        sums_(down_ * across_) {
+    for (Variable& sum : sums_) sum = k.variable(fill_accumulator(k, shape, 0));
+  }
+
+  void accumulate(int stages) const {
+    const SharedTiles a(k_, layout_of(sizes_.dtype, tile_.m, tile_, stages, problem_.a.along_depth), problem_.a,
+                        {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k});
+    const SharedTiles b(k_, layout_of(sizes_.dtype, tile_.n, tile_, stages, problem_.b.along_depth), problem_.b,
+                        {place_.batch, place_.n * tile_.n, sizes_.n, sizes_.k});
+    run_pipeline(k_, a, b, sizes_.k, [&](const Index& stage) {
+      for (int depth = 0; depth < a.layout().depth; depth += shape_.k) {
+        std::vector<Value> right(across_);
+        for (int j = 0; j < across_; ++j) {
+          right[j] = load_fragment(shape_, FragmentRole::b, b.memory(), b.index(stage, column(j), depth),
+                                   b.layout().stride(), b.layout().along_depth);
+        }
+        for (int i = 0; i < down_; ++i) {
+          const Value left = load_fragment(shape_, FragmentRole::a, a.memory(), a.index(stage, row(i), depth),
+                                           a.layout().stride(), !a.layout().along_depth);
+          for (int j = 0; j < across_; ++j)
+            sums_[i * across_ + j].set(mma(left, right[j], sums_[i * across_ + j].get()));
+        }
+      }
+    });
+  }
+
+  /// Each fragment passes through shared memory, which hands every lane a run of neighbours whatever the layout was.
+  void finish() const {
+    const int elements = shape_.m * shape_.n;
+    const int per_lane = elements / k_.subgroup_width();
+    const Buffer staging = k_.shared(shape_.accumulator, tile_.subgroups() * elements);
+    const Index own = k_.subgroup_index() * elements;
+    for (int fragment = 0; fragment < down_ * across_; ++fragment) {
+      store_accumulator(staging, own, shape_.n, sums_[fragment].get());
+      k_.subgroup_barrier();
+      for (int i = 0; i < per_lane; ++i) {
+        const Index element = k_.lane_index() * per_lane + i;
+        const Index m = place_.m * tile_.m + row(fragment / across_) + element / shape_.n;
+        const Index n = place_.n * tile_.n + column(fragment % across_) + element % shape_.n;
+        problem_.store(k_, place_.batch, m, n, staging.load(own + element),
+                       in_tiled_range(m, sizes_.m, tile_.m) && in_tiled_range(n, sizes_.n, tile_.n));
+      }
+      k_.subgroup_barrier();
+    }
+  }
+
+ private:
+  Index row(int fragment) const { return (k_.subgroup_index() / tile_.subgroups_n * down_ + fragment) * shape_.m; }
+  Index column(int fragment) const { return (k_.subgroup_index() % tile_.subgroups_n * across_ + fragment) * shape_.n; }
+
+  const Builder& k_;
+  const Problem& problem_;
+  const Sizes& sizes_;
+  Tile tile_;
+  MatrixShape shape_;
+  TilePlace place_;
+  int down_;
+  int across_;
+  std::vector<Variable> sums_;
+};
+
+/// As deep a pipeline as leaves room for two workgroups on a compute unit. 0 if the tile does not fit at all.
+int stages_for(const Tile& tile, const MatrixShape& shape, const Capabilities& capabilities) {
+  int stages = capabilities.async_copy ? 4 : 2;
+  while (stages > 2 && shared_bytes(tile, shape, stages) * 2 > capabilities.max_shared_bytes) --stages;
+  while (stages > 0 && shared_bytes(tile, shape, stages) > capabilities.max_shared_bytes) --stages;
+  return stages;
+}
+
+}  // namespace
+
+std::optional<MatrixShape> matrix_shape_for(const Sizes& sizes, const Capabilities& capabilities) {
+  if (sizes.dtype == DType::f32 && !sizes.tf32) return std::nullopt;
+  std::optional<MatrixShape> best;
+  for (const MatrixShape& shape : capabilities.matrix_shapes) {
+    const bool serves = shape.input == sizes.dtype && shape.accumulator == compute_type(sizes.dtype) &&
+                        std::max(shape.m, shape.n) <= 16 && shape.k * byte_width(shape.input) <= 64 &&
+                        shape.m * shape.n >= capabilities.subgroup_width;
+    if (serves && (!best || shape.m * shape.n * shape.k > best->m * best->n * best->k)) best = shape;
+  }
+  return best;
+}
+
+std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints) {
+  const MatrixShape shape = *matrix_shape_for(sizes, capabilities);
+  const int64_t m = hints.bucket(sizes.m);
+  const int64_t n = hints.bucket(sizes.n);
+  const int deep = hints.bucket(sizes.k) * byte_width(sizes.dtype) >= 256 ? 128 : 64;
+
+  std::vector<Config> space;
+  std::optional<size_t> best;
+  for (const Tile& tile : {Tile{128, 128, 2, 4, 64}, Tile{128, 64, 2, 2, 64}, Tile{64, 64, 2, 2, deep},
+                           Tile{128, 32, 4, 1, 64}, Tile{32, 32, 2, 2, deep}}) {
+    const int sums_a_lane =
+        tile.m * tile.n / tile.subgroups() / capabilities.subgroup_width * byte_width(shape.accumulator) / 4;
+    const int stages = stages_for(tile, shape, capabilities);
+    if (tile.m > 32 && (stages == 0 || sums_a_lane > 64 ||
+                        tile.subgroups() * capabilities.subgroup_width > capabilities.max_workgroup_size))
+      continue;
+    const int64_t count = hints.bucket(sizes.batch) * ceil_div(m, tile.m) * ceil_div(n, tile.n);
+    if (!best && m * 2 > tile.m && n * 2 > tile.n && count >= capabilities.compute_units) best = space.size();
+    space.push_back({{"m", tile.m},
+                     {"n", tile.n},
+                     {"subgroups_m", tile.subgroups_m},
+                     {"subgroups_n", tile.subgroups_n},
+                     {"depth_bytes", tile.depth_bytes},
+                     {"stages", std::max(stages, 1)},
+                     {"parts", parts_to_fill(count, hints.bucket(sizes.k) / 2, capabilities)}});
+  }
+  std::swap(space.front(), space[best.value_or(space.size() - 1)]);
+  return space;
+}
+
+void build_mma(Recipe& recipe, const Problem& problem, const Config& config) {
+  const Tile tile{config.at("m"), config.at("n"), config.at("subgroups_m"), config.at("subgroups_n"),
+                  config.at("depth_bytes")};
+  const MatrixShape shape = *matrix_shape_for(problem.sizes, recipe.capabilities());
+  split_depth(recipe, problem, config.at("parts"), [&](const Problem& part) {
+    const Index tiles = part.sizes.batch * ceil_div(part.sizes.m, tile.m) * ceil_div(part.sizes.n, tile.n);
+    const ir::LaunchShape launch{.workgroups = tiles,
+                                 .workgroup_size = tile.subgroups() * recipe.capabilities().subgroup_width,
+                                 .resident_workgroups = 2};
+    recipe.kernel("gemm_mma", launch, [&](const Builder& k) {
+      const MmaKernel kernel(k, part, tile, shape);
+      kernel.accumulate(config.at("stages"));
+      kernel.finish();
+    });
+  });
+}
+
+}  // namespace treadle::kernels::gemm

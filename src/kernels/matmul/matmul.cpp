@@ -1,0 +1,202 @@
+#include "kernels/matmul/matmul.h"
+
+#include <algorithm>
+
+#include "kernels/pointwise/pointwise.h"
+#include "kernels/reduce/reduce.h"
+
+namespace treadle::kernels {
+namespace {
+
+/// `a`, or `b` with its last two axes swapped, so that both end in (outer, depth).
+struct Side {
+  const MatmulProblem& problem;
+  const Input& input;
+  size_t outer_axis;
+  size_t depth_axis;
+
+  static Side a(const MatmulProblem& problem) {
+    return {problem, problem.a, problem.a.shape.size() - 2, problem.a.shape.size() - 1};
+  }
+  static Side b(const MatmulProblem& problem) {
+    return {problem, problem.b, problem.b.shape.size() - 1, problem.b.shape.size() - 2};
+  }
+
+  Coordinates at(const Index& batch, const Index& outer, const Index& depth) const {
+    return outer_axis < depth_axis ? problem.at(batch, outer, depth) : problem.at(batch, depth, outer);
+  }
+
+  bool runs_along_depth() const {
+    return input.strided ? input.strided->strides[outer_axis] != 1 : input.order.back() != static_cast<int>(outer_axis);
+  }
+
+  /// Whether whole runs of 16 bytes can be read along `axis`.
+  bool has_runs_along(size_t axis) const {
+    return input.strided && input.strided->is_aligned_along(axis, gemm::run_length(input.dtype));
+  }
+
+  Strided packed(Recipe& recipe, bool along_depth) const {
+    AxisOrder order = sym::row_major_order(input.shape.size());
+    if (along_depth == (depth_axis < outer_axis)) std::swap(order[outer_axis], order[depth_axis]);
+    return arranged(recipe, input, order, gemm::run_length(input.dtype));
+  }
+};
+
+gemm::Source read_in_place(Recipe& recipe, const Side& side) {
+  // A prologue would be computed again for every tile that reads it.
+  const Input input = stored(recipe, side.input);
+  return {side.runs_along_depth(),
+          [=](const Builder& k, const Index& batch, const Index& outer, const Index& depth, const Condition& guard) {
+            return input.load(k, side.at(batch, outer, depth), guard);
+          }};
+}
+
+gemm::Source read_in_runs(Recipe& recipe, const Side& side) {
+  const bool along_depth = side.input.constant || side.runs_along_depth();
+  const size_t axis = along_depth ? side.depth_axis : side.outer_axis;
+  const bool usable =
+      side.has_runs_along(axis) && is_multiple(side.input.shape[axis], gemm::run_length(side.input.dtype));
+  const Strided strided = usable ? *side.input.strided : side.packed(recipe, along_depth);
+  return gemm::Source::in_memory(strided.memory, along_depth,
+                                 [=](const Index& batch, const Index& outer, const Index& depth) {
+                                   return gemm::Source::Address{strided.index(side.at(batch, outer, depth)), true};
+                                 });
+}
+
+gemm::TensorSource read_by_tensor_copies(Recipe& recipe, const Side& side) {
+  constexpr size_t most_batch_axes = 3;
+  const Input& input = side.input;
+  const bool along_depth = input.constant || side.runs_along_depth() || bit_width(input.dtype) != 16;
+  const size_t inner = along_depth ? side.depth_axis : side.outer_axis;
+  const size_t second = along_depth ? side.outer_axis : side.depth_axis;
+  const bool usable =
+      side.has_runs_along(inner) && input.shape.size() <= most_batch_axes + 2 &&
+      (input.strided->strides[second] > 0).always() &&
+      std::ranges::all_of(input.strided->strides, [](const Index& stride) { return (stride >= 0).always(); });
+  const Strided strided = usable ? *input.strided : side.packed(recipe, along_depth);
+
+  ir::TensorMapLayout layout{strided.offset, {input.shape[inner], input.shape[second]}, {1, strided.strides[second]}};
+  std::vector<size_t> batch_axes;
+  if (usable) {
+    for (size_t axis = 0; axis + 2 < input.shape.size(); ++axis) {
+      if (strided.strides[axis] == 0) continue;
+      batch_axes.push_back(axis);
+      layout.sizes.push_back(input.shape[axis]);
+      layout.strides.push_back(strided.strides[axis]);
+    }
+  } else {
+    layout.sizes.push_back(side.problem.sizes().batch);
+    layout.strides.push_back(strided.strides[second] * input.shape[second]);
+  }
+  return {strided.memory, layout, along_depth, [=](const Index& batch, const Index& outer, const Index& depth) {
+            const Coordinates at = side.at(batch, outer, depth);
+            std::vector<Index> coordinates{at[inner], at[second]};
+            for (const size_t axis : batch_axes) coordinates.push_back(at[axis]);
+            if (!usable) coordinates.push_back(batch);
+            return coordinates;
+          }};
+}
+
+gemm::Store store_of(const MatmulProblem& problem) {
+  return [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
+             const Condition& guard) { problem.c.store(k, problem.at(batch, m, n), value, guard); };
+}
+
+/// Every output is a reduction of its own, which streams a large operand at full speed when the other is a vector.
+void build_dot(Recipe& recipe, const MatmulProblem& problem, const Config&) {
+  const gemm::Sizes sizes = problem.sizes();
+  const gemm::Source a = read_in_place(recipe, Side::a(problem));
+  const gemm::Source b =
+      problem.b.constant ? read_in_runs(recipe, Side::b(problem)) : read_in_place(recipe, Side::b(problem));
+  const Shape outputs{sizes.batch, sizes.m, sizes.n};
+  ReduceProblem sums{sym::product(outputs), sizes.k, sizes.n == 1 ? a.along_depth : b.along_depth, sizes.dtype};
+  sums.stages.push_back({Reducer::sum, compute_type(sizes.dtype),
+                         [&](const Builder& k, const Index& output, const Index& depth, auto, const Condition& guard) {
+                           const Coordinates at = sym::unflatten(output, outputs);
+                           return a.load(k, at[0], at[1], depth, guard) * b.load(k, at[0], at[2], depth, guard);
+                         }});
+  sums.store_row = [&](const Builder& k, const Index& output, ReduceProblem::Results results, const Condition& guard) {
+    const Coordinates at = sym::unflatten(output, outputs);
+    store_of(problem)(k, at[0], at[1], at[2], results[0], guard);
+  };
+  reduce(recipe, sums);
+}
+
+const Variant<MatmulProblem> dot_matmul{
+    .name = "dot",
+    .applies = [](const MatmulProblem&, const Capabilities&) -> Condition { return true; },
+    .preferred = [](const MatmulProblem& problem, const Capabilities&) -> Condition {
+      const gemm::Sizes sizes = problem.sizes();
+      return (sizes.m <= 1).always() || (sizes.n <= 1).always() || (sizes.m * sizes.n <= 64).always() || sizes.k == 0;
+    },
+    .build = build_dot,
+};
+
+const Variant<MatmulProblem> warpgroup_matmul{
+    .name = "wgmma",
+    .applies =
+        [](const MatmulProblem& problem, const Capabilities& capabilities) {
+          return gemm::has_warpgroup_product(problem.sizes(), capabilities) && problem.sizes().k > 0;
+        },
+    .configurations =
+        [](const MatmulProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::warpgroup_configurations(problem.sizes(), capabilities, hints);
+        },
+    .build =
+        [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
+          gemm::build_warpgroup(recipe,
+                                {problem.sizes(), read_by_tensor_copies(recipe, Side::a(problem)),
+                                 read_by_tensor_copies(recipe, Side::b(problem)), store_of(problem)},
+                                config);
+        },
+};
+
+const Variant<MatmulProblem> mma_matmul{
+    .name = "mma",
+    .applies = [](const MatmulProblem& problem, const Capabilities& capabilities) -> Condition {
+      return gemm::matrix_shape_for(problem.sizes(), capabilities).has_value();
+    },
+    .configurations = [](const MatmulProblem& problem, const Capabilities& capabilities,
+                         sym::Hints& hints) { return gemm::mma_configurations(problem.sizes(), capabilities, hints); },
+    .build =
+        [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
+          gemm::build_mma(recipe,
+                          {problem.sizes(), read_in_runs(recipe, Side::a(problem)),
+                           read_in_runs(recipe, Side::b(problem)), store_of(problem)},
+                          config);
+        },
+};
+
+const Variant<MatmulProblem> plain_matmul{
+    .name = "plain",
+    .applies = [](const MatmulProblem&, const Capabilities&) -> Condition { return true; },
+    .configurations =
+        [](const MatmulProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::plain_configurations(problem.sizes(), capabilities, hints);
+        },
+    .build =
+        [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
+          gemm::build_plain(recipe,
+                            {problem.sizes(), read_in_place(recipe, Side::a(problem)),
+                             read_in_place(recipe, Side::b(problem)), store_of(problem)},
+                            config);
+        },
+};
+
+}  // namespace
+
+gemm::Sizes MatmulProblem::sizes() const {
+  return {sym::product(batch_shape()), c.shape.end()[-2], c.shape.back(), a.shape.back(), a.dtype, tf32};
+}
+
+Coordinates MatmulProblem::at(const Index& batch, const Index& row, const Index& column) const {
+  Coordinates position = sym::unflatten(batch, batch_shape());
+  position.insert(position.end(), {row, column});
+  return position;
+}
+
+void matmul(Recipe& recipe, const MatmulProblem& problem) {
+  build_best(recipe, "matmul", problem, {&dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul});
+}
+
+}  // namespace treadle::kernels

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/gemm/gemm.h"
+
+namespace treadle::kernels {
+
+/// c[..., m, n] is the sum over k of a[..., m, k] * b[..., k, n]. All three have the same leading axes.
+struct MatmulProblem {
+  Input a;
+  Input b;
+  Output c;
+  bool tf32 = false;
+
+  Shape batch_shape() const { return {c.shape.begin(), c.shape.end() - 2}; }
+  gemm::Sizes sizes() const;
+  /// The position in `a`, `b` or `c` of an element of matrix number `batch`.
+  Coordinates at(const Index& batch, const Index& row, const Index& column) const;
+};
+
+void matmul(Recipe& recipe, const MatmulProblem& problem);
+
+}  // namespace treadle::kernels

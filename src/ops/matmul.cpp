@@ -1,0 +1,48 @@
+#include "ops/matmul.h"
+
+#include "base/error.h"
+#include "graph/primitives/products.h"
+#include "ops/elementwise.h"
+#include "ops/views.h"
+
+namespace treadle::ops {
+namespace {
+
+Shape extended(Shape shape, const Expr& rows, const Expr& columns) {
+  shape.insert(shape.end(), {rows, columns});
+  return shape;
+}
+
+}  // namespace
+
+Value matmul(const Value& a, const Value& b) {
+  const DType dtype = a.dtype();
+  require(b.dtype() == dtype, "matmul needs operands of one type, got {} and {}", dtype, b.dtype());
+  require<Unsupported>(dtype != DType::boolean && dtype <= DType::f64, "matmul does not take {}; cast it first", dtype);
+  require(a.rank() > 0 && b.rank() > 0, "matmul takes no scalars");
+  if (a.rank() == 1) return squeeze(matmul(expand_dims(a, {0}), b), {b.rank() == 1 ? -1 : -2});
+  if (b.rank() == 1) return squeeze(matmul(a, expand_dims(b, {1})), {-1});
+  if (is_integer(dtype) && dtype != compute_type(dtype)) return cast(matmul(widen(a), widen(b)), dtype);
+
+  const Expr& m = a.shape().end()[-2];
+  const Expr& n = b.shape().back();
+  if (!hints().decide(equal(a.shape().back(), b.shape().end()[-2])))
+    fail("cannot multiply the shapes {} and {}", describe(a.shape()), describe(b.shape()));
+  const Expr& k = a.shape().back().constant() ? a.shape().back() : b.shape().end()[-2];
+  const Shape a_batch(a.shape().begin(), a.shape().end() - 2);
+  const Shape b_batch(b.shape().begin(), b.shape().end() - 2);
+  const Shape batch = broadcast_shapes(a_batch, b_batch);
+
+  if (sym::product(b_batch) == 1) {
+    // One tall product fills its tiles better than many short ones.
+    const Expr rows = sym::product(a_batch) * m;
+    const Value tall =
+        apply_primitive(graph::Matmul(), {reshape(a, {rows, k}), reshape(b, {k, n})}, {dtype, {rows, n}});
+    return reshape(tall, extended(batch, m, n));
+  }
+  return apply_primitive(graph::Matmul(),
+                         {broadcast_to(a, extended(batch, m, k)), broadcast_to(b, extended(batch, k, n))},
+                         {dtype, extended(batch, m, n)});
+}
+
+}  // namespace treadle::ops
