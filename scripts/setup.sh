@@ -7,7 +7,7 @@ gpu_prefix=$deps/gpu
 build_packages=(g++ cmake ninja-build ccache git libcli11-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
   libprotozero-dev librapidcheck-dev libstb-dev libvulkan-dev nlohmann-json3-dev spirv-headers)
 # Debian's lavapipe ends long loops early, and Debian has no wgpu-native.
-conda_packages=('mesa-lavapipe>=26' 'wgpu-native=27' spirv-tools vulkan-validation-layers)
+conda_packages=('mesa-lavapipe>=26' 'wgpu-native=27' webgpu-headers spirv-tools vulkan-validation-layers)
 
 has() { command -v "$1" >/dev/null; }
 say() { echo "dev: $*" >&2; }

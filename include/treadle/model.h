@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "treadle/device.h"
+#include "treadle/plan.h"
 #include "treadle/tensor.h"
 
 namespace treadle {
@@ -79,6 +80,10 @@ class TREADLE_API Model {
 
   /// The plan for these inputs, as text for people: its kernels, their variants, its memory and its work on the host.
   std::string inspect(const NamedTensors& inputs) const;
+  /// The same plan for programs, in the order that it runs.
+  std::vector<PlanStep> steps(const NamedTensors& inputs) const;
+  /// `steps`, with the time that each takes on its own.
+  std::vector<PlanStep> profile(const NamedTensors& inputs) const;
 
  private:
   struct State;
