@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -58,6 +59,22 @@ const Backend& find_backend(std::string_view name) {
   fail("there is no device '{}'; choose from {}", name, join(names));
 }
 
+struct Adopted {
+  std::mutex mutex;
+  std::map<std::string, std::shared_ptr<Device>, std::less<>> by_name;
+};
+
+Adopted& adopted() {
+  static Adopted devices;
+  return devices;
+}
+
+std::shared_ptr<Device> find_adopted(std::string_view name) {
+  const std::lock_guard lock(adopted().mutex);
+  const auto found = adopted().by_name.find(name);
+  return found != adopted().by_name.end() ? found->second : nullptr;
+}
+
 }  // namespace
 
 std::optional<std::string> Settings::take(const std::string& key) {
@@ -73,6 +90,7 @@ std::optional<int> Settings::take_integer(const std::string& key) {
 std::shared_ptr<Device> open(std::string_view name) {
   if (name.empty()) return open(environment("TREADLE_DEVICE").value_or("auto"));
   if (name == "auto") return open_best();
+  if (auto device = find_adopted(name)) return device;
 
   std::string_view rest = name;
   std::string_view ordinal_text = take_until(rest, ',');
@@ -92,6 +110,11 @@ std::shared_ptr<Device> open(std::string_view name) {
     if (!settings.remaining().empty()) fail("it has no setting '{}'", settings.remaining().begin()->first);
     return device;
   });
+}
+
+void adopt(std::string name, std::shared_ptr<Device> device) {
+  const std::lock_guard lock(adopted().mutex);
+  adopted().by_name[std::move(name)] = std::move(device);
 }
 
 }  // namespace treadle::device

@@ -35,4 +35,7 @@ std::span<const Backend> backends();
 /// Opens `BACKEND[:N][,KEY[=VALUE]]...` or `auto`. An empty name means TREADLE_DEVICE, or else `auto`.
 std::shared_ptr<Device> open(std::string_view name);
 
+/// Makes `open(name)` give a device of the caller's from now on, such as one that wraps another to watch it.
+void adopt(std::string name, std::shared_ptr<Device> device);
+
 }  // namespace treadle::device

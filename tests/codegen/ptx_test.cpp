@@ -1,5 +1,5 @@
 // The quality of generated PTX. The conformance suite checks what it computes.
-#include <gtest/gtest.h>
+#include <gtest/gtest-spi.h>
 
 #include "base/format.h"
 #include "codegen/ptx/entries.h"
@@ -135,6 +135,18 @@ TEST(Ptx, WarpgroupProductsAccumulateInPlace) {
   EXPECT_EQ(occurrences(assembly, ".extern .shared .align 1024"), 1);
   if (!has_ptxas()) GTEST_SKIP() << "there is no ptxas";
   EXPECT_EQ(assembly.registers, 168);
+}
+
+TEST(Ptx, SpillsFailATest) {
+  if (!has_ptxas()) GTEST_SKIP() << "there is no ptxas";
+  const auto hold_too_much = [](const Builder& k) {
+    const Buffer data = k.global(0, f32, 100 * 1024);
+    std::vector<Value> held;
+    for (int i = 0; i < 100; ++i) held.push_back(data.load(i * 1024 + k.local_index()));
+    k.barrier();
+    for (int i = 0; i < 100; ++i) data.store(i * 1024 + 1023 - k.local_index(), held[i]);
+  };
+  EXPECT_NONFATAL_FAILURE(assemble({1, 1024}, 80, hold_too_much), "bytes spill stores");
 }
 
 TEST(Ptx, ReadsTheHeadsOfEntries) {

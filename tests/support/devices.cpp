@@ -6,8 +6,17 @@
 #include "base/error.h"
 #include "base/system.h"
 #include "device/registry.h"
+#include "support/assembling_device.h"
 
 namespace treadle::testing {
+namespace {
+
+std::shared_ptr<device::Device> open_for_tests(const std::string& name) {
+  if (name.starts_with("cpu,check")) device::adopt(name, with_ptxas(device::open(name)));
+  return device::open(name);
+}
+
+}  // namespace
 
 std::vector<std::string> device_names() {
   std::istringstream list(environment("TREADLE_TEST_DEVICES").value_or("cpu cpu,check cuda vulkan webgpu"));
@@ -22,7 +31,7 @@ void DeviceTest::SetUp() {
   static std::map<std::string, std::shared_ptr<device::Device>> opened;
   std::shared_ptr<device::Device>& shared = opened[device_name()];
   try {
-    if (!shared) shared = device::open(device_name());
+    if (!shared) shared = open_for_tests(device_name());
     device_ = shared;
   } catch (const Error& error) {
     const std::string backend = device_name().substr(0, device_name().find_first_of(":,"));
