@@ -1,0 +1,118 @@
+#include "reference/products.h"
+
+#include "base/format.h"
+#include "ops/conv.h"
+#include "ops/create.h"
+#include "ops/elementwise.h"
+#include "ops/matmul.h"
+#include "ops/views.h"
+#include "support/graphs.h"
+
+namespace treadle::testing {
+namespace {
+
+using reference::Array;
+
+TREADLE_DEVICE_SUITE(Products, GraphTest);
+
+Array as_array(const Tensor& tensor) { return {tensor.shape(), to_doubles(tensor)}; }
+
+ops::Value as_constant(const Tensor& tensor) {
+  const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.bytes());
+  return ops::constant(tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()},
+                       SharedBytes::adopt(std::string(bytes)));
+}
+
+double tolerance_for(DType dtype, bool tf32) {
+  if (dtype == DType::bf16 || tf32) return 8e-3;
+  return dtype == DType::f16 ? 1e-3 : dtype == DType::f32 ? 2e-5 : 1e-12;
+}
+
+Array swap_last_axes(const Array& x) {
+  reference::Sizes axes;
+  for (int64_t axis = 0; axis < std::ssize(x.shape); ++axis) axes.push_back(axis);
+  std::swap(axes.end()[-1], axes.end()[-2]);
+  return transpose(x, axes);
+}
+
+struct MatmulCase {
+  DType dtype;
+  Shape a;
+  Shape b;
+  std::string_view flags;  ///< a, b: stored transposed; c: b is a constant; s: symbolic sizes; t: tf32.
+
+  bool has(char flag) const { return flags.find(flag) != std::string_view::npos; }
+};
+
+TEST_P(Products, MatmulWithAnEpilogueMatchesFloat64) {
+  const std::vector<MatmulCase> cases{
+      {DType::f16, {40, 328}, {328, 72}, "c"},         {DType::bf16, {300, 80}, {264, 80}, "b"},
+      {DType::f16, {2, 1, 72, 40}, {3, 72, 104}, "a"}, {DType::f16, {2, 33, 19}, {2, 19, 45}, "s"},
+      {DType::f32, {2, 67, 35}, {35, 41}, "cs"},       {DType::f32, {70, 44}, {44, 36}, "t"},
+      {DType::f32, {8, 900}, {900, 12}, ""},           {DType::f64, {37, 21}, {50, 21}, "b"},
+      {DType::f32, {1, 130}, {130, 50}, "c"},          {DType::f16, {9, 0}, {0, 16}, ""},
+  };
+  std::mt19937 random(1);
+  for (const MatmulCase& test : cases) {
+    if (test.dtype == DType::f64 && !capabilities().float64) continue;
+    SCOPED_TRACE(formatted("{} {} {} {}", test.dtype, test.a, test.b, test.flags));
+    const Tensor a = random_tensor(test.dtype, test.a, random);
+    const Tensor b = random_tensor(test.dtype, test.b, random, 0.5);
+    const Array product = reference::matmul(test.has('a') ? swap_last_axes(as_array(a)) : as_array(a),
+                                            test.has('b') ? swap_last_axes(as_array(b)) : as_array(b));
+    const Tensor residual = random_tensor(test.dtype, product.shape, random);
+    const Array expected = zip(product, as_array(residual), [](double x, double y) { return std::max(x + y, -1.0); });
+    const auto tracer = [&](std::span<const ops::Value> in) {
+      const ops::Value right = test.has('c') ? as_constant(b) : in[1];
+      const ops::Value result = ops::matmul(test.has('a') ? ops::swap_axes(in[0], -1, -2) : in[0],
+                                            test.has('b') ? ops::swap_axes(right, -1, -2) : right);
+      return std::vector{ops::maximum(ops::operator+(result, in[2]), -1)};
+    };
+    for_each_variant(
+        "matmul", {a, b, residual}, tracer,
+        [&](const auto& out) {
+          EXPECT_TRUE(is_close(out[0], expected.elements, tolerance_for(test.dtype, test.has('t'))));
+        },
+        {.kernels = {.tf32 = test.has('t')}}, test.has('s') ? Sizes::symbolic : Sizes::fixed);
+  }
+}
+
+struct ConvCase {
+  DType dtype;
+  Shape x;
+  Shape w;
+  reference::ConvolutionWindow window;
+  bool symbolic = false;
+};
+
+TEST_P(Products, ConvolutionMatchesFloat64) {
+  const std::vector<ConvCase> cases{
+      {DType::f16, {2, 40, 9, 7}, {24, 40, 3, 3}, {{1, 1}, {1, 1}, {1, 1}, {1, 1}}},
+      {DType::f16, {2, 3, 17, 14}, {16, 3, 5, 4}, {{2, 2}, {1, 1}, {2, 1}, {2, 0}}},
+      {DType::f16, {3, 24, 5, 6}, {40, 24, 1, 1}, {{1, 1}, {1, 1}, {0, 0}, {0, 0}}, true},
+      {DType::bf16, {2, 128, 23}, {20, 64, 3}, {{2}, {3}, {4}, {1}}, true},
+      {DType::f16, {1, 8, 4, 5, 6}, {8, 8, 2, 3, 2}, {{1, 2, 1}, {2, 1, 1}, {1, 0, 1}, {0, 1, 1}}},
+      {DType::f32, {2, 6, 11, 10}, {14, 3, 3, 2}, {{2, 1}, {1, 2}, {0, 2}, {1, 1}}, true},
+      {DType::f32, {2, 8, 7, 9}, {16, 1, 3, 3}, {{1, 2}, {1, 1}, {1, 1}, {1, 1}}},
+  };
+  std::mt19937 random(2);
+  for (const ConvCase& test : cases) {
+    SCOPED_TRACE(formatted("{} {} {}", test.dtype, test.x, test.w));
+    const Tensor x = random_tensor(test.dtype, test.x, random);
+    const Tensor w = random_tensor(test.dtype, test.w, random, 0.5);
+    const reference::ConvolutionWindow& window = test.window;
+    const ops::ConvOptions options{window.strides,
+                                   window.dilations,
+                                   {window.pads_before.begin(), window.pads_before.end()},
+                                   {window.pads_after.begin(), window.pads_after.end()},
+                                   test.x[1] / test.w[1]};
+    const Array expected = convolve(as_array(x), as_array(w), window, options.groups);
+    for_each_variant(
+        "conv", {x}, [&](auto in) { return std::vector{ops::conv(in[0], as_constant(w), options)}; },
+        [&](const auto& out) { EXPECT_TRUE(is_close(out[0], expected.elements, tolerance_for(test.dtype, false))); },
+        {}, test.symbolic ? Sizes::symbolic : Sizes::fixed);
+  }
+}
+
+}  // namespace
+}  // namespace treadle::testing
