@@ -3,6 +3,7 @@
 #include "ops/create.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
+#include "ops/matmul.h"
 #include "ops/views.h"
 #include "support/errors.h"
 #include "support/graphs.h"
@@ -77,6 +78,33 @@ TEST_P(SplitWeights, AnEmbeddingTableOverTheBindingLimit) {
   });
   for (const Tensor& output : function->run(arguments))
     EXPECT_TRUE(is_close(output, rows_of_table(indices, words, features), 0));
+}
+
+TEST_P(SplitWeights, AProductWithATableOverTheBindingLimit) {
+  if (capabilities().max_buffer_bytes >= words * features * 4) GTEST_SKIP() << "no binding limit is that low";
+  std::vector<float> hidden(features);
+  hidden[5] = 2;
+  hidden[700] = -1;
+  const std::vector<Tensor> arguments{Tensor(hidden, {1, features})};
+  const auto function = make_function(arguments, [](Values given) {
+    return std::vector{ops::matmul(given[0], ops::swap_axes(table(words, features), 0, 1))};
+  });
+  std::vector<double> scores;
+  for (int64_t word = 0; word < words; ++word) scores.push_back(2 * entry(word, 5) - entry(word, 700));
+  EXPECT_TRUE(is_close(function->run(arguments)[0], scores, 0));
+}
+
+TEST_P(SplitWeights, ProductsWithEitherOperandInParts) {
+  const std::vector<Tensor> arguments{Tensor(std::vector<float>{0, 0, 0, 1, 0, 0, 0, 0}, {1, 8})};
+  const auto function = make_function(arguments, [](Values given) {
+    const Value weight = table(40, 8);
+    return split_weights(
+        {ops::matmul(given[0], ops::swap_axes(weight, 0, 1)), ops::matmul(weight, ops::swap_axes(given[0], 0, 1))},
+        {.max_buffer_bytes = 1024});
+  });
+  std::vector<double> column;
+  for (int64_t row = 0; row < 40; ++row) column.push_back(entry(row, 3));
+  for (const Tensor& output : function->run(arguments)) EXPECT_TRUE(is_close(output, column, 0));
 }
 
 TEST_P(SplitWeights, AnActivationOverTheLimitIsRefused) {

@@ -6,6 +6,7 @@
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/leaves.h"
+#include "graph/primitives/products.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/rewrites.h"
 
@@ -59,6 +60,30 @@ Value gather_by_piece(const Node& gather) {
   return chosen;
 }
 
+/// A product keeps a packed copy of its weight, which must fit too. `axis` is 0 to split the rows of the left operand
+/// and the result, or 1 for the columns of the right operand and the result.
+Value multiply_by_parts(const Node& product, int axis, int64_t limit) {
+  const Value& weight = product.inputs[axis];
+  const int64_t lines = sym::constant_of(weight.shape()[axis]);
+  const int64_t line_bytes = byte_size(compute_type(weight.dtype()), sym::constant_of(weight.shape()[1 - axis]));
+  // Half the limit leaves room for the padding of tiles.
+  const int64_t part_lines = floor_power_of_two(std::max<int64_t>(limit / 2 / line_bytes, 1));
+  Value joined;
+  for (int64_t first = 0; first < lines; first += part_lines) {
+    TensorType part = weight.type();
+    TensorType result = product.type;
+    part.shape[axis] = result.shape[axis] = std::min(part_lines, lines - first);
+    Coordinates source = position_symbols(part.shape);
+    source[axis] += first;
+    std::vector<Value> operands = product.inputs;
+    operands[axis] = apply_primitive(Reindex(source, true), {weight}, part);
+    const Value next = make_node(product.primitive, std::move(operands), result);
+    result.shape[axis] += first;
+    joined = joined ? apply_primitive(Concat(axis), {joined, next}, result) : next;
+  }
+  return joined;
+}
+
 }  // namespace
 
 bool is_oversized_weight(const Node& node, const ir::Capabilities& capabilities) {
@@ -76,6 +101,10 @@ std::vector<Value> split_weights(const std::vector<Value>& outputs, const ir::Ca
   return transform(outputs, [&](const Value& value, const Node& original) {
     if (needs_splitting(&original))
       return in_pieces(original.as<Constant>()->bytes, original.type, capabilities.max_buffer_bytes);
+    for (int axis = 0; original.as<Matmul>() != nullptr && value.rank() == 2 && axis < 2; ++axis) {
+      if (is_oversized_weight(original.input(axis), capabilities))
+        return multiply_by_parts(value.node(), axis, capabilities.max_buffer_bytes);
+    }
     const bool gathers_from_pieces = original.as<Gather>() != nullptr && needs_splitting(&original.input(0)) &&
                                      value.node().input(0).as<Concat>() != nullptr;
     return gathers_from_pieces ? gather_by_piece(value.node()) : value;
