@@ -54,7 +54,7 @@ class MmaKernel {
                         {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k});
     const SharedTiles b(k_, layout_of(sizes_.dtype, tile_.n, tile_, stages, problem_.b.along_depth), problem_.b,
                         {place_.batch, place_.n * tile_.n, sizes_.n, sizes_.k});
-    run_pipeline(k_, a, b, sizes_.k, [&](const Index& stage) {
+    run_pipeline(k_, a, b, sizes_.k, [&](const Index&, const Index& stage) {
       for (int depth = 0; depth < a.layout().depth; depth += shape_.k) {
         std::vector<Value> right(across_);
         for (int j = 0; j < across_; ++j) {

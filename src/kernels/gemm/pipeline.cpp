@@ -6,7 +6,7 @@ namespace treadle::kernels::gemm {
 namespace {
 
 void run_asynchronously(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& blocks,
-                        FunctionRef<void(const Index&)> compute) {
+                        BlockWork compute) {
   const int stages = a.layout().stages;
   const auto start = [&](const Index& block) {
     k.when(block < blocks, [&] {
@@ -20,12 +20,12 @@ void run_asynchronously(const Builder& k, const SharedTiles& a, const SharedTile
     k.copy_wait(stages - 2);
     k.barrier();
     start(block + stages - 1);
-    compute(block % stages);
+    compute(block, block % stages);
   });
 }
 
 void run_through_registers(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& blocks,
-                           FunctionRef<void(const Index&)> compute) {
+                           BlockWork compute) {
   const int stages = a.layout().stages;
   a.put(0, a.fetch(0, blocks > 0));
   b.put(0, b.fetch(0, blocks > 0));
@@ -34,7 +34,7 @@ void run_through_registers(const Builder& k, const SharedTiles& a, const SharedT
     k.barrier();
     const std::vector<Value> next_a = a.fetch(next, next < blocks);
     const std::vector<Value> next_b = b.fetch(next, next < blocks);
-    compute(block % stages);
+    compute(block, block % stages);
     if (stages == 1) k.barrier();
     a.put(next % stages, next_a);
     b.put(next % stages, next_b);
@@ -121,7 +121,7 @@ void SharedTiles::put(const Index& stage, const std::vector<Value>& fetched) con
 }
 
 void run_pipeline(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& depth,
-                  FunctionRef<void(const Index&)> compute) {
+                  BlockWork compute) {
   const Index blocks = ceil_div(depth, a.layout().depth);
   if (a.can_copy() && b.can_copy()) return run_asynchronously(k, a, b, blocks, compute);
   run_through_registers(k, a, b, blocks, compute);

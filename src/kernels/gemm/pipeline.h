@@ -55,8 +55,10 @@ class SharedTiles {
   int run_;
 };
 
+using BlockWork = FunctionRef<void(const Index& block, const Index& stage)>;
+
 /// Calls `compute` for each block of depth in turn, with the stage that holds it, while later blocks load.
 void run_pipeline(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& depth,
-                  FunctionRef<void(const Index& stage)> compute);
+                  BlockWork compute);
 
 }  // namespace treadle::kernels::gemm

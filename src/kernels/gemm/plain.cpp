@@ -35,7 +35,7 @@ void trace(const Builder& k, const Problem& problem, const Tile& tile, const Sha
   std::vector<Variable> sums(tile.own_m * tile.own_n);
   for (Variable& sum : sums) sum = k.variable(k.value(a_layout.dtype, 0));
 
-  run_pipeline(k, a, b, sizes.k, [&](const Index& stage) {
+  run_pipeline(k, a, b, sizes.k, [&](const Index&, const Index& stage) {
     k.unrolled(a_layout.depth, [&](const Index& depth) {
       std::vector<Value> right(tile.own_n);
       for (int j = 0; j < tile.own_n; ++j) right[j] = b.memory().load(b.index(stage, column(j), depth));
