@@ -20,8 +20,15 @@ std::string round_to_bf16(Emitter& out, const std::string& value) {
   return out.compute(16, "cvt.u16.u32", {out.compute(32, "selp.b32", {"0x7FFF", upper, is_nan})});
 }
 
+/// An element of a vector is widened straight from its word, which ptxas would otherwise take apart first.
+std::string widen_bf16(Emitter& out, Id half) {
+  if (out[half].op != Op::extract) return out.compute(32, "mov.b32", {braced(Words{"0", out.in_register(half)})});
+  const int64_t element = out[half].attribute(0);
+  const std::string& word = out.words(out[half].operands[0]).at(element / 2);
+  return element % 2 == 0 ? out.compute(32, "shl.b32", {word, "16"}) : out.compute(32, "and.b32", {word, "0xFFFF0000"});
+}
+
 std::string float_to_float(Emitter& out, DType to, DType from, const std::string& value) {
-  if (from == DType::bf16) return out.compute(32, "shl.b32", {out.compute(32, "cvt.u32.u16", {value}), "16"});
   if (to == DType::bf16 && out.target().sm < 80) return round_to_bf16(out, value);
   return convert(out, bit_width(to) < bit_width(from) ? ".rn" : "", to, from, value);
 }
@@ -56,6 +63,7 @@ std::string pack_two_bytes(Emitter& out, Id low, Id high) {
 Words emit_cast(Emitter& out, const Instruction& instruction) {
   const DType to = instruction.type.dtype;
   const DType from = out[instruction.operands[0]].type.dtype;
+  if (from == DType::bf16) return {widen_bf16(out, instruction.operands[0])};
   const std::string value = out.in_register(instruction.operands[0]);
   if (from == DType::boolean) {
     const std::string opcode = "selp." + type_name(to);
