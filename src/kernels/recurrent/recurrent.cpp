@@ -1,0 +1,21 @@
+#include "kernels/recurrent/recurrent.h"
+
+#include "kernels/pointwise/pointwise.h"
+
+namespace treadle::kernels {
+
+void recurrent(Recipe& recipe, RecurrentProblem problem) {
+  if (problem.hidden == 0 || problem.batch == 0) return;
+  problem.usual_batch = std::max<int64_t>(recipe.hints().bucket(problem.batch), 1);
+  // Nothing should be computed again in each step, and one buffer an input keeps a kernel's buffers countable.
+  problem.projected = stored(recipe, problem.projected);
+  problem.weights = stored(recipe, problem.weights);
+  for (auto* input : {&problem.parameters, &problem.lengths, &problem.initial_hidden, &problem.initial_memory}) {
+    if (*input) *input = stored(recipe, **input);
+  }
+  build_best(recipe, "recurrent", problem,
+             {&workgroup_recurrent, &cluster_recurrent, &cluster_mma_recurrent, &grid_recurrent, &grid_mma_recurrent,
+              &step_matmul_recurrent, &step_recurrent});
+}
+
+}  // namespace treadle::kernels

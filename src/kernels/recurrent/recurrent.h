@@ -1,0 +1,48 @@
+#pragma once
+
+#include "kernels/family.h"
+#include "kernels/recurrent/cell.h"
+
+namespace treadle::kernels {
+
+enum class Direction : uint8_t { forward, reverse, bidirectional };
+
+/// The part of a recurrent layer that must go step by step. A sequence ends at its length, and in reverse starts there.
+/// Its outputs are zero from there on, and so are its final states if the length is zero.
+struct RecurrentProblem {
+  Cell cell;
+  Direction direction = Direction::forward;
+  Index steps;
+  Index batch;
+  int hidden = 0;
+
+  Input projected;                      ///< [steps, batch, directions * gates * hidden]; see `CellInputs`.
+  Input weights;                        ///< [directions, gates * hidden, hidden]
+  std::optional<Input> parameters;      ///< [directions, n * hidden]; see `CellInputs`.
+  std::optional<Input> lengths;         ///< [batch], of i32. They are clamped to the steps.
+  std::optional<Input> initial_hidden;  ///< [directions, batch, hidden], as are all the states.
+  std::optional<Input> initial_memory;
+
+  Output sequence;  ///< [steps, directions, batch, hidden]
+  Output final_hidden;
+  Output final_memory{.wanted = false};
+
+  int64_t usual_batch = 0;  ///< The batch's bucket, which `recurrent` sets.
+
+  int directions() const { return direction == Direction::bidirectional ? 2 : 1; }
+  DType dtype() const { return weights.dtype; }
+  DType compute_dtype() const { return compute_type(weights.dtype); }
+};
+
+/// Variants see a problem whose inputs are all strided.
+void recurrent(Recipe& recipe, RecurrentProblem problem);
+
+extern const Variant<RecurrentProblem> workgroup_recurrent;
+extern const Variant<RecurrentProblem> cluster_recurrent;
+extern const Variant<RecurrentProblem> cluster_mma_recurrent;
+extern const Variant<RecurrentProblem> grid_recurrent;
+extern const Variant<RecurrentProblem> grid_mma_recurrent;
+extern const Variant<RecurrentProblem> step_matmul_recurrent;
+extern const Variant<RecurrentProblem> step_recurrent;
+
+}  // namespace treadle::kernels

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "kernels/recurrent/unit.h"
+
+namespace treadle::kernels {
+
+/// A layer that takes launches for each round of each step. Its states lie in global memory between them.
+class StepwiseLayer {
+ public:
+  /// Adds the passes of a round. The operand is [directions, batch, hidden], in rows padded with zeros to 16 bytes.
+  using AddRound = FunctionRef<void(const Index& step, const Cell::Round& round, const Strided& operand)>;
+
+  StepwiseLayer(Recipe& recipe, const RecurrentProblem& problem, DType operand_dtype);
+
+  void build(AddRound add_round) const;
+  /// For each unit, once its products are known.
+  void finish_round(const Builder& k, const Unit& unit, const Index& step, const Cell::Round& round,
+                    std::vector<Value> products) const;
+
+ private:
+  Strided operand_of(const Index& step, const Cell::Round& round) const;
+  void for_each_unit(std::string_view name, int width, FunctionRef<void(const Builder&, const Unit&)> visit) const;
+  CellState load_state(const Builder& k, const UnitPlace& place) const;
+  void store_state(const Builder& k, const UnitPlace& place, const CellState& state) const;
+
+  Recipe& recipe_;
+  const RecurrentProblem& problem_;
+  int width_;
+  Strided operands_;  ///< [2, directions, batch, width]: a round reads one half and writes the other.
+  Strided states_;    ///< [2, directions, batch, hidden]
+};
+
+}  // namespace treadle::kernels
