@@ -143,7 +143,7 @@ bool Plan::accepts(const sym::Bindings& sizes) const {
 }
 
 Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints hints, const Options& options) {
-  if (options.fuse) outputs = rewrite(std::move(outputs), hints, context.capabilities());
+  if (options.fuse) outputs = rewrite(outputs, hints, context.capabilities());
   outputs = split_weights(outputs, context.capabilities());
   make_distinct(outputs);
   const Fusion fusion = fuse(outputs, context.capabilities(), options.fuse);

@@ -6,9 +6,9 @@
 
 namespace treadle::graph {
 
-std::vector<Value> rewrite(std::vector<Value> outputs, sym::Hints& hints, const ir::Capabilities&) {
+std::vector<Value> rewrite(const std::vector<Value>& outputs, sym::Hints& hints, const ir::Capabilities& capabilities) {
   const HintScope scope(hints);
-  return outputs;
+  return merge_sibling_products(fuse_attention(outputs, capabilities), capabilities);
 }
 
 std::vector<Value> transform(const std::vector<Value>& outputs, FunctionRef<Value(const Value&, const Node&)> rule) {

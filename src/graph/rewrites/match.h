@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/node.h"
+#include "ir/op.h"
+
+// Small questions that rewrites ask of the graph.
+namespace treadle::graph {
+
+bool is_op(const Value& value, ir::Op op);
+inline const Value& operand(const Value& value, size_t position) { return value.node().inputs[position]; }
+inline bool is_same(const Value& a, const Value& b) { return &a.node() == &b.node(); }
+
+/// `value` without the casts between float types, or the reshapes and broadcasts, that it ends in.
+Value without_float_casts(Value value);
+Value without_spreading(Value value);
+
+/// The one number that every element of `value` is, if that is known.
+std::optional<double> uniform_value(const Value& value);
+
+}  // namespace treadle::graph

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/primitives/elementwise.h"
+#include "graph/primitives/indexing.h"
+#include "graph/primitives/products.h"
+#include "graph/primitives/views.h"
+#include "graph/rewrites/match.h"
+#include "graph/rewrites/rewrites.h"
+
+namespace treadle::graph {
+namespace {
+
+/// x * weights + bias, where only x varies.
+struct Layer {
+  const Node* end;  ///< The addition.
+  Value product;
+  Value bias;
+};
+
+struct Siblings {
+  std::vector<Layer> layers;
+  Value merged;
+};
+
+Value without_reshape(const Value& value) { return value.node().as<Reshape>() != nullptr ? operand(value, 0) : value; }
+
+std::optional<Layer> as_layer(const Node& node) {
+  const auto* elementwise = node.as<Elementwise>();
+  if (elementwise == nullptr || elementwise->op != ir::Op::add) return std::nullopt;
+  for (const size_t side : {0, 1}) {
+    const Value product = without_reshape(node.inputs[side]);
+    const Value& spread = node.inputs[1 - side];
+    if (product.node().as<Matmul>() == nullptr || product.rank() != 2 || product.node().input(1).reads_arguments)
+      continue;
+    if (spread.node().reads_arguments || spread.node().as<Broadcast>() == nullptr ||
+        node.shape().back() != product.shape()[1])
+      continue;
+    const Value& bias = operand(spread, 0);
+    // Slices of the merged product must stay aligned for vector accesses.
+    if (bias.shape() == Shape{product.shape()[1]} && bias.size().constant() && is_multiple(bias.size(), 8))
+      return Layer{&node, product, bias};
+  }
+  return std::nullopt;
+}
+
+Value merge(const Value& x, const std::vector<Layer>& layers) {
+  std::vector<Value> weights;
+  std::vector<Value> biases;
+  Expr columns = 0;
+  for (const Layer& layer : layers) {
+    weights.push_back(operand(layer.product, 1));
+    biases.push_back(layer.bias);
+    columns += layer.bias.size();
+  }
+  const TensorType type{x.dtype(), {x.shape()[0], columns}};
+  const Value product =
+      apply_primitive(Matmul(), {x, apply_primitive(Concat(1), weights, {type.dtype, {x.shape()[1], columns}})}, type);
+  const Value bias = apply_primitive(Broadcast(), {apply_primitive(Concat(0), biases, {type.dtype, {columns}})}, type);
+  return apply_primitive(Elementwise(ir::Op::add), {product, bias}, type);
+}
+
+}  // namespace
+
+std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, const ir::Capabilities& capabilities) {
+  // It pays by filling a GPU's tiles with one launch. Without matrix units, the lost epilogues cost more than that
+  // gains.
+  if (capabilities.matrix_shapes.empty()) return outputs;
+  constexpr size_t most_siblings = 4;
+  std::unordered_map<const Node*, Siblings> by_input;
+  std::unordered_map<const Node*, Siblings*> by_end;
+  for (const Node* node : topological_order(outputs)) {
+    const auto layer = as_layer(*node);
+    if (!layer) continue;
+    const Value& x = operand(layer->product, 0);
+    Siblings& siblings = by_input[&without_reshape(x).node()];
+    const bool agrees = siblings.layers.empty() || operand(siblings.layers[0].product, 0).shape() == x.shape();
+    if (!agrees || siblings.layers.size() == most_siblings) continue;
+    siblings.layers.push_back(*layer);
+    by_end[node] = &siblings;
+  }
+
+  return transform(outputs, [&](const Value& value, const Node& original) {
+    const auto found = by_end.find(&original);
+    if (found == by_end.end() || found->second->layers.size() < 2) return value;
+    Siblings& siblings = *found->second;
+    const Value product = as_layer(value.node())->product;
+    if (!siblings.merged) siblings.merged = merge(operand(product, 0), siblings.layers);
+    Coordinates at = position_symbols(product.shape());
+    for (auto layer = siblings.layers.begin(); layer->end != &original; ++layer) at[1] += layer->bias.size();
+    return apply_primitive(Reshape(), {apply_primitive(Reindex(at, true), {siblings.merged}, product.type())},
+                           value.type());
+  });
+}
+
+}  // namespace treadle::graph

@@ -1,0 +1,98 @@
+#include "kernels/attention/online_softmax.h"
+
+#include <limits>
+#include <numbers>
+
+#include "ir/assembler.h"
+#include "kernels/reduce/reduce.h"
+
+namespace treadle::kernels {
+namespace {
+
+constexpr double hidden = -std::numeric_limits<double>::infinity();
+constexpr int lanes_a_row = 4;
+
+}  // namespace
+
+OnlineSoftmax::OnlineSoftmax(const Builder& k, const AttentionProblem& problem, Index batch, Index first_query)
+    : k_(k),
+      problem_(problem),
+      batch_(std::move(batch)),
+      first_query_(std::move(first_query)),
+      greatest_{k.variable(hidden), k.variable(hidden)},
+      total_{k.variable(0.0), k.variable(0.0)} {}
+
+Value OnlineSoftmax::adjust(const Value& score, const Index& query, const Index& key, bool masking) const {
+  const Condition exists = !masking || key < problem_.key_count();
+  Value adjusted = score;
+  if (problem_.bias) {
+    adjusted = fma(score, problem_.options.scale,
+                   problem_.bias->load(k_, problem_.at(batch_, query, key), exists && query < problem_.query_count()));
+  } else if (!scales_late()) {
+    adjusted = score * problem_.options.scale;
+  }
+  const bool causal = masking && problem_.options.causal;
+  return select(exists && (!causal || key <= query + problem_.key_count() - problem_.query_count()), adjusted, hidden);
+}
+
+OnlineSoftmax::Elements OnlineSoftmax::weigh(Elements scores, const Index& first_key, bool masking,
+                                             std::array<Value, 2>& earlier) const {
+  std::array<Value, 2> greatest{greatest_[0].get(), greatest_[1].get()};
+  for (size_t i = 0; i < scores.size(); ++i) {
+    scores[i] = adjust(scores[i], query_of(i), first_key + column_of(i), masking);
+    greatest[row_of(i)] = max(greatest[row_of(i)], scores[i]);
+  }
+  const double to_exponent = std::numbers::log2e * (scales_late() ? problem_.options.scale : 1);
+  std::array<Value, 2> base;
+  std::array<Value, 2> total;
+  for (const int row : {0, 1}) {
+    greatest[row] = reduce_across(k_, Reducer::max, greatest[row], lanes_a_row);
+    base[row] = select(equal(greatest[row], hidden), 0, greatest[row]);
+    earlier[row] = fast_exp2((greatest_[row].get() - base[row]) * to_exponent);
+    greatest_[row].set(greatest[row]);
+    total[row] = total_[row].get() * earlier[row];
+  }
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const int row = row_of(i);
+    // A bias may be so large that it would overflow if it were scaled before the subtraction.
+    scores[i] = fast_exp2(scales_late() ? fma(scores[i], to_exponent, base[row] * -to_exponent)
+                                        : (scores[i] - base[row]) * to_exponent);
+    total[row] = total[row] + scores[i];
+  }
+  for (const int row : {0, 1}) total_[row].set(total[row]);
+  return scores;
+}
+
+OnlineSoftmax::Elements OnlineSoftmax::normalize(Elements sums) const {
+  std::array<Value, 2> factor;
+  for (const int row : {0, 1}) {
+    const Value total = reduce_across(k_, Reducer::sum, total_[row].get(), lanes_a_row);
+    factor[row] = fast_reciprocal(total);
+    if (problem_.options.zero_when_masked) factor[row] = select(equal(total, 0), 0, factor[row]);
+  }
+  for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums[i] * factor[row_of(i)];
+  return sums;
+}
+
+void OnlineSoftmax::store(const Elements& results) const {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Condition exists = query_of(i) < problem_.query_count() && column_of(i) < problem_.result.shape.back();
+    problem_.result.store(k_, problem_.at(batch_, query_of(i), column_of(i)), results[i], exists);
+  }
+}
+
+Value OnlineSoftmax::fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype) {
+  ir::Assembler& out = *elements[0].assembler();
+  ir::Instruction whole{ir::Op::vector,
+                        ir::Type::fragment({16, 16, 16, dtype}, role, out.capabilities().subgroup_width)};
+  for (int i = 0; i < whole.type.lanes; ++i)
+    whole.operands.push_back(cast(elements[position * whole.type.lanes + i], whole.type.dtype).id());
+  return {out, out.add(std::move(whole))};
+}
+
+Index visible_keys(const AttentionProblem& problem, const Index& end_query) {
+  if (!problem.options.causal) return problem.key_count();
+  return max(min(problem.key_count(), end_query + problem.key_count() - problem.query_count()), 0);
+}
+
+}  // namespace treadle::kernels

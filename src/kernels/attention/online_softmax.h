@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/attention/attention.h"
+
+namespace treadle::kernels {
+
+/// The softmax of 16 rows of scores that arrive a block of keys at a time, in accumulator fragments of known layout.
+/// A lane holds parts of two rows, which it shares with three other lanes.
+class OnlineSoftmax {
+ public:
+  using Elements = std::vector<Value>;
+
+  OnlineSoftmax(const Builder& k, const AttentionProblem& problem, Index batch, Index first_query);
+
+  /// Turns a block's scores into weights. `earlier` gets the factor, for each of the two rows, that brings sums of
+  /// earlier weights to the same scale. Without `masking`, every key must exist and be visible.
+  Elements weigh(Elements scores, const Index& first_key, bool masking, std::array<Value, 2>& earlier) const;
+
+  /// Divides the weighted sums of values by the sums of weights.
+  Elements normalize(Elements sums) const;
+  void store(const Elements& results) const;
+
+  /// Which of its two rows a lane's element belongs to.
+  static int row_of(size_t element) { return static_cast<int>(element / 2 % 2); }
+  /// Elements `8 * position` on, as a 16 x 16 fragment.
+  static Value fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype);
+
+ private:
+  Index query_of(size_t element) const { return first_query_ + k_.lane_index() / 4 + row_of(element) * 8; }
+  Index column_of(size_t element) const { return k_.lane_index() % 4 * 2 + element / 4 * 8 + element % 2; }
+  Value adjust(const Value& score, const Index& query, const Index& key, bool masking) const;
+  bool scales_late() const { return !problem_.bias && problem_.options.scale > 0; }
+
+  const Builder& k_;
+  const AttentionProblem& problem_;
+  Index batch_;
+  Index first_query_;
+  std::array<Variable, 2> greatest_;
+  std::array<Variable, 2> total_;  ///< Of this lane's weights alone.
+};
+
+/// How many keys the queries before `end_query` can see.
+Index visible_keys(const AttentionProblem& problem, const Index& end_query);
+
+}  // namespace treadle::kernels
