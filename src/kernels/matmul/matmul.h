@@ -19,4 +19,6 @@ struct MatmulProblem {
 
 void matmul(Recipe& recipe, const MatmulProblem& problem);
 
+extern const Variant<MatmulProblem> simd_matmul;
+
 }  // namespace treadle::kernels

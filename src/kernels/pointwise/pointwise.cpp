@@ -15,6 +15,19 @@ int run_length(Recipe& recipe, const Index& count, DType dtype) {
   return run;
 }
 
+/// SIMD loops are fastest on a workgroup of whole innermost lines, or of an even part of one: its indices then need no
+/// division along a line.
+int simd_workgroup_size(const Shape& in_memory) {
+  constexpr int64_t usual = 1024;
+  int64_t line = 1;
+  for (size_t axis = in_memory.size(); axis-- > 0 && line < 16;) line *= in_memory[axis].constant().value_or(usual);
+  if (line <= usual) return static_cast<int>(usual / std::max<int64_t>(line, 1) * std::max<int64_t>(line, 1));
+  for (int part = usual; part >= usual / 4; --part) {
+    if (line % part == 0) return part;
+  }
+  return usual;
+}
+
 }  // namespace
 
 void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape, const AxisOrder& order, DType dtype,
@@ -22,10 +35,10 @@ void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape,
   const Capabilities& capabilities = recipe.capabilities();
   const Index count = sym::product(shape);
   const int run = run_length(recipe, count, dtype);
-  const int workgroup_size = std::min(capabilities.max_workgroup_size, capabilities.simd_loops ? 1024 : 256);
   const Index runs = ceil_div(count, run);
   const Shape in_memory = sym::permuted(shape, order);
   const AxisOrder back = sym::inverse_permutation(order);
+  const int workgroup_size = capabilities.simd_loops ? simd_workgroup_size(in_memory) : std::min(capabilities.max_workgroup_size, 256);
 
   recipe.cover(count);
   recipe.kernel(name, {ceil_div(runs, workgroup_size), workgroup_size}, [&](const Builder& k) {

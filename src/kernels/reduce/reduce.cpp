@@ -48,7 +48,7 @@ Value reduce_across(const Builder& k, Reducer reducer, const Value& value, int t
 
 void reduce(Recipe& recipe, const ReduceProblem& problem) {
   recipe.cover(problem.rows * problem.columns);
-  build_best(recipe, "reduce", problem, {&split_reduce, &team_reduce, &serial_reduce});
+  build_best(recipe, "reduce", problem, {&split_reduce, &simd_reduce, &team_reduce, &serial_reduce});
 }
 
 }  // namespace treadle::kernels

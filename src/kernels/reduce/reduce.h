@@ -42,6 +42,7 @@ struct ReduceProblem {
 void reduce(Recipe& recipe, const ReduceProblem& problem);
 
 extern const Variant<ReduceProblem> split_reduce;
+extern const Variant<ReduceProblem> simd_reduce;
 extern const Variant<ReduceProblem> team_reduce;
 extern const Variant<ReduceProblem> serial_reduce;
 

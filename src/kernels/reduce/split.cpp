@@ -20,8 +20,9 @@ Memory reduce_into_scratch(Recipe& recipe, ReduceProblem problem) {
   problem.store_row = [&](const Builder& k, const Index& row, Results values, const Condition& guard) {
     results.in(k).store(row, values[0], guard);
   };
-  team_reduce.build(recipe, problem,
-                    team_reduce.configurations(problem, recipe.capabilities(), recipe.hints()).front());
+  const bool by_lanes = recipe.capabilities().simd_loops && problem.columns_adjacent;
+  const Variant<ReduceProblem>& variant = by_lanes ? simd_reduce : team_reduce;
+  variant.build(recipe, problem, variant.configurations(problem, recipe.capabilities(), recipe.hints()).front());
   return results;
 }
 

@@ -139,7 +139,7 @@ const Variant<ReduceProblem> team_reduce{
     .preferred =
         [](const ReduceProblem& problem, const Capabilities& capabilities) {
           const Condition rows_fill_device =
-              problem.rows >= capabilities.compute_units * (capabilities.simd_loops ? 64 : 1024);
+              problem.rows >= (capabilities.simd_loops ? 64 : capabilities.compute_units * 1024);
           return problem.columns > 8 && (problem.columns_adjacent || !rows_fill_device);
         },
     .configurations = team_configurations,
