@@ -9,6 +9,7 @@
 #include "device/cpu/passes/extents.h"
 #include "device/cpu/passes/passes.h"
 #include "device/cpu/simd/routines.h"
+#include "ir/math/expand_math.h"
 #include "ir/passes/passes.h"
 
 namespace treadle::device::cpu {
@@ -297,7 +298,7 @@ class Translator {
 }  // namespace
 
 Code translate(const ir::Kernel& traced, const ir::Capabilities& capabilities, InstructionSet instruction_set) {
-  ir::Kernel kernel = simplify(traced, capabilities);
+  ir::Kernel kernel = expand_math(simplify(traced, capabilities), capabilities, has_math_routine);
   const Grid grid = choose_grid(kernel);
   kernel = remove_dead_code(flatten(kernel, capabilities, grid));
   kernel = remove_dead_code(run_in_lockstep(kernel, capabilities, grid));

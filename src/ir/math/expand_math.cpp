@@ -10,10 +10,12 @@ namespace {
 
 class MathExpander : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  MathExpander(const Kernel& kernel, const Capabilities& capabilities, bool (*is_native)(Op, DType))
+      : Rewriter(kernel, capabilities), is_native_(is_native) {}
 
  private:
   Id rewrite(Id id) override {
+    if (is_native_ != nullptr && is_native_(source()[id].op, source()[id].type.dtype)) return copy(id);
     switch (source()[id].op) {
       case Op::exp: return math::expand_exp(operand(id, 0)).id();
       case Op::log: return math::expand_log(operand(id, 0)).id();
@@ -25,13 +27,15 @@ class MathExpander : public Rewriter {
       default: return copy(id);
     }
   }
+
+  bool (*is_native_)(Op, DType);
 };
 
 }  // namespace
 
-Kernel expand_math(Kernel kernel, const Capabilities& capabilities) {
+Kernel expand_math(Kernel kernel, const Capabilities& capabilities, bool (*is_native)(Op, DType)) {
   if (std::ranges::none_of(kernel.instructions, is_transcendental, &Instruction::op)) return kernel;
-  return MathExpander(kernel, capabilities).run();
+  return MathExpander(kernel, capabilities, is_native).run();
 }
 
 }  // namespace treadle::ir

@@ -41,19 +41,22 @@ void build(Recipe& recipe, const ConvProblem& original, const Config& config) {
   const Input input = gemm::as_float32(problem.x);
   const bool is_usable = input.strided && input.strided->strides[1] == 1;
   const Strided x = is_usable ? *input.strided : arranged(recipe, input, sym::channels_last_order(input.shape.size()));
-  const gemm::Segments a{
-      .memory = x.memory,
-      .count = problem.taps() / joined,
-      .length = joined * channels,
-      .start = [&](const Index& group, const Index& pixel, const Index& segment) {
-        const ConvProblem::Read read = problem.input_at(problem.output_at(pixel, 0), group * channels, segment * joined);
-        return gemm::Source::Address{x.index(read.at), read.inside};
-      }};
+  const gemm::Segments a{.memory = x.memory,
+                         .count = problem.taps() / joined,
+                         .length = joined * channels,
+                         .start = [&](const Index& group, const Index& pixel, const Index& segment) {
+                           const ConvProblem::Read read =
+                               problem.input_at(problem.output_at(pixel, 0), group * channels, segment * joined);
+                           return gemm::Source::Address{x.index(read.at), read.inside};
+                         }};
   const gemm::Panels b = gemm::pack_panels(
-      recipe, sizes, config.at("n"), [&](const Builder& k, const Index& group, const Index& output, const Index& depth, const Condition& guard) {
-        return problem.w.load(k, problem.weight_at(group * sizes.n + output, depth % channels, depth / channels), guard);
+      recipe, sizes, config.at("n"),
+      [&](const Builder& k, const Index& group, const Index& output, const Index& depth, const Condition& guard) {
+        return problem.w.load(k, problem.weight_at(group * sizes.n + output, depth % channels, depth / channels),
+                              guard);
       });
-  const auto store = [&](const Builder& k, const Index& group, const Index& pixel, const Index& output, const Value& value, const Condition& guard) {
+  const auto store = [&](const Builder& k, const Index& group, const Index& pixel, const Index& output,
+                         const Value& value, const Condition& guard) {
     problem.y.store(k, problem.output_at(pixel, group * sizes.n + output), value, guard);
   };
   gemm::build_simd(recipe, sizes, a, b, store, config);
@@ -63,11 +66,14 @@ void build(Recipe& recipe, const ConvProblem& original, const Config& config) {
 
 const Variant<ConvProblem> simd_conv{
     .name = "simd",
-    .applies = [](const ConvProblem& problem, const Capabilities& capabilities) {
-      return gemm::has_simd_product(problem.x.dtype, capabilities) && sizes_of(problem).k > 0;
-    },
-    .configurations = [](const ConvProblem& problem, const Capabilities& capabilities,
-                         sym::Hints& hints) { return gemm::simd_configurations(sizes_of(problem), capabilities, hints); },
+    .applies =
+        [](const ConvProblem& problem, const Capabilities& capabilities) {
+          return gemm::has_simd_product(problem.x.dtype, capabilities) && sizes_of(problem).k > 0;
+        },
+    .configurations =
+        [](const ConvProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::simd_configurations(sizes_of(problem), capabilities, hints);
+        },
     .build = build,
 };
 

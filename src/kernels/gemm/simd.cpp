@@ -63,7 +63,8 @@ Panels pack_panels(Recipe& recipe, const Sizes& sizes, int width, const decltype
                                        const Index n = at[1] * width + at[3];
                                        return load(k, at[0], n, at[2], in_tiled_range(n, sizes.n, width));
                                      });
-  return {packed.memory, width, [=](const Index& batch, const Index& panel) { return packed.index({batch, panel, 0, 0}); }};
+  return {packed.memory, width,
+          [=](const Index& batch, const Index& panel) { return packed.index({batch, panel, 0, 0}); }};
 }
 
 Input as_float32(Input input) {

@@ -2,7 +2,8 @@
 
 #include "kernels/gemm/gemm.h"
 
-// The product for devices with SIMD loops: a workgroup is a tile, which `ir::dot` sums from A in place and a panel of B.
+// The product for devices with SIMD loops: a workgroup is a tile, which `ir::dot` sums from A in place and a panel of
+// B.
 namespace treadle::kernels::gemm {
 
 /// Float32 rows of A. The depth is cut into segments of one length, each of which is evenly spaced in memory.

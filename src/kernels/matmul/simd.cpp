@@ -21,15 +21,18 @@ gemm::Segments rows_of_a(Recipe& recipe, const MatmulProblem& problem) {
 bool reads_b_in_place(Recipe& recipe, const MatmulProblem& problem, int width) {
   const Input& b = problem.b;
   const gemm::Sizes sizes = problem.sizes();
-  if (b.constant || b.dtype != DType::f32 || !b.strided || b.strided->strides.back() != 1 || !is_multiple(sizes.n, width)) return false;
+  if (b.constant || b.dtype != DType::f32 || !b.strided || b.strided->strides.back() != 1 ||
+      !is_multiple(sizes.n, width))
+    return false;
   return recipe.hints().decide(sizes.m <= 32 || sizes.k <= 128 || sizes.n == width);
 }
 
 gemm::Panels panels_of_b(Recipe& recipe, const MatmulProblem& problem, int width) {
   const Input& b = problem.b;
   if (reads_b_in_place(recipe, problem, width)) {
-    return {b.strided->memory, b.strided->strides.end()[-2],
-            [&, width](const Index& batch, const Index& panel) { return b.strided->index(problem.at(batch, 0, panel * width)); }};
+    return {b.strided->memory, b.strided->strides.end()[-2], [&, width](const Index& batch, const Index& panel) {
+              return b.strided->index(problem.at(batch, 0, panel * width));
+            }};
   }
   // A matrix that is repeated along a batch axis is packed once.
   Shape distinct = problem.batch_shape();
@@ -39,7 +42,8 @@ gemm::Panels panels_of_b(Recipe& recipe, const MatmulProblem& problem, int width
   gemm::Sizes sizes = problem.sizes();
   sizes.batch = sym::product(distinct);
   gemm::Panels panels = gemm::pack_panels(
-      recipe, sizes, width, [&](const Builder& k, const Index& matrix, const Index& n, const Index& depth, const Condition& guard) {
+      recipe, sizes, width,
+      [&](const Builder& k, const Index& matrix, const Index& n, const Index& depth, const Condition& guard) {
         Coordinates at = sym::unflatten(matrix, distinct);
         at.insert(at.end(), {depth, n});
         return b.load(k, at, guard);
@@ -65,9 +69,10 @@ void build(Recipe& recipe, const MatmulProblem& problem, const Config& config) {
 
 const Variant<MatmulProblem> simd_matmul{
     .name = "simd",
-    .applies = [](const MatmulProblem& problem, const Capabilities& capabilities) {
-      return gemm::has_simd_product(problem.a.dtype, capabilities) && problem.sizes().k > 0;
-    },
+    .applies =
+        [](const MatmulProblem& problem, const Capabilities& capabilities) {
+          return gemm::has_simd_product(problem.a.dtype, capabilities) && problem.sizes().k > 0;
+        },
     .preferred = [](const MatmulProblem& problem, const Capabilities&) -> Condition {
       // A single column would leave the lanes idle, and a single row does not repay packing in every run.
       const gemm::Sizes sizes = problem.sizes();

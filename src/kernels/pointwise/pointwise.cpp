@@ -38,7 +38,8 @@ void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape,
   const Index runs = ceil_div(count, run);
   const Shape in_memory = sym::permuted(shape, order);
   const AxisOrder back = sym::inverse_permutation(order);
-  const int workgroup_size = capabilities.simd_loops ? simd_workgroup_size(in_memory) : std::min(capabilities.max_workgroup_size, 256);
+  const int workgroup_size =
+      capabilities.simd_loops ? simd_workgroup_size(in_memory) : std::min(capabilities.max_workgroup_size, 256);
 
   recipe.cover(count);
   recipe.kernel(name, {ceil_div(runs, workgroup_size), workgroup_size}, [&](const Builder& k) {

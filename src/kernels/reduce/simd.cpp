@@ -25,7 +25,9 @@ void trace(const Builder& k, const ReduceProblem& problem, int width, const Inde
   const Index row = k.workgroup_index() * rows + k.local_index() / width;
   const Index lane = k.local_index() % width;
   const Condition has_row = is_multiple(problem.rows, rows) || row < problem.rows;
-  const auto has_column = [&](const Index& column) { return steps * width == problem.columns || column < problem.columns; };
+  const auto has_column = [&](const Index& column) {
+    return steps * width == problem.columns || column < problem.columns;
+  };
 
   std::vector<Value> results;
   for (const ReduceProblem::Stage& stage : problem.stages) {
@@ -33,7 +35,8 @@ void trace(const Builder& k, const ReduceProblem& problem, int width, const Inde
     const Variable partial = k.variable(neutral);
     k.loop(steps, [&](const Index& step) {
       const Index column = step * width + lane;
-      const Value value = select(has_column(column), stage.element(k, row, column, results, has_row && has_column(column)), neutral);
+      const Value value =
+          select(has_column(column), stage.element(k, row, column, results, has_row && has_column(column)), neutral);
       partial.set(steps == 1 ? value : combine(stage.reducer, partial.get(), value));
     });
     results.push_back(reduce_row(stage.reducer, partial.get(), width));
@@ -61,15 +64,21 @@ void build(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
   const int width = config.at("width");
   const int rows = config.at("rows");
   const Index steps = recipe.hints().decide(problem.columns <= width) ? 1 : ceil_div(problem.columns, width);
-  recipe.kernel("reduce", {ceil_div(problem.rows, rows), rows * width}, [&](const Builder& k) { trace(k, problem, width, steps); });
+  recipe.kernel("reduce", {ceil_div(problem.rows, rows), rows * width},
+                [&](const Builder& k) { trace(k, problem, width, steps); });
 }
 
 }  // namespace
 
 const Variant<ReduceProblem> simd_reduce{
     .name = "simd",
-    .applies = [](const ReduceProblem&, const Capabilities& capabilities) -> Condition { return capabilities.simd_loops; },
-    .preferred = [](const ReduceProblem& problem, const Capabilities&) { return problem.columns > 8 && (problem.columns_adjacent || problem.rows < 8); },
+    .applies = [](const ReduceProblem&, const Capabilities& capabilities) -> Condition {
+      return capabilities.simd_loops;
+    },
+    .preferred =
+        [](const ReduceProblem& problem, const Capabilities&) {
+          return problem.columns > 8 && (problem.columns_adjacent || problem.rows < 8);
+        },
     .configurations = configurations,
     .build = build,
 };

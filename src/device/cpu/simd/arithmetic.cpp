@@ -122,7 +122,7 @@ HWY_AFTER_NAMESPACE();
 namespace treadle::device::cpu {
 
 Routine arithmetic_routine(InstructionSet set, ir::Op op, DType dtype) {
-  if (op >= ir::Op::fast_exp2 && op <= ir::Op::pow) return math_routine(set, op, dtype);
+  if (op >= ir::Op::fast_exp2 && op <= ir::Op::pow) return math_routine(set, op);
   return TREADLE_COMPILED_FOR(set, find_arithmetic)(op, dtype);
 }
 

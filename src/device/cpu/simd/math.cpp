@@ -1,4 +1,4 @@
-// Transcendental functions. Those that float32 networks use are vectorised; the rest come from the C library.
+// The float32 transcendentals that networks use most, each as one step. The rest are expanded into many.
 // The polynomials are minimax fits on the ranges given, each with an error under 4e-8.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/simd/math.cpp"
@@ -115,23 +115,9 @@ float erf(float x) {
   return std::copysign(size < 1 ? multiply_add(series, size, size) : far, x);
 }
 
-template <class T>
-Routine library_routine(Op op) {
-  switch (op) {
-    case Op::exp: return elementwise([](T a) { return std::exp(a); });
-    case Op::log: return elementwise([](T a) { return std::log(a); });
-    case Op::sin: return elementwise([](T a) { return std::sin(a); });
-    case Op::cos: return elementwise([](T a) { return std::cos(a); });
-    case Op::tanh: return elementwise([](T a) { return std::tanh(a); });
-    case Op::erf: return elementwise([](T a) { return std::erf(a); });
-    default: return elementwise([](T a, T b) { return std::pow(a, b); });
-  }
-}
-
 }  // namespace
 
-Routine find_math(Op op, DType dtype) {
-  if (dtype == DType::f64) return library_routine<double>(op);
+Routine find_math(Op op) {
   switch (op) {
     case Op::fast_exp2: return elementwise([](float a) { return exp2(a); });
     case Op::fast_log2: return elementwise([](float a) { return log<true>(a); });
@@ -140,7 +126,7 @@ Routine find_math(Op op, DType dtype) {
     case Op::log: return elementwise([](float a) { return log<false>(a); });
     case Op::tanh: return elementwise([](float a) { return tanh(a); });
     case Op::erf: return elementwise([](float a) { return erf(a); });
-    default: return library_routine<float>(op);
+    default: internal_error("a function has no routine");
   }
 }
 
@@ -150,9 +136,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace treadle::device::cpu {
 
-Routine math_routine(InstructionSet set, ir::Op op, DType dtype) {
-  return TREADLE_COMPILED_FOR(set, find_math)(op, dtype);
+bool has_math_routine(ir::Op op, DType dtype) {
+  using ir::Op;
+  return dtype == DType::f32 && (op == Op::exp || op == Op::log || op == Op::tanh || op == Op::erf);
 }
+
+Routine math_routine(InstructionSet set, ir::Op op) { return TREADLE_COMPILED_FOR(set, find_math)(op); }
 
 }  // namespace treadle::device::cpu
 #endif

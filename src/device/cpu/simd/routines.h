@@ -10,7 +10,8 @@ namespace treadle::device::cpu {
 
 /// `dtype` is that of the last operand.
 Routine arithmetic_routine(InstructionSet set, ir::Op op, DType dtype);
-Routine math_routine(InstructionSet set, ir::Op op, DType dtype);
+bool has_math_routine(ir::Op op, DType dtype);
+Routine math_routine(InstructionSet set, ir::Op op);
 Routine cast_routine(InstructionSet set, DType from, DType to);
 Routine copy_routine(InstructionSet set, int element_bytes);
 
