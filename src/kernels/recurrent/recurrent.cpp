@@ -14,8 +14,8 @@ void recurrent(Recipe& recipe, RecurrentProblem problem) {
     if (*input) *input = stored(recipe, **input);
   }
   build_best(recipe, "recurrent", problem,
-             {&workgroup_recurrent, &cluster_recurrent, &cluster_mma_recurrent, &grid_recurrent, &grid_mma_recurrent,
-              &step_matmul_recurrent, &step_recurrent});
+             {&simd_sequence_recurrent, &simd_step_recurrent, &workgroup_recurrent, &cluster_recurrent,
+              &cluster_mma_recurrent, &grid_recurrent, &grid_mma_recurrent, &step_matmul_recurrent, &step_recurrent});
 }
 
 }  // namespace treadle::kernels

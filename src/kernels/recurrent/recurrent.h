@@ -37,6 +37,8 @@ struct RecurrentProblem {
 /// Variants see a problem whose inputs are all strided.
 void recurrent(Recipe& recipe, RecurrentProblem problem);
 
+extern const Variant<RecurrentProblem> simd_sequence_recurrent;
+extern const Variant<RecurrentProblem> simd_step_recurrent;
 extern const Variant<RecurrentProblem> workgroup_recurrent;
 extern const Variant<RecurrentProblem> cluster_recurrent;
 extern const Variant<RecurrentProblem> cluster_mma_recurrent;
