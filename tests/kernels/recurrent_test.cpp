@@ -180,16 +180,11 @@ TEST_P(Recurrent, EachDirectionHasItsOwnActivations) {
   }
 }
 
-// The grid's exchange keeps one NaN for its own use, and padding must not spread a NaN to other sequences.
 TEST_P(Recurrent, NanStaysInItsSequence) {
   const Case c{{{rnn}}, 3, 2, 21, DType::f32, "h"};
   reference::RecurrentLayer layer = random_layer(c);
   layer.initial_h->elements[0] = NAN;
-  Call call(c, layer);
-  std::vector<float> initial(layer.initial_h->elements.begin(), layer.initial_h->elements.end());
-  initial[0] = std::bit_cast<float>(~uint32_t{0});
-  call.arguments[3] =
-      Tensor::from_bytes(DType::f32, layer.initial_h->shape, initial.data(), initial.size() * sizeof(float));
+  const Call call(c, layer);
   for_each_variant("recurrent", call.arguments, call.tracer, [&](const auto& outputs) { call.check(outputs); });
 }
 

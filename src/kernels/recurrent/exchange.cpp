@@ -70,8 +70,10 @@ class ClusterExchange final : public Exchange {
   Buffer barriers_;
 };
 
-DType word_type(DType dtype) { return dtype == DType::f64 ? DType::u64 : DType::u32; }
-int elements_per_word(DType dtype) { return byte_width(word_type(dtype)) / byte_width(dtype); }
+Value bits_of(const Value& number) {
+  const int width = bit_width(number.dtype());
+  return bitcast(number, width == 16 ? DType::u16 : width == 32 ? DType::u32 : DType::u64);
+}
 
 class GridExchange final : public Exchange {
  public:
@@ -80,18 +82,16 @@ class GridExchange final : public Exchange {
       : Exchange(k, shape, member),
         mailbox_(mailbox.in(k)),
         first_turn_(std::move(first_turn)),
-        per_word_(elements_per_word(shape.dtype)),
-        row_words_(shape.width() / per_word_),
-        piece_words_(std::gcd(row_words_, 16 / byte_width(mailbox.dtype))) {
+        piece_(std::gcd(shape.width(), 16 / byte_width(shape.dtype))) {
     k.barrier();
   }
 
   void send(const Index& turn, const Packet& packet) const override {
-    std::vector<Value> words;
-    for (size_t i = 0; i < packet.values.size(); i += per_word_)
-      words.push_back(encode(std::span(packet.values).subspan(i)));
-    mailbox_.store(first_word(turn) + packet.row * row_words_ + column_of(packet) / per_word_,
-                   as_vector(words, mailbox_.dtype()), packet.exists && equal(packet.holder, 0), MemoryOrder::relaxed);
+    std::vector<Value> posted;
+    for (const Value& value : packet.values)
+      posted.push_back(select(equal(bits_of(cast(value, shape_.dtype)), 0), -0.0, value));
+    mailbox_.store(start_of(turn) + packet.row * shape_.width() + column_of(packet), as_vector(posted, shape_.dtype),
+                   packet.exists && equal(packet.holder, 0), MemoryOrder::relaxed);
   }
 
   void finish(const Index&) const override { k_.barrier(); }
@@ -99,58 +99,45 @@ class GridExchange final : public Exchange {
  private:
   static constexpr int pieces_in_flight = 8;
 
-  Index first_word(const Index& turn) const { return (first_turn_ + turn) * shape_.rows * row_words_; }
+  int size() const { return shape_.rows * shape_.width(); }
+  Index start_of(const Index& turn) const { return (first_turn_ + turn) * size(); }
 
-  /// The complement of the bits. Only a NaN would give zero, and it becomes another NaN.
-  Value encode(std::span<const Value> values) const {
-    const auto half_bits = [&](int i) { return cast(bitcast(cast(values[i], shape_.dtype), DType::u16), DType::u32); };
-    return max(~(per_word_ == 1 ? bitcast(values[0], mailbox_.dtype()) : half_bits(0) | half_bits(1) << 16), 1);
+  /// The two halves of a word are posted by one store, so either tells of both.
+  Value is_incomplete(const Value& piece) const {
+    if (piece_ == 1) return equal(bits_of(piece), 0);
+    Value incomplete = k_.value(DType::boolean, 0);
+    for (int i = 0; i < piece_; i += std::max(4 / byte_width(shape_.dtype), 1))
+      incomplete = incomplete | equal(bits_of(piece[i]), 0);
+    return incomplete;
   }
 
-  Value decode(const Value& word, int element) const {
-    return bitcast(per_word_ == 1 ? ~word : cast(~word >> (16 * element), DType::u16), shape_.dtype);
-  }
-
-  /// Copies a piece to shared memory, whether or not it has come, and returns its least word.
-  Value deliver(const Index& turn, const Index& word, const Value& piece, const Condition& exists) const {
-    std::vector<Value> elements;
-    Value least;
-    for (int i = 0; i < piece_words_; ++i) {
-      const Value bits = piece_words_ == 1 ? piece : piece[i];
-      least = i == 0 ? bits : min(least, bits);
-      for (int element = 0; element < per_word_; ++element) elements.push_back(decode(bits, element));
+  /// Copies pieces to shared memory, whether or not they have come, and says if any has not.
+  Value try_fetching(const Index& turn, const std::vector<Index>& positions) const {
+    std::vector<Value> pieces;
+    for (const Index& at : positions)
+      pieces.push_back(mailbox_.load_vector(start_of(turn) + at, piece_, at < size(), MemoryOrder::relaxed));
+    Value missing = k_.value(DType::boolean, 0);
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      const Index& at = positions[i];
+      operands_.store(place_of(turn, at / shape_.width(), at % shape_.width()), pieces[i], at < size());
+      missing = missing | (is_incomplete(pieces[i]) & (at < size()));
     }
-    operands_.store(place_of(turn, word / row_words_, word % row_words_ * per_word_), as_vector(elements, shape_.dtype),
-                    exists);
-    return least;
+    return missing;
   }
 
   void await(const Index& turn) const override {
-    const int words = shape_.rows * row_words_;
-    const int stride = k_.workgroup_size() * piece_words_;
-    for (int first = 0; first < words; first += stride * pieces_in_flight) {
-      const int count = std::min(static_cast<int>(ceil_div(words - first, stride)), pieces_in_flight);
-      const auto word_of = [&](int i) { return first + i * stride + k_.local_index() * piece_words_; };
-      k_.do_while([&] {
-        std::vector<Value> pieces(count);
-        for (int i = 0; i < count; ++i)
-          pieces[i] = mailbox_.load_vector(first_word(turn) + word_of(i), piece_words_, word_of(i) < words,
-                                           MemoryOrder::relaxed);
-        Value missing = k_.value(DType::boolean, 0);
-        for (int i = 0; i < count; ++i)
-          missing =
-              missing | (equal(deliver(turn, word_of(i), pieces[i], word_of(i) < words), 0) & (word_of(i) < words));
-        return missing;
-      });
+    for (int first = 0; first < size();) {
+      std::vector<Index> positions;
+      for (; first < size() && positions.size() < pieces_in_flight; first += k_.workgroup_size() * piece_)
+        positions.push_back(first + k_.local_index() * piece_);
+      k_.do_while([&] { return try_fetching(turn, positions); });
     }
     k_.barrier();
   }
 
   Buffer mailbox_;
   Index first_turn_;
-  int per_word_;
-  int row_words_;
-  int piece_words_;
+  int piece_;  ///< The elements of one load.
 };
 
 }  // namespace
@@ -184,10 +171,6 @@ std::unique_ptr<Exchange> exchange_in_cluster(const Builder& k, const ExchangeSh
 std::unique_ptr<Exchange> exchange_in_grid(const Builder& k, const ExchangeShape& shape, const Index& member,
                                            const Memory& mailbox, const Index& first_turn) {
   return std::make_unique<GridExchange>(k, shape, member, mailbox, first_turn);
-}
-
-Memory make_mailbox(Recipe& recipe, const ExchangeShape& shape, const Index& turns) {
-  return recipe.scratch(word_type(shape.dtype), turns * shape.rows * (shape.width() / elements_per_word(shape.dtype)));
 }
 
 }  // namespace treadle::kernels

@@ -53,11 +53,9 @@ std::unique_ptr<Exchange> exchange_in_workgroup(const Builder& k, const Exchange
 /// Members store into each other's shared memory, and count the bytes that arrive on mbarriers.
 std::unique_ptr<Exchange> exchange_in_cluster(const Builder& k, const ExchangeShape& shape, const Index& member);
 
-/// Members post to global memory, and poll it. The mailbox starts as zeros and has room for every turn, and no posted
-/// word is zero. So a word is its own flag, and a turn takes one trip through the cache and no fence.
+/// Members post to global memory, and poll it. The mailbox starts as zeros and has room for every turn, and a zero is
+/// posted as -0. So an element is its own flag, and a turn takes one trip through the cache and no fence.
 std::unique_ptr<Exchange> exchange_in_grid(const Builder& k, const ExchangeShape& shape, const Index& member,
                                            const Memory& mailbox, const Index& first_turn);
-/// The caller zeroes it.
-Memory make_mailbox(Recipe& recipe, const ExchangeShape& shape, const Index& turns);
 
 }  // namespace treadle::kernels

@@ -110,6 +110,7 @@ class ResidentLayer {
     const ir::LaunchShape launch{.workgroups = crews * problem_.directions() * shape_.members,
                                  .workgroup_size = schedule_.invocations,
                                  .cluster_size = schedule_.reach == Reach::cluster ? shape_.members : 1,
+                                 .resident_workgroups = 1,  // Else registers are saved at the cost of latency.
                                  .cooperative = schedule_.reach == Reach::grid};
     recipe_.kernel("recurrent", launch, [&](const Builder& k) {
       const Index number = k.workgroup_index() / shape_.members;
@@ -127,7 +128,8 @@ class ResidentLayer {
   void build_cooperative() const {
     const int most_crews = recipe_.capabilities().compute_units / (shape_.members * problem_.directions());
     const Index turns = problem_.steps * problem_.cell.rounds().size() + 1;
-    const Memory mailbox = make_mailbox(recipe_, shape_, tiles_ * problem_.directions() * turns);
+    const Memory mailbox =
+        recipe_.scratch(shape_.dtype, tiles_ * problem_.directions() * turns * shape_.rows * shape_.width());
     recipe_.zero(mailbox);
     add_kernel(min(tiles_, most_crews),
                [&](const Builder& k, const RecurrentProduct& product, const RecurrentTile& tile, const Index& crew) {
