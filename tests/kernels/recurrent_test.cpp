@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "base/format.h"
+#include "codegen/ptx/target.h"
 #include "reference/recurrent.h"
 #include "support/errors.h"
 #include "support/graphs.h"
+#include "support/ptxas.h"
 
 namespace treadle::testing {
 namespace {
@@ -168,6 +170,14 @@ TEST_P(Recurrent, EveryVariantMatchesFloat64) {
   }
 }
 
+TEST_P(Recurrent, WeightsThatLeaveTheRegistersMatchFloat64) {
+  const Case c{{{lstm}}, 2, 1, 150};
+  const Call call(c, random_layer(c));
+  graph::Options options;
+  options.kernels.variants["recurrent"] = "workgroup:invocations=192,lanes=1,units=1,rows=1";
+  call.check(make_function(call.arguments, call.tracer, options)->run(call.arguments));
+}
+
 TEST_P(Recurrent, EachDirectionHasItsOwnActivations) {
   using enum Activation::Kind;
   const std::vector<std::vector<Activation>> lists{
@@ -215,6 +225,32 @@ TEST_P(Recurrent, BadInputsAreNamed) {
   EXPECT_ERROR(run_with(4, Array::zeros({1, 2, 4}), DType::f16), InvalidArgument, "initial_h must be");
   for (const double length : {-1, 4})
     EXPECT_ERROR(run_with(3, {{2}, {1, length}}, DType::i32), InvalidArgument, "a sequence length is");
+}
+
+TEST(RecurrentOnHopper, LargeLayersDoNotSpill) {
+  if (!has_ptxas()) GTEST_SKIP() << "no ptxas";
+  const ir::Capabilities capabilities = ptx::capabilities_of(90);
+  const kernels::Options options;
+  for (const Case& c : large_cases) {
+    kernels::Recipe recipe(capabilities, options, {});
+    const auto input = [&](const sym::Shape& shape) {
+      const sym::AxisOrder order = sym::row_major_order(shape.size());
+      return kernels::Input::from(recipe.scratch(c.dtype, shape, order), shape, order);
+    };
+    const auto output = [&](const sym::Shape& shape) {
+      return kernels::Output::to(input(shape).strided.value(), shape, sym::row_major_order(shape.size()));
+    };
+    const Cell cell{c.options.cell.kind, std::vector<Activation>(c.options.cell.activation_count())};
+    kernels::recurrent(recipe, {.cell = cell,
+                                .steps = c.steps,
+                                .batch = c.batch,
+                                .hidden = static_cast<int>(c.hidden),
+                                .projected = input({c.steps, c.batch, cell.gates() * c.hidden}),
+                                .weights = input({1, cell.gates() * c.hidden, c.hidden}),
+                                .sequence = output({c.steps, 1, c.batch, c.hidden}),
+                                .final_hidden = output({1, c.batch, c.hidden})});
+    EXPECT_GT(assemble(recipe.passes().back().kernel.value(), 90).registers, 0);
+  }
 }
 
 }  // namespace

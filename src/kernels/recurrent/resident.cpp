@@ -106,6 +106,11 @@ class ResidentLayer {
 
   Index member(const Builder& k) const { return k.workgroup_index() % shape_.members; }
 
+  std::unique_ptr<RecurrentProduct> load_weights(const Builder& k, const RecurrentTile& tile) const {
+    if (schedule_.multiplier == Multiplier::teams) return std::make_unique<TeamProduct>(k, problem_, weights_, schedule_.team, tile);
+    return std::make_unique<FragmentProduct>(k, problem_, weights_, schedule_.fragments, tile);
+  }
+
   void add_kernel(const Index& crews, Work work) const {
     const ir::LaunchShape launch{.workgroups = crews * problem_.directions() * shape_.members,
                                  .workgroup_size = schedule_.invocations,
@@ -115,12 +120,11 @@ class ResidentLayer {
     recipe_.kernel("recurrent", launch, [&](const Builder& k) {
       const Index number = k.workgroup_index() / shape_.members;
       const RecurrentTile tile{number % problem_.directions(), member(k) * shape_.slice};
-      const Index crew = number / problem_.directions();
-      if (schedule_.multiplier == Multiplier::teams) {
-        work(k, TeamProduct(k, problem_, weights_, schedule_.team, tile), tile, crew);
-      } else {
-        work(k, FragmentProduct(k, problem_, weights_, schedule_.fragments, tile), tile, crew);
-      }
+      const auto product = load_weights(k, tile);
+      // Constant weights can be loaded while the input is still being projected.
+      if (recipe_.capabilities().tensor_copy && problem_.weights.constant && !problem_.projected.constant)
+        experimental::await_inputs(k);
+      work(k, *product, tile, number / problem_.directions());
     });
   }
 
