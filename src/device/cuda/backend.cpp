@@ -28,11 +28,13 @@ std::vector<Description> enumerate() {
   return devices;
 }
 
-int parse_architecture(std::string_view text, int newest) {
-  for (int sm = ptx::oldest_sm; sm <= newest; ++sm) {
-    if (text == formatted("sm_{}", sm)) return sm;
+/// From sm_90 on, an architecture has features that later ones lack, so no other GPU can stand in for it.
+int parse_architecture(std::string_view text, int own) {
+  const int newest_portable = std::min(own, 89);
+  for (int sm = ptx::oldest_sm; sm <= own; ++sm) {
+    if (text == formatted("sm_{}", sm) && (sm <= newest_portable || sm == own)) return sm;
   }
-  fail("arch must be from sm_{} to this GPU's sm_{}, got '{}'", ptx::oldest_sm, newest, text);
+  fail("arch must be from sm_{} to sm_{}, or this GPU's sm_{}, got '{}'", ptx::oldest_sm, newest_portable, own, text);
 }
 
 std::shared_ptr<Device> open_device(int ordinal, Settings& settings) {

@@ -12,13 +12,10 @@ namespace {
 
 ir::Capabilities find_capabilities(int ordinal, const ptx::Target& target) {
   ir::Capabilities capabilities = ptx::capabilities_of(target.sm);
-  const ir::Capabilities actual = ptx::capabilities_of(compute_capability(ordinal));
   capabilities.compute_units = attribute_of(ordinal, DeviceAttribute::multiprocessors);
   capabilities.max_shared_bytes =
       std::min<int64_t>(capabilities.max_shared_bytes, attribute_of(ordinal, DeviceAttribute::max_shared_bytes));
   capabilities.forward_progress = attribute_of(ordinal, DeviceAttribute::cooperative_launch) != 0;
-  capabilities.max_cluster_size = std::min(capabilities.max_cluster_size, actual.max_cluster_size);
-  capabilities.warpgroup_mma = capabilities.warpgroup_mma && actual.warpgroup_mma;
   return capabilities;
 }
 

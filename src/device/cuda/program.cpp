@@ -30,8 +30,7 @@ std::string CudaProgram::compile(const Context& context, const ir::Kernel& trace
   const ptx::Module module = ptx::emit(ir::lower(traced, capabilities), target);
   if (debugging(Debug::source)) log_line(module.text);
   const Header header{static_cast<uint32_t>(module.shared_bytes)};
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header) +
-         with_context("kernel " + traced.name, [&] { return assemble(context, module.text); });
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + assemble(context, module.text);
 }
 
 CudaProgram::CudaProgram(SharedContext context, const ir::Kernel& traced, std::string_view compiled)
