@@ -1,5 +1,6 @@
 #include "ops/pool.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
@@ -74,14 +75,21 @@ class PoolTest : public GraphTest {
     const Array expected = pooled(transpose(Array{stored, to_doubles(x)}, to_logical), pooling.kind, window);
     const bool is_exact = pooling.kind == Kind::max || pooling.kind == Kind::indices;
     const double tolerance = is_exact ? 0 : pooling.dtype == f16 ? 5e-4 : pooling.dtype == f64 ? 1e-14 : 1e-6;
-    for_each_variant(
-        "pool", {x},
-        [&](auto in) { return std::vector{pooled(ops::transpose(in[0], to_logical), pooling.kind, window)}; },
-        [&](const auto& out) {
-          EXPECT_EQ(out[0].shape(), expected.shape);
-          EXPECT_TRUE(is_close(out[0], expected.elements, tolerance));
-        },
-        {}, sizes);
+    const auto tracer = [&](auto in) {
+      return std::vector{pooled(ops::transpose(in[0], to_logical), pooling.kind, window)};
+    };
+    const auto compare = [&](const std::vector<Tensor>& out) {
+      EXPECT_EQ(out[0].shape(), expected.shape);
+      EXPECT_TRUE(is_close(out[0], expected.elements, tolerance));
+    };
+    for_each_variant("pool", {x}, tracer, compare, {}, sizes);
+
+    // The heuristic keeps its tiles small on inputs as small as these.
+    if (std::ranges::max(window.sizes) > 7) return;
+    const std::string tile =
+        formatted("row_reuse:inner={},middle={},outer={}", 1 << draw(1, 2), draw(2, 3), draw(1, 2));
+    SCOPED_TRACE(tile);
+    compare(make_function({x}, tracer, {.kernels = {.variants = {{"pool", tile}}}}, sizes)->run(std::vector{x}));
   }
 
   int draw(int lowest, int highest) { return std::uniform_int_distribution(lowest, highest)(random_); }
@@ -96,10 +104,10 @@ TEST_P(Pool, CommonShapesMatchFloat64) {
   const std::vector<Case> cases{
       {Kind::average, f32, {2, 3, 9, 16}, square(2, 3, 1, 1)},
       {Kind::average, f16, {1, 2, 10, 18}, square(2, 3, 1, 1)},
-      {Kind::average, f32, {1, 2, 13, 24}, square(2, 7, 2, 3)},
+      {Kind::average, f32, {1, 2, 13, 24}, square(2, 5, 2, 2)},
       {Kind::average_with_padding, f32, {1, 2, 4, 6, 8}, square(3, 3, 2, 1)},
       {Kind::average, f32, {2, 3, 301}, square(1, 5, 1, 2)},
-      {Kind::average, f32, {1, 2, 14, 14}, square(2, 14, 1, 6)},
+      {Kind::average, f32, {1, 2, 14, 14}, square(2, 17, 1, 8)},
       {Kind::average, f32, {1, 2, 40, 40}, square(2, 20, 20, 0)},
       {Kind::average, f16, {2, 24, 7, 7}, square(2, 7, 1, 0), true},
       {Kind::max, f16, {2, 16, 10, 10}, square(2, 3, 2, 1), true},

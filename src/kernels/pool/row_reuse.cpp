@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/math.h"
 #include "kernels/pool/tiling.h"
 
 namespace treadle::kernels {
 namespace {
-
-/// Beyond this many reads in a tile, compiling takes too long and registers run out.
-constexpr int largest_patch = 256;
 
 class TileReducer {
  public:
@@ -86,17 +82,7 @@ Index window_extent(const PoolProblem& problem) {
 }
 
 Condition fits_in_registers(const PoolProblem& problem, const Capabilities&) {
-  Condition fits = !problem.finds_position() && window_extent(problem) <= largest_patch;
-  return fits;
-}
-
-std::vector<Config> tile_configurations(const PoolProblem& problem, const Capabilities& capabilities, sym::Hints&) {
-  const bool channels_last = !problem.axes.back().slides();
-  const int channels = channels_in_vector(problem, capabilities);
-  if (channels_last)
-    return {{{"inner", channels}, {"middle", 1}, {"outer", 2}}, {{"inner", channels}, {"middle", 2}, {"outer", 2}}};
-  return {{{"inner", capabilities.simd_loops ? 1 : 4}, {"middle", 4}, {"outer", 1}},
-          {{"inner", 2}, {"middle", 3}, {"outer", 2}}};
+  return !problem.finds_position() && window_extent(problem) <= largest_patch;
 }
 
 }  // namespace

@@ -28,6 +28,13 @@ class PoolTiling {
   int row_width_ = 1;
 };
 
+/// Beyond this many reads in a tile, compiling takes too long and registers run out.
+constexpr int largest_patch = 256;
+
+/// Tiles for a window of at most `largest_patch` inputs, the heuristic's first.
+std::vector<Config> tile_configurations(const PoolProblem& problem, const Capabilities& capabilities,
+                                        sym::Hints& hints);
+
 /// 0 <= `at` < `size`, in a form that aligned runs of up to `run` coordinates share, so that they merge into vectors.
 Condition within_runs(const Index& at, const Index& size, int run);
 
