@@ -32,10 +32,14 @@ void PoolTiling::for_each_tile(Recipe& recipe, std::string_view name,
   const int rows_in_workgroup = workgroup_size_ / row_width_;
   recipe.kernel(name, {ceil_div(rows, rows_in_workgroup), workgroup_size_}, [&](const Builder& k) {
     const Index row = k.workgroup_index() * rows_in_workgroup + k.local_index() / row_width_;
-    Coordinates at = sym::unflatten(row, counts);
-    at.back() = at.back() * row_width_ + k.local_index() % row_width_;
-    for (size_t i = 0; i < at.size(); ++i) at[i] *= tile_[i];
-    k.when(row < rows && (row_width_ == 1 || at.back() < outputs_.back()), [&] { body(k, at); });
+    k.when(row < rows, [&] {
+      Coordinates at = sym::unflatten(row, counts);
+      // Every tap repeats these, and quotients of symbols are slow to reason about, so they get names of their own.
+      for (size_t i = 0; i < at.size() && !rows.constant(); ++i) at[i] = k.index(at[i], counts[i]);
+      at.back() = at.back() * row_width_ + k.local_index() % row_width_;
+      for (size_t i = 0; i < at.size(); ++i) at[i] *= tile_[i];
+      k.when(row_width_ == 1 || at.back() < outputs_.back(), [&] { body(k, at); });
+    });
   });
 }
 
