@@ -19,7 +19,7 @@ bool has_fused_attention(DType dtype, const Index& key_features, const Index& va
 }
 
 void attention(Recipe& recipe, const AttentionProblem& problem) {
-  build_best(recipe, "attention", problem, {&mma_attention});
+  build_best(recipe, "attention", problem, {&warpgroup_attention, &mma_attention});
 }
 
 }  // namespace treadle::kernels

@@ -32,6 +32,7 @@ bool has_fused_attention(DType dtype, const Index& key_features, const Index& va
 
 void attention(Recipe& recipe, const AttentionProblem& problem);
 
+extern const Variant<AttentionProblem> warpgroup_attention;
 extern const Variant<AttentionProblem> mma_attention;
 
 }  // namespace treadle::kernels

@@ -35,10 +35,6 @@ SharedTiles::Layout layout_of(const Input& input, int tokens, int stages) {
   return {input.dtype, padded_features(input), tokens, stages, false, gemm::run_length(input.dtype)};
 }
 
-void append_elements(Elements& elements, const Value& fragment) {
-  for (int i = 0; i < fragment.lanes(); ++i) elements.push_back(fragment[i]);
-}
-
 void trace(const Builder& k, const AttentionProblem& problem, const std::array<gemm::Source, 3>& sources,
            const Config& config) {
   const kernel::MatrixShape shape{side, side, side, problem.queries.dtype};
@@ -67,7 +63,7 @@ void trace(const Builder& k, const AttentionProblem& problem, const std::array<g
   for (Variable& sum : sums) sum = k.variable(fill_accumulator(k, shape, 0));
   const auto current_sums = [&] {
     Elements elements;
-    for (const Variable& sum : sums) append_elements(elements, sum.get());
+    for (const Variable& sum : sums) OnlineSoftmax::append(elements, sum.get());
     return elements;
   };
 
@@ -81,14 +77,12 @@ void trace(const Builder& k, const AttentionProblem& problem, const std::array<g
                                        products[j]);
                  }
                  Elements scores;
-                 for (const Value& product : products) append_elements(scores, product);
+                 for (const Value& product : products) OnlineSoftmax::append(scores, product);
                  std::array<Value, 2> earlier;
                  const Elements weights = softmax.weigh(
                      scores, block * keys, problem.options.causal || !is_multiple(problem.key_count(), keys), earlier);
 
-                 Elements rescaled = current_sums();
-                 for (size_t i = 0; i < rescaled.size(); ++i)
-                   rescaled[i] = rescaled[i] * earlier[OnlineSoftmax::row_of(i)];
+                 const Elements rescaled = OnlineSoftmax::scaled(current_sums(), earlier);
                  for (int i = 0; i < std::ssize(sums); ++i) {
                    Value sum = OnlineSoftmax::fragment(rescaled, i, FragmentRole::accumulator, shape.input);
                    for (int j = 0; j < keys / side; ++j) {

@@ -63,15 +63,23 @@ OnlineSoftmax::Elements OnlineSoftmax::weigh(Elements scores, const Index& first
   return scores;
 }
 
-OnlineSoftmax::Elements OnlineSoftmax::normalize(Elements sums) const {
+OnlineSoftmax::Elements OnlineSoftmax::normalize(const Elements& sums) const {
   std::array<Value, 2> factor;
   for (const int row : {0, 1}) {
     const Value total = reduce_across(k_, Reducer::sum, total_[row].get(), lanes_a_row);
     factor[row] = fast_reciprocal(total);
     if (problem_.options.zero_when_masked) factor[row] = select(equal(total, 0), 0, factor[row]);
   }
-  for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums[i] * factor[row_of(i)];
-  return sums;
+  return scaled(sums, factor);
+}
+
+void OnlineSoftmax::append(Elements& elements, const Value& fragment) {
+  for (int i = 0; i < fragment.lanes(); ++i) elements.push_back(fragment[i]);
+}
+
+OnlineSoftmax::Elements OnlineSoftmax::scaled(Elements elements, const std::array<Value, 2>& factors) {
+  for (size_t i = 0; i < elements.size(); ++i) elements[i] = elements[i] * factors[row_of(i)];
+  return elements;
 }
 
 void OnlineSoftmax::store(const Elements& results) const {
@@ -81,10 +89,11 @@ void OnlineSoftmax::store(const Elements& results) const {
   }
 }
 
-Value OnlineSoftmax::fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype) {
+Value OnlineSoftmax::fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype,
+                              int columns) {
   ir::Assembler& out = *elements[0].assembler();
   ir::Instruction whole{ir::Op::vector,
-                        ir::Type::fragment({16, 16, 16, dtype}, role, out.capabilities().subgroup_width)};
+                        ir::Type::fragment({16, columns, columns, dtype}, role, out.capabilities().subgroup_width)};
   for (int i = 0; i < whole.type.lanes; ++i)
     whole.operands.push_back(cast(elements[position * whole.type.lanes + i], whole.type.dtype).id());
   return {out, out.add(std::move(whole))};

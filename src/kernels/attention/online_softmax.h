@@ -19,13 +19,17 @@ class OnlineSoftmax {
   Elements weigh(Elements scores, const Index& first_key, bool masking, std::array<Value, 2>& earlier) const;
 
   /// Divides the weighted sums of values by the sums of weights.
-  Elements normalize(Elements sums) const;
+  Elements normalize(const Elements& sums) const;
   void store(const Elements& results) const;
 
+  static void append(Elements& elements, const Value& fragment);
+  /// Multiplies each element by its row's factor.
+  static Elements scaled(Elements elements, const std::array<Value, 2>& factors);
   /// Which of its two rows a lane's element belongs to.
   static int row_of(size_t element) { return static_cast<int>(element / 2 % 2); }
-  /// Elements `8 * position` on, as a 16 x 16 fragment.
-  static Value fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype);
+  /// Fragment number `position` of those, 16 rows by `columns`, that `elements` make up.
+  static Value fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype,
+                        int columns = 16);
 
  private:
   Index query_of(size_t element) const { return first_query_ + k_.lane_index() / 4 + row_of(element) * 8; }

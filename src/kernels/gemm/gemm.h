@@ -54,6 +54,10 @@ struct TensorSource {
   std::function<std::vector<Index>(const Index& batch, const Index& outer, const Index& depth)> coordinates;
 };
 
+/// A stack of matrices, read with memory running along its depth or across it. `depth_axis` is one of the last two. It
+/// is copied first if the engine cannot follow its strides.
+TensorSource tensor_source(Recipe& recipe, const Input& matrices, size_t depth_axis, bool along_depth);
+
 struct TensorProblem {
   Sizes sizes;
   TensorSource a;

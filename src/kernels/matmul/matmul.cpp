@@ -64,37 +64,8 @@ gemm::Source read_in_runs(Recipe& recipe, const Side& side) {
 }
 
 gemm::TensorSource read_by_tensor_copies(Recipe& recipe, const Side& side) {
-  constexpr size_t most_batch_axes = 3;
-  const Input& input = side.input;
-  const bool along_depth = input.constant || side.runs_along_depth() || bit_width(input.dtype) != 16;
-  const size_t inner = along_depth ? side.depth_axis : side.outer_axis;
-  const size_t second = along_depth ? side.outer_axis : side.depth_axis;
-  const bool usable =
-      side.has_runs_along(inner) && input.shape.size() <= most_batch_axes + 2 &&
-      (input.strided->strides[second] > 0).always() &&
-      std::ranges::all_of(input.strided->strides, [](const Index& stride) { return (stride >= 0).always(); });
-  const Strided strided = usable ? *input.strided : side.packed(recipe, along_depth);
-
-  ir::TensorMapLayout layout{strided.offset, {input.shape[inner], input.shape[second]}, {1, strided.strides[second]}};
-  std::vector<size_t> batch_axes;
-  if (usable) {
-    for (size_t axis = 0; axis + 2 < input.shape.size(); ++axis) {
-      if (strided.strides[axis] == 0) continue;
-      batch_axes.push_back(axis);
-      layout.sizes.push_back(input.shape[axis]);
-      layout.strides.push_back(strided.strides[axis]);
-    }
-  } else {
-    layout.sizes.push_back(side.problem.sizes().batch);
-    layout.strides.push_back(strided.strides[second] * input.shape[second]);
-  }
-  return {strided.memory, layout, along_depth, [=](const Index& batch, const Index& outer, const Index& depth) {
-            const Coordinates at = side.at(batch, outer, depth);
-            std::vector<Index> coordinates{at[inner], at[second]};
-            for (const size_t axis : batch_axes) coordinates.push_back(at[axis]);
-            if (!usable) coordinates.push_back(batch);
-            return coordinates;
-          }};
+  const bool along_depth = side.input.constant || side.runs_along_depth() || bit_width(side.input.dtype) != 16;
+  return gemm::tensor_source(recipe, side.input, side.depth_axis, along_depth);
 }
 
 gemm::Store store_of(const MatmulProblem& problem) {
