@@ -21,7 +21,7 @@ enum class Precision : uint8_t {
 };
 
 struct ModelOptions {
-  Device device;
+  Device device = Device();
   Precision precision = Precision::f32;
   /// Sizes for named dimensions, which are then built into the kernels.
   std::map<std::string, int64_t> dimensions;

@@ -50,6 +50,15 @@ std::vector<device::Command> make_commands(const SizedPlan& sized, std::span<con
   return commands;
 }
 
+void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std::span<const Tensor> outputs) {
+  for (const Tensor& output : outputs) buffers.push_back(output.array().buffer);
+  std::vector<device::Command> fills;
+  for (const runtime::Buffer& buffer : buffers) {
+    if (buffer.view.bytes > 0) fills.emplace_back(device::Fill{buffer.view, 0xFF});
+  }
+  context.submit(fills, buffers);
+}
+
 }  // namespace
 
 SizedPlan::SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values, const runtime::Context& context)
@@ -120,6 +129,7 @@ std::vector<runtime::Buffer> Executor::locate(const SizedPlan& sized, std::span<
 std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments) {
   const auto held = context_->lock();
   std::vector<Tensor> outputs = prepare_memory(*sized);
+  if (poison_) poison(*context_, arenas_, outputs);
   if (sized->reports_faults) context_->watch_status();
 
   Digest addresses = Digest().add(reinterpret_cast<uintptr_t>(sized.get()));

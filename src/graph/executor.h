@@ -24,7 +24,8 @@ struct SizedPlan {
 /// Runs plans in memory that they all share. A run that meets the same plan and addresses again is replayed.
 class Executor {
  public:
-  explicit Executor(std::shared_ptr<runtime::Context> context) : context_(std::move(context)) {}
+  explicit Executor(std::shared_ptr<runtime::Context> context, bool poison = false)
+      : context_(std::move(context)), poison_(poison) {}
 
   /// `arguments` are on the context's device. The outputs are fresh, and ready in the stream's order.
   std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments);
@@ -44,6 +45,7 @@ class Executor {
                                       std::span<const Tensor> outputs) const;
 
   std::shared_ptr<runtime::Context> context_;
+  bool poison_;
   std::vector<runtime::Buffer> arenas_;
   std::list<Replay> replays_;  ///< The most recent first.
 };

@@ -68,7 +68,7 @@ Function::Function(const Device& device, std::vector<Parameter> parameters, Trac
       parameters_(std::move(parameters)),
       tracer_(std::move(tracer)),
       options_(std::move(options)),
-      executor_(device.context()) {}
+      executor_(device.context(), options_.poison) {}
 
 Function::Pattern Function::pattern_of(std::span<const treadle::Shape> shapes) const {
   require(shapes.size() == parameters_.size(), "expected {} inputs, got {}", parameters_.size(), shapes.size());
@@ -97,6 +97,7 @@ std::shared_ptr<const Plan> Function::find_or_compile(const Pattern& pattern) {
     arguments.push_back(apply_primitive(Argument(i), {}, {parameters_[i].dtype, pattern.shapes[i]}));
   std::vector<Value> outputs = tracer_(arguments);
   auto plan = std::make_shared<const Plan>(make_plan(*device_.context(), std::move(outputs), hints, options_));
+  if (observer_) observer_(*plan);
   return compiled_.emplace_back(Compiled{pattern.shapes, std::move(plan)}).plan;
 }
 
@@ -133,7 +134,10 @@ std::vector<Tensor> Function::on_device(std::span<const Tensor> arguments) const
 }
 
 std::vector<Tensor> Function::run(std::span<const Tensor> arguments) {
-  const auto sized = plan_for_arguments(arguments);
+  return run(plan_for_arguments(arguments), arguments);
+}
+
+std::vector<Tensor> Function::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments) {
   return executor_.run(sized, on_device(arguments));
 }
 

@@ -33,12 +33,18 @@ class Function {
 
   /// Arguments that are elsewhere are copied to the device. The outputs stay on it.
   std::vector<Tensor> run(std::span<const Tensor> arguments);
+  /// `sized` is their `plan_for_arguments`.
+  std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments);
 
   /// Compiles for every shape in `ranges`, which must cover each named dimension.
   void prepare(const Ranges& ranges);
 
   /// The plan that arguments of these shapes run with.
   std::shared_ptr<const SizedPlan> plan_for(std::span<const treadle::Shape> shapes);
+  std::shared_ptr<const SizedPlan> plan_for_arguments(std::span<const Tensor> arguments);
+
+  /// Calls `observer` with each new plan, after its trace and before the next.
+  void on_compiled(std::function<void(const Plan&)> observer) { observer_ = std::move(observer); }
 
   /// The seconds that each launch of that plan takes on its own.
   std::vector<double> time_launches(std::span<const Tensor> arguments, int repeats);
@@ -56,12 +62,12 @@ class Function {
 
   Pattern pattern_of(std::span<const treadle::Shape> shapes) const;
   std::shared_ptr<const Plan> find_or_compile(const Pattern& pattern);
-  std::shared_ptr<const SizedPlan> plan_for_arguments(std::span<const Tensor> arguments);
   std::vector<Tensor> on_device(std::span<const Tensor> arguments) const;
 
   Device device_;
   std::vector<Parameter> parameters_;
   Tracer tracer_;
+  std::function<void(const Plan&)> observer_;
   Options options_;
   Executor executor_;
   std::mutex mutex_;

@@ -8,7 +8,8 @@ namespace treadle::graph {
 
 struct Options {
   kernels::Options kernels;
-  bool fuse = true;  ///< Off, every operation is a kernel: for finding faults in fusion.
+  bool fuse = true;     ///< Off, every operation is a kernel: for finding faults in fusion.
+  bool poison = false;  ///< Fills outputs and scratch with NaNs before each run, so that a missed write shows.
 };
 
 /// A graph, compiled for one device. It serves every set of sizes that passes its guards.

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "graph/known.h"
 #include "graph/primitives/indexing.h"
+#include "ops/create.h"
+#include "ops/elementwise.h"
 #include "ops/views.h"
 
 namespace treadle::ops {
@@ -41,6 +43,32 @@ Value concat(std::vector<Value> parts, int64_t axis) {
   }
   std::erase_if(parts, [&](const Value& part) { return part.shape()[along] == 0; });
   return parts.empty() ? first : join_along(parts, along);
+}
+
+std::vector<Value> split(const Value& x, const std::vector<Expr>& sizes, int64_t axis) {
+  std::vector<Value> parts;
+  Expr start = 0;
+  bool fits = true;
+  for (const Expr& size : sizes) {
+    fits = fits && hints().decide(size >= 0);
+    if (fits) parts.push_back(slice(x, axis, start, size));
+    start += size;
+  }
+  if (!fits || !hints().decide(equal(start, x.shape()[normalize_axis(axis, x.rank())]))) {
+    fail("cannot split axis {} of the shape {} into {}", axis, describe(x.shape()), describe(sizes));
+  }
+  return parts;
+}
+
+Value pad(const Value& x, const std::vector<Expr>& before, const std::vector<Expr>& after, const Value& filler) {
+  Value padded = pad(x, before, after);
+  if (filler.dtype() == x.dtype() && graph::known_elements(filler) == std::vector<Expr>{0}) return padded;
+  const Value is_inside = from_formula(DType::boolean, padded.shape(), [&](const Coordinates& at) {
+    Condition inside = true;
+    for (int axis = 0; axis < x.rank(); ++axis) inside = inside && within(at[axis] - before[axis], x.shape()[axis]);
+    return inside.indicator();
+  });
+  return where(is_inside, padded, filler);
 }
 
 Value take(const Value& x, const Value& indices, int64_t axis) {

@@ -6,6 +6,11 @@
 namespace treadle::ops {
 
 Value concat(std::vector<Value> parts, int64_t axis);
+/// The sizes must add up to that of the axis.
+std::vector<Value> split(const Value& x, const std::vector<Expr>& sizes, int64_t axis);
+
+/// Pads with a tensor of rank 0.
+Value pad(const Value& x, const std::vector<Expr>& before, const std::vector<Expr>& after, const Value& filler);
 
 /// `axis` of `x` is replaced by the axes of `indices`.
 Value take(const Value& x, const Value& indices, int64_t axis);

@@ -1,0 +1,36 @@
+#include "onnx/operators/common.h"
+
+namespace treadle::onnx {
+
+Axes axis_range(int64_t first, int64_t end) {
+  Axes axes;
+  for (int64_t axis = first; axis < end; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Shape sizes_of(const Value& x, int first, int end) {
+  require(first >= 0 && first <= end && end <= x.rank(), "a tensor of shape {} has too few axes", describe(x.shape()));
+  return {x.shape().begin() + first, x.shape().begin() + end};
+}
+
+Shape joined(Shape a, const Shape& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+Value along_axis(const Value& vector, int axis, int rank) {
+  if (!vector) return vector;
+  Shape shape(rank - normalize_axis(axis, rank), 1);
+  shape[0] = vector.size();
+  return reshape(vector, shape);
+}
+
+void require_rank(const Value& x, int least, int most, std::string_view what) {
+  if (x.rank() >= least && x.rank() <= most) return;
+  fail("{} must have rank {}, got the shape {}", what,
+       least == most ? formatted("{}", least) : formatted("{} to {}", least, most), describe(x.shape()));
+}
+
+Value as_scalar(const Value& x) { return reshape(x, {}); }
+
+}  // namespace treadle::onnx

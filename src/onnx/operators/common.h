@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/error.h"
+#include "onnx/registry.h"
+#include "ops/create.h"
+#include "ops/elementwise.h"
+#include "ops/indexing.h"
+#include "ops/reduce.h"
+#include "ops/views.h"
+
+// What most operators are written with.
+namespace treadle::onnx {
+
+using namespace ops;
+
+/// `first` to `end - 1`.
+Axes axis_range(int64_t first, int64_t end);
+
+/// Axes `first` to `end - 1` of the shape.
+Shape sizes_of(const Value& x, int first, int end);
+
+Shape joined(Shape a, const Shape& b);
+
+/// A vector, shaped to broadcast along `axis` of a tensor of `rank`. Empty stays empty.
+Value along_axis(const Value& vector, int axis, int rank);
+
+void require_rank(const Value& x, int least, int most, std::string_view what);
+
+/// A tensor of one element, with rank 0.
+Value as_scalar(const Value& x);
+
+}  // namespace treadle::onnx
