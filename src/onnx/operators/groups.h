@@ -12,6 +12,7 @@ void add_arithmetic(Registry& registry);
 void add_convolution(Registry& registry);
 void add_creation(Registry& registry);
 void add_normalization(Registry& registry);
+void add_pooling(Registry& registry);
 void add_products(Registry& registry);
 void add_reductions(Registry& registry);
 void add_sequences(Registry& registry);
@@ -25,6 +26,7 @@ inline constexpr std::array operator_groups{
     add_convolution,
     add_creation,
     add_normalization,
+    add_pooling,
     add_products,
     add_reductions,
     add_sequences,
