@@ -129,7 +129,7 @@ enum class Op : uint8_t {
 
   // For devices with `simd_loops`. See ir/simd.h.
   reduce_lanes,  ///< (value) [the Op that combines, invocations in a group]
-  dot,           ///< (initial, count, then memory, index, step and guard of A and of B) [invocations in a row]
+  dot,           ///< (initial, count, A, index, step, guard, B, index, step) [DotKind, invocations in a row]
 };
 
 std::string_view to_string(Op op);

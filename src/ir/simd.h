@@ -23,4 +23,12 @@ struct StridedRead {
 kernel::Value dot(const kernel::Value& initial, const kernel::Index& count, const StridedRead& a,
                   const kernel::Condition& guard, const StridedRead& b, int width);
 
+/// As `dot`, but the element of A also moves with the invocation's place in its row. The count, the guard and both
+/// indices may differ between rows.
+kernel::Value lanewise_dot(const kernel::Value& initial, const kernel::Index& count, const StridedRead& a,
+                           const kernel::Condition& guard, const StridedRead& b, int width);
+
+/// The first attribute of `Op::dot`.
+enum class DotKind : uint8_t { matrix, lanewise };
+
 }  // namespace treadle::ir

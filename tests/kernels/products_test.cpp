@@ -51,6 +51,7 @@ TEST_P(Products, MatmulWithAnEpilogueMatchesFloat64) {
       {DType::f32, {2, 67, 35}, {35, 41}, "cs"},       {DType::f32, {70, 44}, {44, 36}, "t"},
       {DType::f32, {8, 900}, {900, 12}, ""},           {DType::f64, {37, 21}, {50, 21}, "b"},
       {DType::f32, {1, 130}, {130, 50}, "c"},          {DType::f16, {9, 0}, {0, 16}, ""},
+      {DType::f32, {3, 21, 40}, {3, 40, 96}, ""},
   };
   std::mt19937 random(1);
   for (const MatmulCase& test : cases) {
@@ -94,6 +95,8 @@ TEST_P(Products, ConvolutionMatchesFloat64) {
       {DType::f16, {1, 8, 4, 5, 6}, {8, 8, 2, 3, 2}, {{1, 2, 1}, {2, 1, 1}, {1, 0, 1}, {0, 1, 1}}},
       {DType::f32, {2, 6, 11, 10}, {14, 3, 3, 2}, {{2, 1}, {1, 2}, {0, 2}, {1, 1}}, true},
       {DType::f32, {2, 8, 7, 9}, {16, 1, 3, 3}, {{1, 2}, {1, 1}, {1, 1}, {1, 1}}},
+      {DType::f32, {2, 48, 7, 9}, {48, 1, 3, 3}, {{1, 2}, {1, 1}, {1, 1}, {1, 1}}},
+      {DType::f16, {2, 32, 11}, {32, 1, 4}, {{3}, {2}, {9}, {5}}, true},
   };
   std::mt19937 random(2);
   for (const ConvCase& test : cases) {

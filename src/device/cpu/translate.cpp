@@ -11,6 +11,7 @@
 #include "device/cpu/simd/routines.h"
 #include "ir/math/expand_math.h"
 #include "ir/passes/passes.h"
+#include "ir/simd.h"
 
 namespace treadle::device::cpu {
 namespace {
@@ -242,15 +243,16 @@ class Translator {
   }
 
   Register translate_dot(const Instruction& dot) {
+    const bool is_lanewise = dot.attribute<ir::DotKind>(0) == ir::DotKind::lanewise;
     std::vector<Register> names = operands(dot, Extent::row);
     names[0] = operand(dot.operands[0], Extent::lane);
     for (size_t i = 1; i < names.size(); ++i) {
-      const bool is_by_rows = i == 3 || i == 5;
+      const bool is_by_rows = i == 3 || i == 5 || (is_lanewise && (i == 1 || i == 7));
       internal_check(extents_.of(dot.operands[i]) <= (is_by_rows ? Extent::row : Extent::uniform),
                      "an operand of dot varies too much");
     }
-    return compute({Kind::elementwise, dot_routine(set_, kernel_.index_type), no_register, std::move(names), grid_},
-                   Extent::lane, DType::f32);
+    const Routine routine = (is_lanewise ? lanewise_dot_routine : dot_routine)(set_, kernel_.index_type);
+    return compute({Kind::elementwise, routine, no_register, std::move(names), grid_}, Extent::lane, DType::f32);
   }
 
   Register translate_branch(const Instruction& branch) {

@@ -11,6 +11,20 @@ void check_rows(Assembler& out, int width) {
   internal_check(out.kernel().launch.workgroup_size % width == 0, "rows must divide the workgroup");
 }
 
+kernel::Value add_dot(DotKind kind, const kernel::Value& initial, const kernel::Index& count, const StridedRead& a,
+                      const kernel::Condition& guard, const StridedRead& b, int width) {
+  Assembler& out = *a.buffer.declaration().assembler();
+  check_rows(out, width);
+  internal_check(a.buffer.dtype() == DType::f32 && b.buffer.dtype() == DType::f32, "dot takes float32");
+  require(width % 16 == 0, "a tile must be a multiple of 16 wide, got {}", width);
+  return {out, out.add({Op::dot,
+                        {DType::f32},
+                        {initial.in(out, DType::f32).id(), out.index(count), a.buffer.declaration().id(),
+                         out.index(a.index), out.index(a.step), out.condition(guard), b.buffer.declaration().id(),
+                         out.index(b.index), out.index(b.step)},
+                        {static_cast<int64_t>(kind), width}})};
+}
+
 }  // namespace
 
 kernel::Value reduce_lanes(const kernel::Value& value, Op combine, int width) {
@@ -22,16 +36,12 @@ kernel::Value reduce_lanes(const kernel::Value& value, Op combine, int width) {
 
 kernel::Value dot(const kernel::Value& initial, const kernel::Index& count, const StridedRead& a,
                   const kernel::Condition& guard, const StridedRead& b, int width) {
-  Assembler& out = *a.buffer.declaration().assembler();
-  check_rows(out, width);
-  internal_check(a.buffer.dtype() == DType::f32 && b.buffer.dtype() == DType::f32 && width % 16 == 0,
-                 "dot takes float32 rows that are a multiple of 16 wide");
-  return {out, out.add({Op::dot,
-                        {DType::f32},
-                        {initial.in(out, DType::f32).id(), out.index(count), a.buffer.declaration().id(),
-                         out.index(a.index), out.index(a.step), out.condition(guard), b.buffer.declaration().id(),
-                         out.index(b.index), out.index(b.step)},
-                        {width}})};
+  return add_dot(DotKind::matrix, initial, count, a, guard, b, width);
+}
+
+kernel::Value lanewise_dot(const kernel::Value& initial, const kernel::Index& count, const StridedRead& a,
+                           const kernel::Condition& guard, const StridedRead& b, int width) {
+  return add_dot(DotKind::lanewise, initial, count, a, guard, b, width);
 }
 
 }  // namespace treadle::ir

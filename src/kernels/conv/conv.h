@@ -40,6 +40,7 @@ struct ConvProblem {
 
 void conv(Recipe& recipe, const ConvProblem& problem);
 
+extern const Variant<ConvProblem> simd_depthwise_conv;
 extern const Variant<ConvProblem> direct_conv;
 extern const Variant<ConvProblem> simd_conv;
 extern const Variant<ConvProblem> warpgroup_conv;

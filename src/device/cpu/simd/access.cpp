@@ -57,87 +57,83 @@ HWY_INLINE void load_strided(Lane<T>* to, const T* from, int64_t stride, int64_t
   for (; done < count; ++done) to[done] = from[done * stride];
 }
 
-/// The part of one row that a run covers.
-struct Run {
+/// The part of a row that a run covers.
+struct Span {
   int64_t begin;
   int64_t count;
-  int64_t first;
   int64_t stride;
-
-  int64_t last() const { return first + (count - 1) * stride; }
 };
 
-template <class Index>
-class Runs {
- public:
-  /// `extra` is the position of the first operand that only runs have.
-  Runs(const Step* step, std::byte* frame, int extra)
-      : bases_(step, frame, 1),
-        guards_(step, frame, 2),
-        strides_(step, frame, extra),
-        begins_(step, frame, extra + 1),
-        ends_(step, frame, extra + 2) {}
-
-  Run operator[](int row) const {
-    const int64_t begin = begins_[row];
-    const int64_t stride = strides_[row];
-    if (guards_[row] == 0 || ends_[row] <= begin) return {};
-    // Column 0 may lie outside the index type, and come back into it by wrapping.
-    const auto first = static_cast<Index>(static_cast<uint64_t>(bases_[row]) + static_cast<uint64_t>(begin) * stride);
-    return {begin, ends_[row] - begin, first, stride};
-  }
-
- private:
-  Input<Index> bases_;
-  Input<uint32_t> guards_;
-  Input<Index> strides_;
-  Input<Index> begins_;
-  Input<Index> ends_;
-};
-
-template <class T, class Index>
-const Step* load_runs(const Step* step, std::byte* frame) {
-  const Grid grid = step->grid;
-  const Array<const T> array(step, frame, 0);
-  const Runs<Index> runs(step, frame, 3);
-  auto* results = result_of<Lane<T>>(step, frame);
-  for (int row = 0; row < grid.rows; ++row, results += grid.pitch()) {
-    const Run run = runs[row];
-    if (run.count < grid.columns) fill_chunks(results, grid.columns, Lane<T>{0});
-    if (run.count == 0) continue;
-    if (!array.contains(run.first)) return array.fault(run.first);
-    if (!array.contains(run.last())) return array.fault(run.last());
-    const T* from = array.data() + run.first;
-    if (run.stride == 1) {
-      copy_contiguous(results + run.begin, from, run.count);
-    } else if (run.stride == 0 && run.count == grid.columns) {
-      fill_chunks(results, run.count, Lane<T>{*from});
-    } else {
-      load_strided(results + run.begin, from, run.stride, run.count);
+/// Loads a contiguous span, with zeros around it.
+template <class T>
+HWY_INLINE void load_padded(Lane<T>* to, const T* from, const Span& span, int columns) {
+  if constexpr (sizeof(T) == 4 && !HWY_MEM_OPS_MIGHT_FAULT) {
+    const hn::ScalableTag<T> tag;
+    auto positions = hn::Sub(hn::Iota(tag, 0), hn::Set(tag, static_cast<T>(span.begin)));
+    for (int done = 0; done < columns; done += hn::MaxLanes(tag)) {
+      const auto mask = hn::Lt(positions, hn::Set(tag, static_cast<T>(span.count)));
+      hn::Store(hn::MaskedLoad(mask, tag, from + (done - span.begin)), tag, to + done);
+      positions = hn::Add(positions, hn::Set(tag, hn::MaxLanes(tag)));
     }
+  } else {
+    fill_chunks(to, columns, Lane<T>{0});
+    copy_contiguous(to + span.begin, from, span.count);
+  }
+}
+
+/// Moves one row between a register and memory.
+template <bool loads, class T>
+HWY_INLINE void move_row(Lane<T>* lanes, T* memory, const Span& span, int columns) {
+  if constexpr (!loads) {
+    if (span.stride == 1) return copy_contiguous(memory, lanes + span.begin, span.count);
+    for (int64_t i = 0; i < span.count; ++i) memory[i * span.stride] = static_cast<T>(lanes[span.begin + i]);
+  } else {
+    if (span.stride == 1)
+      return span.count == columns ? copy_contiguous(lanes, memory, columns)
+                                   : load_padded(lanes, memory, span, columns);
+    if (span.stride == 0 && span.count == columns) return fill_chunks(lanes, columns, Lane<T>{*memory});
+    if (span.count < columns) fill_chunks(lanes, columns, Lane<T>{0});
+    load_strided(lanes + span.begin, memory, span.stride, span.count);
+  }
+}
+
+/// `span_of` gives a row's span.
+template <bool loads, class T, class Index, class SpanOf>
+HWY_INLINE const Step* move_rows(const Step* step, std::byte* frame, const SpanOf& span_of) {
+  const Grid grid = step->grid;
+  const Array<T> array(step, frame, 0);
+  const Input<Index> bases(step, frame, 1);
+  const Input<uint32_t> guards(step, frame, 2);
+  auto* lanes = reinterpret_cast<Lane<T>*>(frame + (loads ? step->result : step->operands[3].offset));
+  for (int row = 0; row < grid.rows; ++row, lanes += grid.pitch()) {
+    const Span span = span_of(row);
+    if (guards[row] == 0 || span.count <= 0) [[unlikely]] {
+      if (loads) fill_chunks(lanes, grid.columns, Lane<T>{0});
+      continue;
+    }
+    // Column 0 may lie outside the index type, and come back into it by wrapping.
+    const int64_t first =
+        static_cast<Index>(static_cast<uint64_t>(bases[row]) + static_cast<uint64_t>(span.begin) * span.stride);
+    const int64_t last = first + (span.count - 1) * span.stride;
+    if (!array.contains(first) || !array.contains(last)) [[unlikely]]
+      return array.fault(array.contains(first) ? last : first);
+    move_row<loads>(lanes, array.data() + first, span, grid.columns);
   }
   return step + 1;
 }
 
-template <class T, class Index>
-const Step* store_runs(const Step* step, std::byte* frame) {
-  const Grid grid = step->grid;
-  const Array<T> array(step, frame, 0);
-  const Runs<Index> runs(step, frame, 4);
-  const auto* values = Input<Lane<T>>(step, frame, 3).chunk(0);
-  for (int row = 0; row < grid.rows; ++row, values += grid.pitch()) {
-    const Run run = runs[row];
-    if (run.count == 0) continue;
-    if (!array.contains(run.first)) return array.fault(run.first);
-    if (!array.contains(run.last())) return array.fault(run.last());
-    T* to = array.data() + run.first;
-    if (run.stride == 1) {
-      copy_contiguous(to, values + run.begin, run.count);
-    } else {
-      for (int64_t i = 0; i < run.count; ++i) to[i * run.stride] = static_cast<T>(values[run.begin + i]);
-    }
+template <bool loads, class T, class Index>
+const Step* move_runs(const Step* step, std::byte* frame) {
+  const Input<Index> strides(step, frame, loads ? 3 : 4);
+  const Input<Index> begins(step, frame, loads ? 4 : 5);
+  const Input<Index> ends(step, frame, loads ? 5 : 6);
+  const auto span_of = [&](int row) { return Span{begins[row], int64_t{ends[row]} - begins[row], strides[row]}; };
+  // The usual case is worth a loop of its own, since a row may be only a few vectors long.
+  if (sizeof(T) == 4 && strides.is_uniform() && begins.is_uniform() && ends.is_uniform() && strides[0] == 1) {
+    const Span span = span_of(0);
+    return move_rows<loads, T, Index>(step, frame, [span](int /*row*/) { return Span{span.begin, span.count, 1}; });
   }
-  return step + 1;
+  return move_rows<loads, T, Index>(step, frame, span_of);
 }
 
 /// Whether a whole chunk is unguarded, and its indices lie `stride` apart.
@@ -225,7 +221,7 @@ const Step* load_uniform(const Step* step, std::byte* frame) {
 
 template <class T, class Index>
 Routine access_by(bool loads, Pattern pattern) {
-  if (pattern == Pattern::run) return loads ? load_runs<T, Index> : store_runs<T, Index>;
+  if (pattern == Pattern::run) return loads ? move_runs<true, T, Index> : move_runs<false, T, Index>;
   if (!loads) return scatter<T, Index>;
   return pattern == Pattern::uniform ? load_uniform<T, Index> : gather<T, Index>;
 }

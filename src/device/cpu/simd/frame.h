@@ -18,9 +18,10 @@ class Input {
       : first_(frame + step->operands[position].offset), stride_(step->operands[position].stride) {}
 
   const T* chunk(size_t number) const { return reinterpret_cast<const T*>(first_ + number * stride_); }
-  T operator[](size_t position) const {
-    return *reinterpret_cast<const T*>(first_ + position * (stride_ / chunk_lanes));
+  const T* address(size_t position) const {
+    return reinterpret_cast<const T*>(first_ + position * (stride_ / chunk_lanes));
   }
+  T operator[](size_t position) const { return *address(position); }
   bool is_uniform() const { return stride_ == 0; }
 
  private:

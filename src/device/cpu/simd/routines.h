@@ -30,6 +30,7 @@ Routine atomic_routine(DType dtype, DType index_type);
 /// Gives an element for each row of the grid; or, of a single row, a uniform value.
 Routine reduce_routine(InstructionSet set, ir::Op combine, DType dtype);
 Routine dot_routine(InstructionSet set, DType index_type);
+Routine lanewise_dot_routine(InstructionSet set, DType index_type);
 
 // A jump's immediate is the number of steps to move by.
 const Step* jump(const Step* step, std::byte* frame);
