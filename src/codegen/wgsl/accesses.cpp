@@ -12,7 +12,7 @@ using ir::Atomic;
 using ir::Id;
 using ir::Op;
 
-/// An index, apart from the constant that is added to it last.
+/// An index, apart from the constants that are added to it last.
 struct Address {
   std::optional<Expression> index;
   int64_t offset = 0;
@@ -24,15 +24,19 @@ struct Address {
 };
 
 Address address_of(const Body& body, Id access) {
+  constexpr int64_t largest_offset = 1 << 24;
   const ir::Kernel& kernel = body.kernel();
-  const Id id = kernel[access].operands[1];
-  const ir::Instruction& index = kernel[id];
-  if (index.op == Op::constant) return {std::nullopt, index.constant().to_integer()};
+  Id id = kernel[access].operands[1];
+  if (kernel[id].op == Op::constant) return {std::nullopt, kernel[id].constant().to_integer()};
   // No binding is large enough for an index to need more than 32 bits.
-  if (index.type.dtype == DType::i64) return {Expression{formatted("i32({})", body.value(id).text)}};
-  if (index.op != Op::add || kernel[index.operands[1]].op != Op::constant) return {body.value(id)};
-  const int64_t offset = kernel[index.operands[1]].constant().to_integer();
-  return offset == std::numeric_limits<int32_t>::min() ? Address{body.value(id)} : Address{body.operand(id, 0), offset};
+  if (kernel[id].type.dtype == DType::i64) return {Expression{formatted("i32({})", body.value(id).text)}};
+  int64_t offset = 0;
+  for (; kernel[id].op == Op::add; id = kernel[id].operands[0]) {
+    const ir::Instruction& term = kernel[kernel[id].operands[1]];
+    if (term.op != Op::constant || std::abs(offset + term.constant().to_integer()) > largest_offset) break;
+    offset += term.constant().to_integer();
+  }
+  return {body.value(id), offset};
 }
 
 bool is_guarded(const ir::Kernel& kernel, Id access) { return kernel[kernel[access].operands[2]].op != Op::constant; }
