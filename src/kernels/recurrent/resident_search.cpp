@@ -80,7 +80,8 @@ void add_team_configs(std::vector<Config>& configs, const RecurrentProblem& prob
   for (int lanes = 1; lanes <= std::max(width, 1); lanes *= 2) {
     for (int units = 1; units <= 8; units *= 2) {
       const auto invocations = static_cast<int>(round_up(ceil_div(slice, units) * lanes, std::max(width, 32)));
-      for (int rows = 1; rows <= 16 && rows < 2 * problem.usual_batch; rows *= 2)
+      // With more than two cells a lane, their addresses and gates crowd out the weights.
+      for (int rows = 1; rows <= 16 && rows < 2 * problem.usual_batch && rows * units <= 2 * lanes; rows *= 2)
         configs.push_back({{"invocations", invocations}, {"lanes", lanes}, {"units", units}, {"rows", rows}});
     }
   }
