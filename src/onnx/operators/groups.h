@@ -14,6 +14,7 @@ void add_creation(Registry& registry);
 void add_normalization(Registry& registry);
 void add_pooling(Registry& registry);
 void add_products(Registry& registry);
+void add_recurrent(Registry& registry);
 void add_reductions(Registry& registry);
 void add_sequences(Registry& registry);
 void add_shapes(Registry& registry);
@@ -28,6 +29,7 @@ inline constexpr std::array operator_groups{
     add_normalization,
     add_pooling,
     add_products,
+    add_recurrent,
     add_reductions,
     add_sequences,
     add_shapes,
