@@ -1,5 +1,6 @@
 // An invocation reads the patch under its tile once, and reduces it an axis at a time, so that neighbouring outputs
-// share their rows. The loops unroll once the window and strides are known. The unrolled variant shares nothing.
+// share their rows. The loops unroll once the window and strides are known. The unrolled variant's tile
+// is one vector.
 #include <algorithm>
 #include <numeric>
 
@@ -85,12 +86,25 @@ Condition fits_in_registers(const PoolProblem& problem, const Capabilities&) {
   return !problem.finds_position() && window_extent(problem) <= largest_patch;
 }
 
+Condition is_small(const PoolProblem& problem, const Capabilities&) {
+  return window_extent(problem) <= largest_patch / 2;
+}
+
+Condition windows_overlap(const PoolProblem& problem) {
+  Condition overlap = false;
+  for (const PoolAxis& axis : problem.axes) overlap = overlap || axis.span(1) > axis.stride;
+  return overlap;
+}
+
 }  // namespace
 
 const Variant<PoolProblem> row_reuse_pool{
     .name = "row_reuse",
     .applies = fits_in_registers,
-    .preferred = [](const PoolProblem& problem, const Capabilities&) { return window_extent(problem) <= 49; },
+    .preferred =
+        [](const PoolProblem& problem, const Capabilities& capabilities) {
+          return is_small(problem, capabilities) && windows_overlap(problem);
+        },
     .configurations = tile_configurations,
     .build = build,
 };
@@ -98,11 +112,9 @@ const Variant<PoolProblem> row_reuse_pool{
 const Variant<PoolProblem> unrolled_pool{
     .name = "unrolled",
     .applies = fits_in_registers,
-    .preferred = [](const PoolProblem& problem, const Capabilities&) { return window_extent(problem) <= 49; },
-    .build =
-        [](Recipe& recipe, const PoolProblem& problem, const Config&) {
-          build(recipe, problem, {{"inner", channels_in_vector(problem, recipe.capabilities())}});
-        },
+    .preferred = is_small,
+    .configurations = run_configurations,
+    .build = build,
 };
 
 }  // namespace treadle::kernels

@@ -34,6 +34,8 @@ constexpr int largest_patch = 256;
 /// Tiles for a window of at most `largest_patch` inputs, the heuristic's first.
 std::vector<Config> tile_configurations(const PoolProblem& problem, const Capabilities& capabilities,
                                         sym::Hints& hints);
+/// A tile that extends along the innermost axis alone.
+std::vector<Config> run_configurations(const PoolProblem& problem, const Capabilities& capabilities, sym::Hints& hints);
 
 /// 0 <= `at` < `size`, in a form that aligned runs of up to `run` coordinates share, so that they merge into vectors.
 Condition within_runs(const Index& at, const Index& size, int run);
