@@ -152,6 +152,15 @@ TEST_P(WebGpu, BarriersUnderConditionsReadFromMemory) {
   EXPECT_TRUE(same(out, tabulate(96, [&](int i) { return (i + rotations[i / 32]) % 32; })));
 }
 
+TEST_P(WebGpu, RoundingToHalfAndBackIsNotSkipped) {
+  std::vector<float> numbers{1.0001F, 2049, 1e-7F, -3.14159F};
+  launch(*device(), {1, 4}, {numbers}, [](const Builder& k) {
+    const Buffer data = k.global(0, DType::f32, 4);
+    data.store(k.local_index(), widen(cast(data.load(k.local_index()), DType::f16)));
+  });
+  EXPECT_TRUE(same(numbers, {1, 2048, 0x1p-23F, -3.140625F}));
+}
+
 TEST_P(WebGpu, SixtyFourBitIndices) {
   std::vector<int64_t> out(100);
   const Index length = sym::symbol("length");
