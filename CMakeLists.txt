@@ -28,6 +28,14 @@ target_include_directories(treadle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(treadle PUBLIC cxx_std_20)
 include(Install)
 
+add_subdirectory(cli)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  add_subdirectory(examples)
+endif()
+if(TREADLE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(TREADLE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -32,8 +32,10 @@ treadle_use_headers(treadle_dependencies VULKAN vulkan/vulkan_core.h KhronosGrou
 find_package(Threads REQUIRED)
 target_link_libraries(treadle_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(treadle_cli11 INTERFACE)
-treadle_use_headers(treadle_cli11 CLI11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
+add_library(treadle_cli_dependencies INTERFACE)
+treadle_use_headers(treadle_cli_dependencies CLI11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
+treadle_use_headers(treadle_cli_dependencies JSON nlohmann/json.hpp nlohmann/json v3.11.2 include)
+treadle_use_headers(treadle_cli_dependencies STB stb_image.h nothings/stb 8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55 .)
 
 if(TREADLE_BUILD_TESTS)
   set(INSTALL_GTEST OFF)

@@ -40,6 +40,7 @@ struct TensorInfo {
   std::optional<DType> dtype;                   ///< Nothing if undeclared, which only an output can be.
   std::optional<std::vector<Dimension>> shape;  ///< Nothing if even the rank is undeclared.
   bool required = true;                         ///< False for an input that has a default or is optional.
+  bool is_sequence = false;                     ///< Its type and shape are then those of its items.
 };
 
 struct ModelMetadata {

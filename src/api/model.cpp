@@ -14,7 +14,7 @@ using onnx::Data;
 using Kind = onnx::Datum::Kind;
 
 TensorInfo describe(const onnx::ValueInfo& value, const std::map<std::string, int64_t>& fixed) {
-  TensorInfo info{std::string(value.name), value.type.dtype};
+  TensorInfo info{.name = std::string(value.name), .dtype = value.type.dtype, .is_sequence = value.type.is_sequence};
   const auto dimensions = onnx::dimensions_of(value, fixed);
   if (!dimensions) return info;
   info.shape.emplace();

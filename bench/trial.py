@@ -1,0 +1,148 @@
+"""Prepares, checks and times one case."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+import torch
+
+import treadle
+from bench.case import Case, Function
+from bench.timing import replay_of_model, replay_of_peer
+
+# Several times any card's L2 cache.
+ROTATED_BYTES = 200e6
+
+
+@dataclass(frozen=True)
+class Settings:
+    device: str
+    peers: Literal["all", "eager", "none"]
+    # Also time each configuration of the variants whose FAMILY=NAME matches this; none if it is None.
+    candidates: str | None
+    forced: dict[str, str]
+    inspect: bool
+
+
+@dataclass
+class Measurement:
+    microseconds: float | None = None
+    error: float | None = None
+    failure: str | None = None
+
+
+@dataclass
+class Result:
+    suite: str
+    case: str
+    gpu: str = ""
+    ours: Measurement = field(default_factory=Measurement)
+    peers: dict[str, Measurement] = field(default_factory=dict)
+    candidates: dict[str, Measurement] = field(default_factory=dict)
+    flops: int = 0
+    bytes: int = 0
+
+
+@contextmanager
+def noting_failure(measurement: Measurement) -> Iterator[None]:
+    """One side's failure must not cost the other measurements."""
+    try:
+        yield
+    except Exception as error:
+        measurement.failure = f"{type(error).__name__}: {error}"
+
+
+class Trial:
+    """Creating one compiles and checks every contestant. Only `time` needs the machine to itself."""
+
+    def __init__(self, case: Case, device: treadle.Device, settings: Settings, result: Result) -> None:
+        torch.manual_seed(0)
+        self.device, self.result = device, result
+        self.problem = case.build("cuda" if device.backend != "cpu" and torch.cuda.is_available() else "cpu")
+        self.inputs = self.problem.draw_inputs()
+        with torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
+            self.expected = self.problem.reference(*self.inputs)
+        self.models: list[tuple[Measurement, treadle.Model]] = []
+        self.peers: list[tuple[Measurement, Function]] = []
+
+        with noting_failure(result.ours):
+            model = self.add_model(result.ours, settings.forced)
+            if settings.inspect:
+                print(f"{case.name}\n{model.inspect(self.feed(model, self.inputs))}", file=sys.stderr)
+            if settings.candidates is not None:
+                self.add_candidates(model, settings.candidates, settings.forced)
+        if settings.peers != "none":
+            for name, function in self.problem.peers.items():
+                self.add_peer(name, function)
+        if settings.peers == "all" and self.problem.compilable:
+            self.add_peer("PyTorch compiled", torch.compile(self.problem.compilable, dynamic=False))
+
+    def feed(self, model: treadle.Model, inputs: list[torch.Tensor]) -> dict[str, treadle.Tensor]:
+        shares_memory = self.device.backend == inputs[0].device.type
+        return {
+            info.name: treadle.as_tensor(tensor if shares_memory else tensor.cpu(), self.device)
+            for info, tensor in zip(model.inputs, inputs, strict=True)
+        }
+
+    def is_right(self, measurement: Measurement, compute: Callable[[], torch.Tensor]) -> bool:
+        with noting_failure(measurement):
+            actual = compute()
+            if actual.shape != self.expected.shape:
+                raise ValueError(f"the shape is {tuple(actual.shape)}, not {tuple(self.expected.shape)}")
+            measurement.error = float((actual.to(self.expected) - self.expected).norm() / self.expected.norm())
+            if not measurement.error <= self.problem.tolerance:
+                raise ValueError(f"wrong by {measurement.error:.1e}, where {self.problem.tolerance:.0e} is allowed")
+            self.result.bytes = actual.nbytes + sum(tensor.nbytes for tensor in self.inputs)
+        return measurement.failure is None
+
+    def add_model(self, measurement: Measurement, variants: dict[str, str]) -> treadle.Model:
+        problem = self.problem
+        model = treadle.Model(
+            problem.model, self.device, precision=problem.precision, dimensions=problem.dimensions, variants=variants
+        )
+
+        def compute() -> torch.Tensor:
+            (output,) = model.run(self.feed(model, self.inputs)).values()
+            return torch.from_dlpack(output if self.device.backend == "cuda" else output.to_host())
+
+        if self.is_right(measurement, compute):
+            self.models.append((measurement, model))
+        return model
+
+    def add_candidates(self, model: treadle.Model, pattern: str, forced: dict[str, str]) -> None:
+        def choices_of(model: treadle.Model) -> list[treadle.KernelChoice]:
+            return [choice for step in model.steps(self.feed(model, self.inputs)) for choice in step.choices]
+
+        offered = {(choice.family, variant) for choice in choices_of(model) for variant in choice.applicable}
+        for family, variant in sorted(pair for pair in offered if re.search(pattern, "=".join(pair))):
+            # Only a plan that uses the variant knows how many configurations it has.
+            index, configurations = 0, 1
+            while index < configurations:
+                name, measurement = f"{family}={variant}#{index}", Measurement()
+                with noting_failure(measurement):
+                    choices = choices_of(self.add_model(measurement, forced | {family: f"{variant}#{index}"}))
+                    used = [choice for choice in choices if (choice.family, choice.variant) == (family, variant)]
+                    configurations = max(choice.configurations for choice in used)
+                    name += f" {used[0].configuration}"
+                self.result.candidates[name] = measurement
+                index += 1
+
+    def add_peer(self, name: str, function: Function) -> None:
+        measurement = self.result.peers[name] = Measurement()
+        if self.is_right(measurement, lambda: function(*self.inputs)):
+            self.peers.append((measurement, function))
+
+    def time(self) -> None:
+        self.result.flops = self.problem.flops
+        sets = min(int(ROTATED_BYTES / max(self.result.bytes, 1)) + 1, self.problem.most_input_sets)
+        input_sets = [self.problem.draw_inputs() for _ in range(sets)]
+        for measurement, model in self.models:
+            with noting_failure(measurement):
+                replay = replay_of_model(model, [self.feed(model, inputs) for inputs in input_sets])
+                measurement.microseconds = replay.microseconds_a_call()
+        for measurement, function in self.peers:
+            with noting_failure(measurement):
+                measurement.microseconds = replay_of_peer(function, input_sets).microseconds_a_call()

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "treadle/tensor.h"
+
+namespace treadle::cli {
+
+/// Splits `NAME=VALUE` at its first `=`, or throws.
+std::pair<std::string, std::string> split_assignment(const std::string& text);
+
+int64_t parse_size(const std::string& text);
+
+std::string join(const std::vector<std::string>& items);
+
+/// Such as "1.5 MiB".
+std::string describe_bytes(int64_t bytes);
+
+/// Such as "float32 [1, 3]".
+std::string describe(const Tensor& tensor);
+
+}  // namespace treadle::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "treadle/tensor.h"
+
+// The private module under the Python package. python/treadle/_native.pyi gives its types.
+namespace treadle::python {
+
+namespace nb = nanobind;
+
+/// Anything that may wait for a device or for its lock must let go of the interpreter first.
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_device(nb::module_& module);
+void bind_tensor(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+void bind_model(nb::module_& module);
+
+}  // namespace treadle::python

@@ -1,0 +1,37 @@
+"""GPU compute that needs only the driver."""
+
+from treadle import _native
+from treadle._device import Device, DeviceInfo, DeviceStatistics, Recording, list_devices
+from treadle._errors import DeviceLost, Error, FileError, InternalError, InvalidArgument, OutOfMemory, Unsupported
+from treadle._model import KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
+from treadle._replace import replace_onnxruntime
+from treadle._tensor import Tensor, as_tensor
+from treadle.onnxruntime import InferenceSession, RunOptions, SessionOptions
+
+__version__ = _native.version
+
+__all__ = [
+    "Device",
+    "DeviceInfo",
+    "DeviceLost",
+    "DeviceStatistics",
+    "Error",
+    "FileError",
+    "InferenceSession",
+    "InternalError",
+    "InvalidArgument",
+    "KernelChoice",
+    "Model",
+    "ModelMetadata",
+    "OutOfMemory",
+    "PlanStep",
+    "Recording",
+    "RunOptions",
+    "SessionOptions",
+    "Tensor",
+    "TensorInfo",
+    "Unsupported",
+    "as_tensor",
+    "list_devices",
+    "replace_onnxruntime",
+]

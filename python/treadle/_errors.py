@@ -1,0 +1,26 @@
+class Error(RuntimeError):
+    """The base of everything Treadle raises. After any error but `DeviceLost`, devices and models still work."""
+
+
+class InvalidArgument(Error, ValueError):
+    """An argument has the wrong name, type, shape or value."""
+
+
+class FileError(Error):
+    """A file is missing, unreadable, unwritable or malformed."""
+
+
+class Unsupported(Error):
+    """The request is valid, but Treadle or this device cannot serve it."""
+
+
+class OutOfMemory(Error):
+    """The device has no room."""
+
+
+class DeviceLost(Error):
+    """The device has gone, or a kernel faulted on it."""
+
+
+class InternalError(Error):
+    """A bug in Treadle."""

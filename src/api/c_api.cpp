@@ -1,0 +1,157 @@
+#include <deque>
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "treadle/model.h"
+#include "treadle/treadle.h"
+
+namespace treadle {
+namespace {
+
+/// A `treadle_info`, and what it points to.
+class Description {
+ public:
+  explicit Description(TensorInfo declared)
+      : declared_(std::move(declared)), dtype_(declared_.dtype ? to_string(*declared_.dtype) : "") {
+    for (size_t axis = 0; declared_.shape && axis < declared_.shape->size(); ++axis) {
+      sizes_.push_back((*declared_.shape)[axis].size.value_or(-1));
+      names_.push_back((*declared_.shape)[axis].name.c_str());
+    }
+    info_ = {declared_.name.c_str(), dtype_.c_str(), declared_.shape ? std::ssize(sizes_) : -1, sizes_.data(),
+             names_.data()};
+  }
+  Description(const Description&) = delete;
+  Description& operator=(const Description&) = delete;
+
+  const treadle_info* get() const { return &info_; }
+
+ private:
+  TensorInfo declared_;
+  std::string dtype_;
+  std::vector<int64_t> sizes_;
+  std::vector<const char*> names_;
+  treadle_info info_;
+};
+
+TensorInfo info_of(const Tensor& tensor) {
+  std::vector<Dimension> shape;
+  for (const int64_t size : tensor.shape()) shape.push_back({size});
+  return {.dtype = tensor.dtype(), .shape = shape};
+}
+
+thread_local std::string last_error;
+
+treadle_status status_of(const std::exception& error) {
+  if (dynamic_cast<const InvalidArgument*>(&error)) return TREADLE_INVALID_ARGUMENT;
+  if (dynamic_cast<const FileError*>(&error)) return TREADLE_FILE_ERROR;
+  if (dynamic_cast<const Unsupported*>(&error)) return TREADLE_UNSUPPORTED;
+  if (dynamic_cast<const DeviceLost*>(&error)) return TREADLE_DEVICE_LOST;
+  const bool is_memory = dynamic_cast<const OutOfMemory*>(&error) || dynamic_cast<const std::bad_alloc*>(&error);
+  return is_memory ? TREADLE_OUT_OF_MEMORY : TREADLE_INTERNAL_ERROR;
+}
+
+/// No exception may reach a C caller.
+treadle_status guarded(FunctionRef<void()> body) {
+  try {
+    body();
+    return TREADLE_OK;
+  } catch (const std::exception& error) {
+    last_error = error.what();
+    return status_of(error);
+  }
+}
+
+ModelOptions options_for(const char* device) { return {.device = Device(device != nullptr ? device : "")}; }
+
+}  // namespace
+}  // namespace treadle
+
+using namespace treadle;
+
+struct treadle_tensor {
+  explicit treadle_tensor(Tensor value) : tensor(std::move(value)), description(info_of(tensor)) {}
+
+  Tensor tensor;
+  Description description;
+};
+
+struct treadle_model {
+  explicit treadle_model(Model value)
+      : model(std::move(value)),
+        inputs(model.inputs().begin(), model.inputs().end()),
+        outputs(model.outputs().begin(), model.outputs().end()) {}
+
+  Model model;
+  std::deque<Description> inputs;
+  std::deque<Description> outputs;
+};
+
+const char* treadle_last_error() { return last_error.c_str(); }
+
+treadle_status treadle_tensor_create(const char* dtype, size_t rank, const int64_t* shape, const void* data,
+                                     size_t bytes, treadle_tensor** tensor) {
+  return guarded([&] {
+    const std::optional<DType> type = parse_dtype(dtype);
+    require(type && type != DType::string, "there is no numeric type '{}'; use NumPy's names, such as float32", dtype);
+    *tensor = new treadle_tensor(Tensor::from_bytes(*type, {shape, shape + rank}, data, bytes));
+  });
+}
+
+const treadle_info* treadle_tensor_info(const treadle_tensor* tensor) { return tensor->description.get(); }
+size_t treadle_tensor_bytes(const treadle_tensor* tensor) { return tensor->tensor.bytes(); }
+
+treadle_status treadle_tensor_read(const treadle_tensor* tensor, void* data, size_t bytes) {
+  return guarded([&] {
+    require(bytes == treadle_tensor_bytes(tensor), "the tensor takes {} bytes, not {}", tensor->tensor.bytes(), bytes);
+    tensor->tensor.copy_to(data);
+  });
+}
+
+void treadle_tensor_free(treadle_tensor* tensor) { delete tensor; }
+
+treadle_status treadle_model_load(const char* path, const char* device, treadle_model** model) {
+  return guarded([&] { *model = new treadle_model(Model::load(path, options_for(device))); });
+}
+
+treadle_status treadle_model_from_bytes(const void* data, size_t bytes, const char* device, treadle_model** model) {
+  const std::span file(static_cast<const std::byte*>(data), bytes);
+  return guarded([&] { *model = new treadle_model(Model::from_bytes(file, options_for(device))); });
+}
+
+const treadle_info* treadle_model_input(const treadle_model* model, size_t index) {
+  return index < model->inputs.size() ? model->inputs[index].get() : nullptr;
+}
+
+const treadle_info* treadle_model_output(const treadle_model* model, size_t index) {
+  return index < model->outputs.size() ? model->outputs[index].get() : nullptr;
+}
+
+treadle_status treadle_model_prepare(const treadle_model* model, size_t count, const char* const* dimensions,
+                                     const int64_t* minimums, const int64_t* maximums) {
+  return guarded([&] {
+    std::map<std::string, SizeRange> ranges;
+    for (size_t i = 0; i < count; ++i) ranges[dimensions[i]] = {minimums[i], maximums[i]};
+    model->model.prepare(ranges);
+  });
+}
+
+treadle_status treadle_model_run(const treadle_model* model, size_t input_count, const char* const* names,
+                                 const treadle_tensor* const* inputs, size_t output_count, treadle_tensor** outputs) {
+  return guarded([&] {
+    require(output_count == model->outputs.size(), "the model has {} outputs, not {}", model->outputs.size(),
+            output_count);
+    NamedTensors named;
+    for (size_t i = 0; i < input_count; ++i) {
+      require(named.emplace(names[i], inputs[i]->tensor).second, "the input '{}' is given twice", names[i]);
+    }
+    const NamedTensors results = model->model.run(named);
+    std::vector<std::unique_ptr<treadle_tensor>> made;
+    for (const TensorInfo& output : model->model.outputs()) {
+      require<Unsupported>(results.contains(output.name), "the output '{}' is not a tensor", output.name);
+      made.push_back(std::make_unique<treadle_tensor>(results.at(output.name)));
+    }
+    for (size_t i = 0; i < output_count; ++i) outputs[i] = made[i].release();
+  });
+}
+
+void treadle_model_free(treadle_model* model) { delete model; }

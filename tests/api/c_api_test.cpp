@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <array>
+
+#include <gtest/gtest.h>
+
+#include "base/file.h"
+#include "treadle/io.h"
+#include "treadle/treadle.h"
+
+namespace treadle {
+namespace {
+
+constexpr const char* model_path = "examples/digits/model.onnx";
+
+bool last_error_has(std::string_view text) {
+  return std::string_view(treadle_last_error()).find(text) != std::string_view::npos;
+}
+
+TEST(CApi, RunsAModel) {
+  treadle_model* model = nullptr;
+  ASSERT_EQ(treadle_model_load(model_path, "cpu", &model), TREADLE_OK) << treadle_last_error();
+  const treadle_info* input = treadle_model_input(model, 0);
+  EXPECT_STREQ(input->dtype, "float32");
+  EXPECT_EQ(Shape(input->shape, input->shape + input->rank), (Shape{-1, 1, 8, 8}));
+  EXPECT_STREQ(treadle_model_output(model, 0)->name, "probabilities");
+  EXPECT_EQ(treadle_model_input(model, 1), nullptr);
+
+  const int64_t batch = 1;
+  ASSERT_EQ(treadle_model_prepare(model, 1, input->dimension_names, &batch, &batch), TREADLE_OK);
+  const Shape shape{batch, 1, 8, 8};
+  const Tensor images = load_tensor("examples/digits/images.npy");
+  treadle_tensor* image = nullptr;
+  ASSERT_EQ(treadle_tensor_create("float32", 4, shape.data(), images.data(), 64 * sizeof(float), &image), TREADLE_OK);
+
+  treadle_tensor* output = nullptr;
+  EXPECT_EQ(treadle_model_run(model, 1, &input->name, &image, 2, &output), TREADLE_INVALID_ARGUMENT);
+  ASSERT_EQ(treadle_model_run(model, 1, &input->name, &image, 1, &output), TREADLE_OK) << treadle_last_error();
+  treadle_tensor_free(image);
+  treadle_model_free(model);
+
+  std::array<float, 10> scores{};
+  EXPECT_EQ(treadle_tensor_info(output)->shape[1], 10);
+  EXPECT_EQ(treadle_tensor_read(output, scores.data(), 4), TREADLE_INVALID_ARGUMENT);
+  EXPECT_EQ(treadle_tensor_read(output, scores.data(), sizeof scores), TREADLE_OK);
+  EXPECT_EQ(std::ranges::max_element(scores) - scores.begin(),
+            load_tensor("examples/digits/labels.npy").to_vector<int64_t>().front());
+  treadle_tensor_free(output);
+}
+
+TEST(CApi, ErrorsBecomeStatuses) {
+  treadle_model* model = nullptr;
+  EXPECT_EQ(treadle_model_load("absent.onnx", "cpu", &model), TREADLE_FILE_ERROR);
+  EXPECT_TRUE(last_error_has("absent.onnx"));
+  EXPECT_EQ(treadle_model_load(model_path, "abacus", &model), TREADLE_INVALID_ARGUMENT);
+  const SharedBytes file = map_file(model_path);
+  EXPECT_EQ(treadle_model_from_bytes(file.view.data(), file.view.size() / 2, "cpu", &model), TREADLE_FILE_ERROR);
+  EXPECT_EQ(model, nullptr);
+
+  treadle_tensor* tensor = nullptr;
+  EXPECT_EQ(treadle_tensor_create("real", 0, nullptr, "1234", 4, &tensor), TREADLE_INVALID_ARGUMENT);
+  EXPECT_TRUE(last_error_has("'real'"));
+}
+
+}  // namespace
+}  // namespace treadle

@@ -1,0 +1,153 @@
+import json
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import onnx
+from tests.support.models import ARITHMETIC, DIGITS, parse
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+BIAS = np.array([10, 20, 30], np.float32)
+
+Treadle = Callable[..., subprocess.CompletedProcess[str]]
+
+
+@pytest.fixture
+def treadle(build: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Treadle:
+    """Runs the program on the CPU, in a folder that holds a model and its inputs."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TREADLE_DEVICE", "cpu")
+    Path("model.onnx").write_bytes(ARITHMETIC)
+    np.save("x.npy", X)
+    onnx.save_tensor(onnx.numpy_helper.from_array(BIAS), "bias.pb")
+    np.savez_compressed("both.npz", x=X, bias=BIAS)
+
+    def run(*words: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
+        result = subprocess.run([build / "bin/treadle", *words], capture_output=True, text=True, timeout=120)
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run
+
+
+def json_of(treadle: Treadle, *words: str | Path, status: int = 0) -> Any:
+    return json.loads(treadle(*words, "--json", status=status).stdout)
+
+
+def test_devices_gives_capabilities_or_a_reason(treadle: Treadle) -> None:
+    devices = json_of(treadle, "devices")
+    assert {device["name"].partition(":")[0] for device in devices} >= {"cpu", "cuda", "vulkan", "webgpu"}
+    assert all(device["capabilities"] if device["available"] else device["reason"] for device in devices)
+    assert treadle("devices", "--device", "cpu").stdout.startswith("cpu:0")
+
+
+@pytest.mark.parametrize("inputs", [["--input", "x=x.npy", "--input", "bias=bias.pb"], ["--input", "both.npz"]])
+def test_run_writes_each_output(treadle: Treadle, inputs: list[str]) -> None:
+    result = treadle("run", *inputs, "model.onnx", "--output", "new földer/inner")
+    assert result.stdout.startswith("sum: float32 [2, 3]")
+    np.testing.assert_array_equal(np.load("new földer/inner/sum.npy"), X + BIAS)
+    np.testing.assert_array_equal(np.load("new földer/inner/product.npy"), 2 * X)
+
+
+def test_run_keeps_outputs_inside_their_folder(treadle: Treadle) -> None:
+    model = onnx.load_from_string(parse("g (float[2, 3] x) => (float[2, 3] y) { y = Neg(x) }"))
+    model.graph.output[0].name = model.graph.node[0].output[0] = '../50% "y"'
+    onnx.save(model, "model.onnx")
+    (output,) = json_of(treadle, "run", "model.onnx", "--input", "x.npy", "--output", "out")["outputs"]
+    assert output == {"name": '../50% "y"', "dtype": "float32", "shape": [2, 3], "file": 'out/..%2F50%25 "y".npy'}
+    np.testing.assert_array_equal(np.load(output["file"]), -X)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float", "double"])
+def test_random_inputs_are_spread_and_sized(treadle: Treadle, dtype: str) -> None:
+    Path("model.onnx").write_bytes(parse(f"g ({dtype}[n, m] x) => (float[n, m] y) {{ y = Cast<to = 1>(x) }}"))
+    treadle("run", "model.onnx", "--random", "--dim", "m=9999", "--output", ".")
+    values = np.load("y.npy")
+    assert values.shape == (1, 9999)
+    np.testing.assert_array_equal(np.unique(values), np.linspace(-1, 1, 257))
+
+
+@pytest.mark.parametrize(("file", "size"), [("photo.png", (12, 50)), ("photo.JPG", (30, 20))])
+def test_images_match_pillow(treadle: Treadle, file: str, size: tuple[int, int]) -> None:
+    Path("model.onnx").write_bytes(parse("g (float[1, 3, h, w] x) => (float[1, 3, h, w] y) { y = Neg(x) }"))
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)).save(file, subsampling=0)
+    options = "--resize", "{}x{}".format(*size), "--mean", "0.1,0.2,0.3", "--std", "0.5"
+    treadle("run", "model.onnx", "--input", file, *options, "--output", ".")
+    pixels = (-np.load("y.npy")[0].transpose(1, 2, 0) * 0.5 + [0.1, 0.2, 0.3]) * 255
+    # Pillow rounds to bytes after each axis, and JPEG decoders differ a little.
+    np.testing.assert_allclose(pixels, np.asarray(Image.open(file).resize(size, Image.Resampling.BILINEAR)), atol=3)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("", 2, "Usage"),
+        ("frobnicate", 2, "frobnicate"),
+        ("run", 2, "model"),
+        ("check", 2, "directories"),
+        ("run model.onnx --dim rows=many", 2, "whole number"),
+        ("run model.onnx --precision f8", 2, "f8"),
+        ("bench model.onnx --runs 0", 2, "--runs"),
+        ("run model.onnx --mean 1,2", 2, "one number or three"),
+        ("run model.onnx --input x=photo.png", 1, "cannot take an image"),
+        ("cache burn", 2, "burn"),
+        ("run absent.onnx", 1, "absent.onnx"),
+        ("run x.npy --random", 1, "x.npy"),
+        ("run model.onnx --input x=x.npy", 1, "no value for bias"),
+        ("run model.onnx --input z=x.npy", 1, "no input 'z'"),
+        ("run model.onnx --input x.npy", 1, "which input"),
+        ("run model.onnx --input both.npz --input x=x.npy", 1, "given twice"),
+        ("run model.onnx --input x=x.npy --input bias=x.npy", 1, "bias"),
+        ("run model.onnx --random --output x.npy", 1, "x.npy"),
+        ("run model.onnx --random --device abacus", 1, "no device 'abacus'"),
+        ("check nowhere", 1, "nowhere"),
+    ],
+)
+def test_mistakes(treadle: Treadle, words: str, status: int, message: str) -> None:
+    result = treadle(*words.split(), status=status)
+    assert message in result.stderr and not result.stdout
+
+
+def test_check_tells_right_from_wrong(treadle: Treadle) -> None:
+    for name, factor in (("right", 2), ("wrong", 3)):
+        data = Path("cases", name, "test_data_set_0")
+        data.mkdir(parents=True)
+        (data.parent / "model.onnx").write_bytes(ARITHMETIC)
+        for file, array in {"input_0": X, "input_1": BIAS, "output_0": X + BIAS, "output_1": factor * X}.items():
+            onnx.save_tensor(onnx.numpy_helper.from_array(array), data / f"{file}.pb")
+    assert treadle("check", "cases/right").stdout.endswith("1 passed, 0 failed\n")
+    right, wrong = json_of(treadle, "check", "cases/right", "cases/wrong", status=1)["results"]
+    assert (right["status"], wrong["status"]) == ("passed", "failed") and "product" in wrong["message"]
+
+
+def test_inspect_shows_the_variants(treadle: Treadle) -> None:
+    plan = json_of(treadle, "inspect", DIGITS / "model.onnx")
+    choices = [choice for step in plan["steps"] for choice in step["choices"]]
+    assert {"pool", "recurrent"} <= {choice["family"] for choice in choices}
+    text = treadle("inspect", DIGITS / "model.onnx").stdout
+    assert all(choice["variant"] in text for choice in choices)
+
+
+def test_profile_names_nodes_and_writes_a_trace(treadle: Treadle) -> None:
+    assert "GRU" in treadle("profile", DIGITS / "model.onnx", "--trace", "trace.json").stdout
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert len(events) > 3 and all(event["dur"] > 0 for event in events)
+
+
+def test_bench_times_the_runs_asked_for(treadle: Treadle) -> None:
+    result = json_of(treadle, "bench", "model.onnx", "--runs", "7")
+    assert result["runs"] == 7
+    assert 0 < result["minimum_ms"] <= result["median_ms"] <= result["p90_ms"]
+
+
+def test_cache_clear_removes_only_kernels(treadle: Treadle, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("TREADLE_CACHE_DIR", ".")
+    Path("0123.treadle-kernel").write_bytes(bytes(100))
+    assert json_of(treadle, "cache") == {"directory": ".", "kernels": 1, "bytes": 100}
+    assert json_of(treadle, "cache", "clear")["kernels"] == 0
+    assert Path("model.onnx").exists()

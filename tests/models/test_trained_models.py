@@ -1,0 +1,116 @@
+"""Whole models against ONNX Runtime. Where the hub cannot be reached, the ResNets take seeded weights."""
+
+import json
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import numpy as np
+import pytest
+from onnxruntime.transformers.float16 import convert_float_to_float16
+from safetensors.numpy import load_file
+
+import onnx
+import treadle
+from tests.models.resnet import resnet, seeded_weights
+from tests.support.models import DIGITS, IS_FULL_RUN, Array, relative_error, run_in_onnx_runtime
+
+# "This is an example sentence" and "Each sentence is converted", the second padded.
+SENTENCES = np.array([[101, 2023, 2003, 2019, 2742, 6251, 102], [101, 2169, 6251, 2003, 4991, 102, 0]])
+
+
+@cache
+def download(repository: str, file: str) -> str | None:
+    try:
+        return huggingface_hub.hf_hub_download(repository, file)
+    except (OSError, huggingface_hub.errors.HfHubHTTPError):
+        return None
+
+
+@cache
+def resnet_model(depth: int) -> bytes:
+    path = download(f"timm/resnet{depth}.a1_in1k", "model.safetensors")
+    trained = load_file(path) if path else None
+    return bytes(resnet(depth, (lambda name, _: trained[name]) if trained else seeded_weights).SerializeToString())
+
+
+@pytest.fixture
+def minilm() -> str:
+    return download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx") or pytest.skip("MiniLM could not be downloaded")
+
+
+def encoder_inputs(tokens: Array) -> dict[str, Array]:
+    return {"input_ids": tokens, "attention_mask": (tokens > 0).astype(np.int64), "token_type_ids": 0 * tokens}
+
+
+def assert_matches(model: treadle.Model, original: str | bytes, inputs: dict[str, Array], tolerance: float) -> None:
+    outputs = model.run(inputs)
+    for name, expected in run_in_onnx_runtime(original, inputs).items():
+        assert relative_error(outputs[name].numpy(), expected) <= tolerance
+
+
+def test_digits(device: treadle.Device) -> None:
+    model, inputs = treadle.Model(DIGITS / "model.onnx", device), {"images": np.load(DIGITS / "images.npy")}
+    assert_matches(model, str(DIGITS / "model.onnx"), inputs, 1e-5)
+    answers = model.run(inputs)["probabilities"].numpy().argmax(1)
+    assert np.mean(answers == np.load(DIGITS / "labels.npy")) > 0.95
+
+
+@pytest.mark.parametrize("depth", [18, 50])
+def test_resnet(device: treadle.Device, depth: int) -> None:
+    if depth == 50 and device.info.is_software and not IS_FULL_RUN:
+        pytest.skip("ResNet-50 on a software driver needs --full")
+    pixels = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
+    assert_matches(treadle.Model(resnet_model(depth), device), resnet_model(depth), {"pixels": pixels}, 1e-4)
+
+
+def test_minilm(device: treadle.Device, minilm: str) -> None:
+    assert_matches(treadle.Model(minilm, device), minilm, encoder_inputs(SENTENCES), 1e-4)
+
+
+def test_minilm_in_float16(device: treadle.Device, minilm: str) -> None:
+    halved = convert_float_to_float16(onnx.load(minilm), keep_io_types=True).SerializeToString()
+    assert_matches(treadle.Model(halved, device), minilm, encoder_inputs(SENTENCES), 1e-2)
+
+
+def test_minilm_compiles_nothing_after_prepare(device: treadle.Device, minilm: str) -> None:
+    if device.info.is_software and not IS_FULL_RUN:
+        pytest.skip("MiniLM at many lengths on a software driver needs --full")
+    model = treadle.Model(minilm, device, dimensions={"batch_size": 1})
+    model.prepare({"sequence_length": (1, 512)})
+
+    def kernels_loaded() -> int:
+        return device.statistics().kernels_compiled + device.statistics().kernels_read_from_cache
+
+    before, random = kernels_loaded(), np.random.default_rng(0)
+    lengths = random.permutation(512) + 1
+    for length in lengths if IS_FULL_RUN or device.backend == "cuda" else [512, *lengths[:6], 1]:
+        outputs = model.run(encoder_inputs(random.integers(1000, 30000, (1, length))))
+        assert np.isfinite(outputs["last_hidden_state"]).all()
+    assert kernels_loaded() == before
+
+
+def benchmark(build: Path, model: str | Path, *options: str) -> Any:
+    """In a new process, where nothing is loaded yet."""
+    return json.loads(subprocess.check_output([build / "bin/treadle", "bench", model, "--json", "--runs=1", *options]))
+
+
+@pytest.mark.usefixtures("cuda")
+def test_minilm_answers_soon(build: Path, minilm: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("CUDA_CACHE_DISABLE", "1")
+    cold, warm = (benchmark(build, minilm, "--device=cuda", "--dim=sequence_length=128") for _ in range(2))
+    assert cold["kernels_compiled"] > 0 and cold["first_answer_ms"] < 3000
+    assert warm["kernels_compiled"] == 0 and warm["first_answer_ms"] < 1000
+
+
+@pytest.mark.parametrize("name", ["cpu", "cuda"])
+def test_resnet50_fits_its_memory_bound(build: Path, name: str, request: pytest.FixtureRequest, tmp_path: Path) -> None:
+    request.getfixturevalue(name)
+    (tmp_path / "model.onnx").write_bytes(resnet_model(50))
+    weights = sum(len(weight.raw_data) for weight in onnx.load_from_string(resnet_model(50)).graph.initializer)
+    # The first stage's sums each have two inputs and an output of this shape, in float32.
+    largest_live_set = 3 * (256 * 56 * 56) * 4
+    assert benchmark(build, tmp_path / "model.onnx", f"--device={name}")["peak_bytes"] <= weights + 2 * largest_live_set

@@ -1,0 +1,118 @@
+"""Each caller here runs on ONNX Runtime too, which must give the same."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import pytest
+
+import onnx
+import treadle
+import treadle.backend
+from tests.support.models import ARITHMETIC, parse
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+INPUTS = {"x": X, "bias": np.ones(3, np.float32)}
+ON_CPU = ["CPUExecutionProvider"]
+
+
+@pytest.fixture(autouse=True)
+def no_device_chosen(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.delenv("TREADLE_DEVICE", raising=False)
+
+
+def describe(ort: Any) -> object:
+    session = ort.InferenceSession(ARITHMETIC, providers=ON_CPU)
+    groups = session.get_inputs(), session.get_outputs(), session.get_overridable_initializers()
+    meta = session.get_modelmeta()
+    return (
+        [[(value.name, value.type, value.shape) for value in group] for group in groups],
+        (meta.producer_name, meta.graph_name, meta.custom_metadata_map),
+        session.get_providers(),
+    )
+
+
+def run_with_options(ort: Any) -> object:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
+    class Subclass(ort.InferenceSession):  # type: ignore[misc]
+        pass
+
+    session = Subclass(ARITHMETIC, sess_options=options, providers=[(ON_CPU[0], {})])
+    session.run(None, INPUTS)[0][:] = 0
+    results = session.run(None, INPUTS) + session.run(["product"], INPUTS, ort.RunOptions())
+    return [array.tolist() for array in results], options.get_session_config_entry("session.intra_op.allow_spinning")
+
+
+def run_with_binding(ort: Any) -> object:
+    session = ort.InferenceSession(ARITHMETIC, providers=ON_CPU)
+    x, product = ort.OrtValue.ortvalue_from_numpy(X.copy()), np.zeros_like(X)
+    binding = session.io_binding()
+    binding.bind_ortvalue_input("x", x)
+    binding.bind_cpu_input("bias", INPUTS["bias"])
+    binding.bind_output("sum")
+    binding.bind_ortvalue_output("product", ort.OrtValue.ortvalue_from_numpy(product))
+    x.update_inplace(X + 5)
+    session.run_with_iobinding(binding)
+    first = binding.get_outputs()[0]
+    outputs = [array.tolist() for array in binding.copy_outputs_to_cpu()]
+    return outputs, product.tolist(), first.shape(), first.data_type(), first.device_name()
+
+
+def run_with_sequences(ort: Any) -> object:
+    model = parse(
+        "g (seq(float[n, 3]) items, float[n, 3] x) => (seq(float[n, 3]) more) { more = SequenceInsert(items, x) }"
+    )
+    session = ort.InferenceSession(model, providers=ON_CPU)
+    (more,) = session.run(None, {"items": [X, X[:1]], "x": -X})
+    return [array.tolist() for array in more], session.get_inputs()[0].type
+
+
+@pytest.mark.parametrize("caller", [describe, run_with_options, run_with_binding, run_with_sequences])
+def test_callers_see_no_difference(caller: Callable[[Any], object]) -> None:
+    assert caller(treadle.onnxruntime) == caller(onnxruntime)
+
+
+def test_a_missing_provider_is_passed_over_with_a_warning() -> None:
+    with pytest.warns(UserWarning, match="CoreMLExecutionProvider; running on cpu"):
+        session = treadle.InferenceSession(ARITHMETIC, providers=["CoreMLExecutionProvider", *ON_CPU])
+    assert session.get_providers() == ON_CPU
+
+
+def test_device_comes_before_the_environment_and_that_before_providers(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("TREADLE_DEVICE", "abacus")
+    assert treadle.InferenceSession(ARITHMETIC, device="cpu").get_model().device.backend == "cpu"
+    with pytest.raises(treadle.InvalidArgument, match="abacus"):
+        treadle.InferenceSession(ARITHMETIC, providers=ON_CPU)
+
+
+def test_an_unknown_output_is_named() -> None:
+    with pytest.raises(treadle.InvalidArgument, match="no output 'total'; it has sum, product"):
+        treadle.InferenceSession(ARITHMETIC, device="cpu").run(["total"], INPUTS)
+
+
+@pytest.mark.parametrize("before", ["", "import onnxruntime"])
+def test_replacing_onnxruntime(before: str) -> None:
+    program = f"""
+{before}
+import importlib.util, treadle
+treadle.replace_onnxruntime()
+import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
+assert onnxruntime.InferenceSession is treadle.InferenceSession and InvalidArgument is treadle.InvalidArgument
+assert importlib.util.find_spec("onnxruntime") and "CPUExecutionProvider" in onnxruntime.get_available_providers()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_onnx_backend() -> None:
+    outputs = treadle.backend.run_model(onnx.load_from_string(ARITHMETIC), list(INPUTS.values()))
+    np.testing.assert_array_equal(outputs, [X + 1, 2 * X])
+    np.testing.assert_array_equal(treadle.backend.run_node(onnx.helper.make_node("Neg", ["x"], ["y"]), [X]), [-X])
+    assert treadle.backend.supports_device("CPU") and not treadle.backend.supports_device("CPU:7")
