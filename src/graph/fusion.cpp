@@ -26,6 +26,14 @@ bool is_in_memory(const Node& node) {
   return node.as<Argument>() != nullptr || (node.as<Constant>() != nullptr && Constant::is_loaded(node));
 }
 
+/// Whether it is better to store its input, and leave the node itself to whoever reads it.
+bool is_left_to_readers(const Node& node) {
+  const auto* elementwise = node.as<Elementwise>();
+  const bool widens = elementwise != nullptr && elementwise->op == ir::Op::cast &&
+                      bit_width(node.type.dtype) > bit_width(node.input(0).type.dtype);
+  return widens || node.as<View>() != nullptr;
+}
+
 /// Who reads a node, through views and whatever else is computed in place.
 struct Readers {
   static constexpr int none = -1;
@@ -34,7 +42,7 @@ struct Readers {
   int step = none;
   bool repeats = false;    ///< Some element is read many times.
   bool varying = false;    ///< A reader is not constant.
-  bool scheduled = false;  ///< A scheduled node reads it directly.
+  bool scheduled = false;  ///< A scheduled node reads it directly, or as part of a constant that it will pack.
 
   void add(const Readers& other) {
     step = step == none || step == other.step ? other.step : several;
@@ -76,7 +84,7 @@ class Fuser {
 
   void group(const Node& node) {
     Placement& placement = place(node);
-    Facts facts{.cost = node.as<View>() != nullptr || node.inputs.empty() ? 0 : 1,
+    Facts facts{.cost = is_left_to_readers(node) || node.inputs.empty() ? 0 : 1,
                 .loads = is_in_memory(node),
                 .rank_in_order = facts_.size()};
     placement.constant = !node.reads_arguments && node.as<Table>() == nullptr && sym::product(node.shape()).constant();
@@ -161,14 +169,14 @@ class Fuser {
     placement.stored = needs_storing(node);
     if (is_in_memory(node)) return;
 
-    const bool is_view = node.as<View>() != nullptr;
     if (placement.stored && placement.step < 0) new_step(node);
     if (placement.stored) result_.steps[placement.step].stored.push_back(&node);
-    if (placement.stored || (placement.step >= 0 && !is_view)) {
+    if (placement.stored || (placement.step >= 0 && !is_left_to_readers(node))) {
       readers = {.step = placement.step, .varying = !place(*result_.steps[placement.step].anchor).constant};
     }
     readers.repeats |= node.as<Broadcast>() != nullptr;
-    readers.scheduled = node.as<Scheduled>() != nullptr;
+    readers.scheduled =
+        node.as<Scheduled>() != nullptr || (readers.scheduled && !placement.stored && placement.constant);
     for (const Value& input : node.inputs) facts_[&input.node()].readers.add(readers);
   }
 
@@ -177,9 +185,9 @@ class Fuser {
     const Placement& placement = place(node);
     const Facts& facts = facts_[&node];
     if (placement.step < 0 && is_oversized_weight(node, capabilities_)) return false;
-    if (node.as<View>() != nullptr && !cuts_.contains(&node)) {
+    if (is_left_to_readers(node) && !cuts_.contains(&node)) {
       // Its producer can write it in the form that a scheduled reader wants, which saves that reader a copy.
-      return facts.readers.scheduled && placement.step >= 0 && !is_strided(node);
+      return facts.readers.scheduled && placement.step >= 0 && (node.as<View>() == nullptr || !is_strided(node));
     }
     if (placement.step >= 0) return facts.readers.step != placement.step;
     if (cuts_.contains(&node)) return true;

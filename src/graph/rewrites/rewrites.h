@@ -15,7 +15,7 @@ std::vector<Value> fuse_attention(const std::vector<Value>& outputs, const ir::C
 /// Turns products of one tensor with several weights, and their biases, into slices of one product.
 std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, const ir::Capabilities& capabilities);
 
-/// Divides 16-bit floats by a constant with one float32 multiplication, whose error their own rounding hides.
+/// Divides float16 by a broadcast value with a float32 multiplication, whose error the rounding to float16 hides.
 std::vector<Value> multiply_by_reciprocals(const std::vector<Value>& outputs);
 
 /// Rebuilds a graph from its leaves up. `rule` is given each node's value, over inputs that are already rebuilt, with

@@ -36,7 +36,7 @@ ConvProblem::Read ConvProblem::input_at(const Coordinates& output_position, cons
 
 void conv(Recipe& recipe, const ConvProblem& problem) {
   build_best(recipe, "conv", problem,
-             {&simd_depthwise_conv, &direct_conv, &simd_conv, &warpgroup_conv, &mma_conv, &plain_conv});
+             {&simd_depthwise_conv, &direct_conv, &simd_conv, &unfold_conv, &warpgroup_conv, &mma_conv, &plain_conv});
 }
 
 }  // namespace treadle::kernels

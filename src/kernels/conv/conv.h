@@ -43,6 +43,7 @@ void conv(Recipe& recipe, const ConvProblem& problem);
 extern const Variant<ConvProblem> simd_depthwise_conv;
 extern const Variant<ConvProblem> direct_conv;
 extern const Variant<ConvProblem> simd_conv;
+extern const Variant<ConvProblem> unfold_conv;
 extern const Variant<ConvProblem> warpgroup_conv;
 extern const Variant<ConvProblem> mma_conv;
 extern const Variant<ConvProblem> plain_conv;
