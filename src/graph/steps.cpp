@@ -30,6 +30,8 @@ std::vector<PlanStep> steps_of(Function& function, std::span<const Tensor> argum
     ++step.launches;
     step.seconds += seconds[i];
   }
+  // Steps on constants ran when the plan was made.
+  std::erase_if(steps, [](const PlanStep& step) { return step.launches == 0; });
   return steps;
 }
 
