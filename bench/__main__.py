@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench import report, workers
 from bench.case import Perturbation
-from bench.suites import SUITES
+from bench.suites import DEVICE_SUITES, SUITES
 from bench.trial import Result, Settings
 
 RESULTS = Path(__file__).parent / "results"
@@ -17,8 +17,8 @@ RESULTS = Path(__file__).parent / "results"
 def create_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; by default all but cpu")
-    add("--device", help="Treadle's device: by default cuda, or cpu for the cpu suite")
+    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; by default those that run on cuda")
+    add("--device", help="Treadle's device: by default cuda, or the one that the suite is named after")
     add("--filter", default="", metavar="REGEX", help="run only the cases whose names match")
     add("--perturb", type=int, metavar="SEED", help="draw neighbouring and odd shapes")
     add("--peers", choices=("all", "eager", "none"), default="all", help="eager leaves out torch.compile")
@@ -33,11 +33,12 @@ def create_parser() -> argparse.ArgumentParser:
 def main() -> int:
     parser = create_parser()
     options = parser.parse_args()
-    suites = options.suites or [suite for suite in SUITES if suite != "cpu"]
+    suites = options.suites or [suite for suite in SUITES if suite not in DEVICE_SUITES]
     if unknown := set(suites) - set(SUITES):
         parser.error(f"there is no suite {', '.join(unknown)}; choose from {', '.join(SUITES)}")
-    if "cpu" in suites and len(suites) > 1:
-        parser.error("the cpu suite runs alone")
+    own_device = next((suite for suite in suites if suite in DEVICE_SUITES), None)
+    if own_device and len(suites) > 1:
+        parser.error(f"the {own_device} suite runs alone")
     if not all("=" in text for text in options.variant):
         parser.error("--variant takes FAMILY=NAME")
     cases = [
@@ -50,7 +51,7 @@ def main() -> int:
         parser.error(f"no case matches '{options.filter}'")
 
     settings = Settings(
-        device=options.device or ("cpu" if "cpu" in suites else "cuda"),
+        device=options.device or own_device or "cuda",
         peers="eager" if "cpu" in suites and options.peers == "all" else options.peers,
         candidates=options.candidates,
         forced=dict(text.split("=", 1) for text in options.variant),

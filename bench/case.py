@@ -25,6 +25,8 @@ class Problem:
     peers: dict[str, Function]
     # torch.compile turns this into one more peer.
     compilable: Function | None = None
+    # The same model on this device of Treadle's is one more peer.
+    peer_device: str | None = None
     precision: Literal["f32", "tf32"] = "f32"
     dimensions: dict[str, int] = field(default_factory=dict)
     # Long calls need few sets of inputs, and a graph of many would be slow to build.

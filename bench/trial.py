@@ -69,7 +69,7 @@ class Trial:
         self.peers: list[tuple[Measurement, Function]] = []
 
         with noting_failure(result.ours):
-            model = self.add_model(result.ours, settings.forced)
+            model = self.add_model(result.ours, settings.forced, device)
             if settings.inspect:
                 print(f"{case.name}\n{model.inspect(self.feed(model, self.inputs))}", file=sys.stderr)
             if settings.candidates is not None:
@@ -77,13 +77,17 @@ class Trial:
         if settings.peers != "none":
             for name, function in self.problem.peers.items():
                 self.add_peer(name, function)
+            if peer_device := self.problem.peer_device:
+                measurement = result.peers[f"Treadle on {peer_device}"] = Measurement()
+                with noting_failure(measurement):
+                    self.add_model(measurement, {}, treadle.Device(peer_device))
         if settings.peers == "all" and self.problem.compilable:
             self.add_peer("PyTorch compiled", torch.compile(self.problem.compilable, dynamic=False))
 
     def feed(self, model: treadle.Model, inputs: list[torch.Tensor]) -> dict[str, treadle.Tensor]:
-        shares_memory = self.device.backend == inputs[0].device.type
+        shares_memory = model.device.backend == inputs[0].device.type
         return {
-            info.name: treadle.as_tensor(tensor if shares_memory else tensor.cpu(), self.device)
+            info.name: treadle.as_tensor(tensor if shares_memory else tensor.cpu(), model.device)
             for info, tensor in zip(model.inputs, inputs, strict=True)
         }
 
@@ -98,15 +102,15 @@ class Trial:
             self.result.bytes = actual.nbytes + sum(tensor.nbytes for tensor in self.inputs)
         return measurement.failure is None
 
-    def add_model(self, measurement: Measurement, variants: dict[str, str]) -> treadle.Model:
+    def add_model(self, measurement: Measurement, variants: dict[str, str], device: treadle.Device) -> treadle.Model:
         problem = self.problem
         model = treadle.Model(
-            problem.model, self.device, precision=problem.precision, dimensions=problem.dimensions, variants=variants
+            problem.model, device, precision=problem.precision, dimensions=problem.dimensions, variants=variants
         )
 
         def compute() -> torch.Tensor:
             (output,) = model.run(self.feed(model, self.inputs)).values()
-            return torch.from_dlpack(output if self.device.backend == "cuda" else output.to_host())
+            return torch.from_dlpack(output if device.backend == "cuda" else output.to_host())
 
         if self.is_right(measurement, compute):
             self.models.append((measurement, model))
@@ -123,7 +127,9 @@ class Trial:
             while index < configurations:
                 name, measurement = f"{family}={variant}#{index}", Measurement()
                 with noting_failure(measurement):
-                    choices = choices_of(self.add_model(measurement, forced | {family: f"{variant}#{index}"}))
+                    choices = choices_of(
+                        self.add_model(measurement, forced | {family: f"{variant}#{index}"}, self.device)
+                    )
                     used = [choice for choice in choices if (choice.family, choice.variant) == (family, variant)]
                     configurations = max(choice.configurations for choice in used)
                     name += f" {used[0].configuration}"

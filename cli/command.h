@@ -48,5 +48,6 @@ Action devices(Arguments& arguments);
 Action inspect(Arguments& arguments);
 Action profile(Arguments& arguments);
 Action run(Arguments& arguments);
+Action selftest(Arguments& arguments);
 
 }  // namespace treadle::cli

@@ -23,6 +23,7 @@ constexpr Command commands[] = {
     {"inspect", "Print a model's plan: its kernels, memory and work on the host", inspect},
     {"bench", "Measure a model's latency", bench},
     {"profile", "Time each of a model's kernels", profile},
+    {"selftest", "Check every kernel family on a device, as a report for a bug", selftest},
     {"cache", "Show or clear the cache of compiled kernels", cache},
 };
 

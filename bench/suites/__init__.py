@@ -1,4 +1,4 @@
-from bench.suites import cpu, dnn, gemm, models, pool, recurrent
+from bench.suites import cpu, dnn, gemm, models, pool, recurrent, vulkan
 
 SUITES = {
     "gemm": gemm.cases,
@@ -7,4 +7,7 @@ SUITES = {
     "recurrent": recurrent.cases,
     "models": models.cases,
     "cpu": cpu.cases,
+    "vulkan": vulkan.cases,
 }
+# A suite that is named after a device runs on it, alone. The others run on cuda.
+DEVICE_SUITES = {"cpu", "vulkan"}

@@ -126,7 +126,7 @@ void add_convolutions(Problems& problems) {
   problems.push_back(convolution(f16, {2, 40, 11, 13}, {24, 40, 3, 3}, 1, 1));
   problems.push_back(convolution(bf16, {1, 64, 9, 9}, {72, 64, 1, 1}, 1, 0));
   problems.push_back(convolution(f32, {1, 3, 23, 21}, {17, 3, 7, 7}, 2, 3));
-  problems.push_back(convolution(f32, {2, 12, 15, 9}, {12, 1, 3, 3}, 1, 1));
+  problems.push_back(convolution(f32, {2, 16, 15, 9}, {16, 1, 3, 3}, 1, 1));
   problems.push_back(convolution(f64, {1, 6, 5, 7, 6}, {10, 3, 2, 3, 2}, 1, 1));
 }
 

@@ -46,6 +46,15 @@ def test_devices_gives_capabilities_or_a_reason(treadle: Treadle) -> None:
     assert treadle("devices", "--device", "cpu").stdout.startswith("cpu:0")
 
 
+def test_selftest_reports_every_family(treadle: Treadle) -> None:
+    report = json_of(treadle, "selftest")
+    families = {"pointwise", "reduce", "matmul", "conv", "attention", "pool", "recurrent"}
+    assert {result["family"] for result in report["results"]} == families
+    assert all(result["error"] <= result["tolerance"] for result in report["results"])
+    assert "matmul/wgmma" in report["variants_not_run"]
+    assert treadle("selftest").stdout.endswith(f"\n{report['passed']} passed, 0 failed\n")
+
+
 @pytest.mark.parametrize("inputs", [["--input", "x=x.npy", "--input", "bias=bias.pb"], ["--input", "both.npz"]])
 def test_run_writes_each_output(treadle: Treadle, inputs: list[str]) -> None:
     result = treadle("run", *inputs, "model.onnx", "--output", "new földer/inner")

@@ -1,0 +1,17 @@
+"""The `models` cases on the Vulkan device, against Treadle's own CUDA device."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from bench.case import Case, Perturbation, Problem
+from bench.suites import models
+
+
+def against_cuda(case: Case, device: str) -> Problem:
+    return replace(case.build(device), peers={}, compilable=None, peer_device="cuda")
+
+
+def cases(perturb: Perturbation) -> Iterator[Case]:
+    for case in models.cases(perturb):
+        yield Case(case.name, partial(against_cuda, case))
