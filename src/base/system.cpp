@@ -1,7 +1,9 @@
 #include "base/system.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <span>
 
 #include <dlfcn.h>
@@ -46,6 +48,15 @@ int read_own_build_id(dl_phdr_info* binary, size_t /*size*/, void* result) {
   return ours ? 1 : 0;
 }
 
+/// The processors' worth of time that a container allows. More threads than that would be paused in turn.
+std::optional<int> processor_quota() {
+  std::ifstream limit("/sys/fs/cgroup/cpu.max");
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (!(limit >> quota >> period) || quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(ceil_div(quota, period));
+}
+
 }  // namespace
 
 std::optional<std::string> environment(const char* name) {
@@ -56,7 +67,9 @@ std::optional<std::string> environment(const char* name) {
 
 int processor_count() {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  static const std::optional<int> quota = processor_quota();
+  return std::min(count, quota.value_or(count));
 }
 
 int64_t physical_memory_bytes() { return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
