@@ -44,9 +44,12 @@ std::vector<Config> simd_configurations(const Sizes& sizes, const Capabilities& 
   // A thread takes neighbouring tiles, so this gives it its own part of the larger operand.
   const bool rows_first = m < n;
   const bool lacks_panels = rows_first && batch * ceil_div(n, 64) < threads;
+  // A shallow product spends its time on the epilogue's memory, which is fetched ahead only along long rows.
+  const bool is_shallow = !rows_first && bucket(sizes.k) <= 256;
+  const int best = lacks_panels ? 32 : is_shallow ? 256 : 64;
 
   std::vector<Config> space;
-  for (const int64_t widest : {lacks_panels ? 32 : 64, lacks_panels ? 64 : 32, 128, 256}) {
+  for (const int64_t widest : {best, 32, 64, 128, 256}) {
     const int64_t width = even_width(n, widest);
     const int64_t rows = even_rows(m, width, batch * ceil_div(n, width), threads);
     for (const bool order : {rows_first, !rows_first}) {
