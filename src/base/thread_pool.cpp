@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <system_error>
 
+#include "base/format.h"
+#include "base/log.h"
 #include "base/processor.h"
 
 namespace treadle {
@@ -52,8 +55,7 @@ void ThreadPool::run(int64_t count, Task task) {
   if (count <= 1 || size() == 1) return task(0, count);
   const std::unique_lock lock(in_use_, std::try_to_lock);
   if (!lock.owns_lock()) return task(0, count);
-  for (auto thread = static_cast<int>(workers_.size()) + 1; thread < size(); ++thread)
-    workers_.emplace_back([this, thread] { serve(thread); });
+  if (task_ == nullptr) start_workers();
 
   task_ = &task;
   count_ = count;
@@ -67,6 +69,14 @@ void ThreadPool::run(int64_t count, Task task) {
 
   drain(0);
   while (!spin_until([&] { return unfinished_.load(std::memory_order_acquire) == 0; })) std::this_thread::yield();
+}
+
+void ThreadPool::start_workers() {
+  try {
+    for (int thread = 1; thread < size(); ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+  } catch (const std::system_error& error) {
+    warn(formatted("running on {} of {} threads: {}", workers_.size() + 1, size(), error.what()));
+  }
 }
 
 void ThreadPool::serve(int thread) {

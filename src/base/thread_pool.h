@@ -36,6 +36,7 @@ class ThreadPool {
     std::atomic<uint64_t> pieces = 0;
   };
 
+  void start_workers();
   void serve(int thread);
   /// Runs pieces until none is left to take.
   void drain(int thread);

@@ -24,6 +24,7 @@ using Register = Draft::Register;
 constexpr Register no_register = Draft::no_register;
 
 constexpr int cache_line = 64;
+constexpr int64_t max_frame_bytes = 1 << 30;
 
 int register_bytes(DType dtype) {
   require<Unsupported>(bit_width(dtype) >= 8 && bit_width(dtype) <= 64, "kernels cannot hold {} values", dtype);
@@ -60,6 +61,8 @@ class Translator {
     code.first_workgroup = {offsets[range[0]], byte_width(kernel_.index_type)};
     code.workgroup_count = {offsets[range[1]], byte_width(kernel_.index_type)};
     for (const Id id : kernel_.declarations) declare(kernel_[id], offsets[registers_[id]], code);
+    require<Unsupported>(code.frame_bytes <= max_frame_bytes, "a workgroup of kernel {} needs {}; the most is {}",
+                         kernel_.name, format_bytes(code.frame_bytes), format_bytes(max_frame_bytes));
     return code;
   }
 
