@@ -1,6 +1,9 @@
 #include "device/cpu/device.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/math.h"
 #include "base/system.h"
 #include "device/cpu/check/device.h"
 #include "device/cpu/simd_program.h"
@@ -30,12 +33,39 @@ Description description_of(InstructionSet instruction_set) {
   return description;
 }
 
+/// Shares large transfers among the threads: one alone would take longer than the kernels that use the data.
+class SimdStream : public HostStream {
+ public:
+  explicit SimdStream(std::shared_ptr<ThreadPool> pool) : pool_(std::move(pool)) {}
+
+  void upload(const void* from, const BufferView& to) override {
+    if (to.bytes > 0) copy(static_cast<const std::byte*>(from), host_address(to), to.bytes);
+  }
+
+  std::shared_ptr<Completion> download(const BufferView& from, void* to) override {
+    if (from.bytes > 0) copy(host_address(from), static_cast<std::byte*>(to), from.bytes);
+    return mark(false);
+  }
+
+ private:
+  void copy(const std::byte* from, std::byte* to, int64_t bytes) const {
+    constexpr int64_t block = 1 << 18;
+    pool_->run(ceil_div(bytes, block), [&](int64_t begin, int64_t end) {
+      std::copy(from + begin * block, from + std::min(end * block, bytes), to + begin * block);
+    });
+  }
+
+  std::shared_ptr<ThreadPool> pool_;
+};
+
 class SimdDevice : public HostDevice {
  public:
   SimdDevice(int threads, InstructionSet instruction_set)
       : HostDevice(description_of(instruction_set), capabilities_of(threads)),
         pool_(std::make_shared<ThreadPool>(threads)),
         instruction_set_(instruction_set) {}
+
+  std::unique_ptr<Stream> create_stream() override { return std::make_unique<SimdStream>(pool_); }
 
   std::shared_ptr<Program> load(const ir::Kernel& traced, std::string_view /*compiled*/) override {
     require<Unsupported>(!traced.launch.cooperative && traced.launch.cluster_size == 1,

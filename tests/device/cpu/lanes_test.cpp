@@ -203,6 +203,18 @@ TEST(CpuLanes, AnAccessOutsideABufferIsAnErrorAndNoMore) {
   EXPECT_EQ(data, std::vector<int>(64, 9));
 }
 
+TEST(CpuStream, ThreadsShareALargeTransfer) {
+  const auto device = device::open("cpu,threads=3");
+  const std::vector<int> sent = counting<int>(300'001);
+  const auto bytes = std::ssize(sent) * 4;
+  const device::BufferView view{device->allocate(bytes, device::MemoryKind::device), 0, bytes};
+  const auto stream = device->create_stream();
+  std::vector<int> received(sent.size());
+  stream->upload(sent.data(), view);
+  stream->download(view, received.data())->wait();
+  EXPECT_EQ(received, sent);
+}
+
 TEST(CpuSettings, AreChecked) {
   EXPECT_EQ(device::open("cpu,threads=3")->capabilities().compute_units, 3);
   EXPECT_ERROR(device::open("cpu,threads=0"), InvalidArgument, "threads must be from 1");
