@@ -41,7 +41,7 @@ To convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     using Limits = std::numeric_limits<To>;
     constexpr auto lowest = static_cast<From>(Limits::min());
-    constexpr From too_high = static_cast<From>(Limits::max() / 2 + 1) * 2;
+    constexpr From too_high = static_cast<From>(To{1} << (Limits::digits - 1)) * 2;
     const From raised = value < lowest ? lowest : value;
     const auto truncated = static_cast<To>(raised < too_high ? raised : 0);
     return value >= too_high ? Limits::max() : truncated;
