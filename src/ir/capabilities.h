@@ -28,6 +28,10 @@ struct Capabilities {
   /// whose neighbouring invocations touch neighbouring elements, and need no tiling through shared memory.
   bool simd_loops = false;
 
+  /// Compiling takes time in the square of a kernel's loads and stores, as on software rasterisers. Kernels should
+  /// then keep tiles small and loops rolled.
+  bool slow_compiler = false;
+
   /// A cooperative launch of up to `compute_units` workgroups runs them all at once, so they may wait for each other.
   bool forward_progress = false;
   int max_cluster_size = 1;

@@ -227,6 +227,7 @@ Adapter examine(const Instance& instance, int ordinal, bool minimal) {
   const Survey survey(api, adapter.handle);
   adapter.driver = survey.v12.driverID;
   adapter.target.exact_division = adapter.description.is_software;
+  adapter.capabilities.slow_compiler = adapter.description.is_software;
   choose_queue(api, adapter);
   add_limits(survey, adapter);
   add_float_controls(survey.v12, adapter.target);

@@ -35,6 +35,7 @@ WebGpuDevice::WebGpuDevice(const Adapter& adapter, Options options)
   } else {
     context_ = std::make_shared<Context>(adapter, adapter.features, adapter.limits);
     capabilities_ = capabilities_of(adapter);
+    capabilities_.slow_compiler = adapter.description.is_software;
     max_allocation_bytes_ = static_cast<int64_t>(std::min<uint64_t>(adapter.limits.buffer_bytes, uint64_t{1} << 48));
     target_.dialect = Dialect::wgpu;
     target_.native.float16 = adapter.features.float16;

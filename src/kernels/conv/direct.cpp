@@ -20,6 +20,7 @@ void build(Recipe& recipe, const ConvProblem& problem, const Config&) {
 
   const Index channels = problem.group_channels();
   const Index terms = channels * problem.taps();
+  const bool unrolls = (terms <= most_unrolled).always() && !recipe.capabilities().slow_compiler;
   for_each_element(recipe, "conv_direct", problem.y.shape, problem.y.order, problem.y.dtype,
                    [&](const Builder& k, const Coordinates& at) {
                      const Variable sum = k.variable(k.value(compute_type(x.dtype), 0));
@@ -30,8 +31,7 @@ void build(Recipe& recipe, const ConvProblem& problem, const Config&) {
                        sum.set(fma(x.load(k, read.at, read.inside),
                                    w.load(k, problem.weight_at(at[1], channel, term / channels), true), sum.get()));
                      };
-                     k.loop(terms, add_term,
-                            (terms <= most_unrolled).always() ? kernel::LoopHint::unroll : kernel::LoopHint::none);
+                     k.loop(terms, add_term, unrolls ? kernel::LoopHint::unroll : kernel::LoopHint::none);
                      problem.y.store(k, at, sum.get(), true);
                    });
 }

@@ -136,8 +136,10 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
 
   std::vector<Config> space;
   std::optional<size_t> best;
-  for (const Tile& tile : {Tile{128, 128, 2, 4, 64}, Tile{128, 64, 2, 2, 64}, Tile{64, 64, 2, 2, deep},
-                           Tile{128, 32, 4, 1, 64}, Tile{32, 32, 2, 2, deep}}) {
+  std::vector<Tile> tiles{
+      {128, 128, 2, 4, 64}, {128, 64, 2, 2, 64}, {64, 64, 2, 2, deep}, {128, 32, 4, 1, 64}, {32, 32, 2, 2, deep}};
+  if (capabilities.slow_compiler) tiles = {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
+  for (const Tile& tile : tiles) {
     const int sums_a_lane =
         tile.m * tile.n / tile.subgroups() / capabilities.subgroup_width * byte_width(shape.accumulator) / 4;
     const int stages = stages_for(tile, shape, capabilities);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "ir/assembler.h"
 #include "kernels/gemm/pipeline.h"
 
 namespace treadle::kernels::gemm {
@@ -35,8 +36,9 @@ void trace(const Builder& k, const Problem& problem, const Tile& tile, const Sha
   std::vector<Variable> sums(tile.own_m * tile.own_n);
   for (Variable& sum : sums) sum = k.variable(k.value(a_layout.dtype, 0));
 
+  const auto unrolling = k.assembler().capabilities().slow_compiler ? kernel::LoopHint::none : kernel::LoopHint::unroll;
   run_pipeline(k, a, b, sizes.k, [&](const Index&, const Index& stage) {
-    k.unrolled(a_layout.depth, [&](const Index& depth) {
+    const auto add_products = [&](const Index& depth) {
       std::vector<Value> right(tile.own_n);
       for (int j = 0; j < tile.own_n; ++j) right[j] = b.memory().load(b.index(stage, column(j), depth));
       for (int i = 0; i < tile.own_m; ++i) {
@@ -44,7 +46,8 @@ void trace(const Builder& k, const Problem& problem, const Tile& tile, const Sha
         for (int j = 0; j < tile.own_n; ++j)
           sums[i * tile.own_n + j].set(fma(left, right[j], sums[i * tile.own_n + j].get()));
       }
-    });
+    };
+    k.loop(a_layout.depth, add_products, unrolling);
   });
 
   for (int i = 0; i < tile.own_m; ++i) {
@@ -64,6 +67,7 @@ std::vector<Config> plain_configurations(const Sizes& sizes, const Capabilities&
   const int64_t n = hints.bucket(sizes.n);
   std::vector<Tile> tiles{{128, 128, 8, 8}, {128, 64, 8, 4}, {64, 64, 4, 4}, {32, 32, 4, 4}};
   if (bit_width(sizes.dtype) > 32) tiles.erase(tiles.begin(), tiles.begin() + 2);
+  if (capabilities.slow_compiler) tiles = {tiles.back()};
 
   std::vector<Config> space;
   std::optional<size_t> best;
@@ -72,7 +76,14 @@ std::vector<Config> plain_configurations(const Sizes& sizes, const Capabilities&
     const int parts = parts_to_fill(count, hints.bucket(sizes.k), capabilities);
     const bool is_full = m * 2 > tile.m && n * 2 > tile.n;
     if (!best && is_full && count * (tile.m <= 64 ? parts * 2 : 1) >= capabilities.compute_units) best = space.size();
-    space.push_back({{"m", tile.m}, {"n", tile.n}, {"own_m", tile.own_m}, {"own_n", tile.own_n}, {"parts", parts}});
+    space.push_back({{"m", tile.m},
+                     {"n", tile.n},
+                     {"own_m", tile.own_m},
+                     {"own_n", tile.own_n},
+                     {"parts", parts},
+                     {"depth", tile.own_m * tile.own_n >= 64 || capabilities.slow_compiler ? 8 : 16},
+                     {"stages", 2},
+                     {"resident", 2}});
   }
   std::swap(space.front(), space[best.value_or(space.size() - 1)]);
   return space;
@@ -80,16 +91,19 @@ std::vector<Config> plain_configurations(const Sizes& sizes, const Capabilities&
 
 void build_plain(Recipe& recipe, const Problem& problem, const Config& config) {
   const Tile tile{config.at("m"), config.at("n"), config.at("own_m"), config.at("own_n")};
-  SharedTiles::Layout a{compute_type(problem.sizes.dtype), tile.m, 16, 2, false, group};
+  SharedTiles::Layout a{
+      compute_type(problem.sizes.dtype), tile.m, config.at("depth"), config.at("stages"), false, group};
   const auto b_like = [&] { return SharedTiles::Layout{a.dtype, tile.n, a.depth, a.stages, false, group}; };
   const auto fits = [&] { return a.bytes() + b_like().bytes() <= recipe.capabilities().max_shared_bytes; };
-  if (!fits() || tile.own_m * tile.own_n >= 64) a.depth = 8;
+  if (!fits()) a.depth = 8;
   if (!fits()) a.stages = 1;
 
   split_depth(recipe, problem, config.at("parts"), [&](const Problem& part) {
     const Index tiles = part.sizes.batch * ceil_div(part.sizes.m, tile.m) * ceil_div(part.sizes.n, tile.n);
-    recipe.kernel("gemm", {.workgroups = tiles, .workgroup_size = tile.invocations(), .resident_workgroups = 2},
-                  [&](const Builder& k) { trace(k, part, tile, a, b_like()); });
+    recipe.kernel(
+        "gemm",
+        {.workgroups = tiles, .workgroup_size = tile.invocations(), .resident_workgroups = config.at("resident")},
+        [&](const Builder& k) { trace(k, part, tile, a, b_like()); });
   });
 }
 
