@@ -1,5 +1,7 @@
 #include "onnx/operators/common.h"
 
+#include "ops/codes.h"
+
 namespace treadle::onnx {
 
 Axes axis_range(int64_t first, int64_t end) {
@@ -29,6 +31,12 @@ void require_rank(const Value& x, int least, int most, std::string_view what) {
   if (x.rank() >= least && x.rank() <= most) return;
   fail("{} must have rank {}, got the shape {}", what,
        least == most ? formatted("{}", least) : formatted("{} to {}", least, most), describe(x.shape()));
+}
+
+DType type_of(const Call& call, size_t input) { return call.datum(input).coded.value_or(call.input(input).dtype()); }
+
+Value decoded(const Call& call, size_t input) {
+  return call.datum(input).coded ? decode(call.input(input), type_of(call, input)) : call.input(input);
 }
 
 Value as_scalar(const Value& x) { return reshape(x, {}); }

@@ -26,6 +26,10 @@ Value along_axis(const Value& vector, int axis, int rank);
 
 void require_rank(const Value& x, int least, int most, std::string_view what);
 
+/// The type and the values of an input that may be coded. A coded one comes as float32 or int32.
+DType type_of(const Call& call, size_t input);
+Value decoded(const Call& call, size_t input);
+
 /// A tensor of one element, with rank 0.
 Value as_scalar(const Value& x);
 

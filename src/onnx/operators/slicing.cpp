@@ -135,7 +135,6 @@ void add_slicing(Registry& registry) {
   registry.add("Concat", [](Call& call) { return concat(call.inputs(), call.integer("axis")); }, Codes::moved);
   registry.add(
       "Gather", [](Call& call) { return take(call.input(0), call.input(1), call.integer("axis", 0)); }, Codes::moved);
-  registry.add("Cast", [](Call& call) { return cast(call.input(0), call.dtype("to")); });
   registry.add("Pad", pad_node);
   registry.add("Slice", slice_node, Codes::moved);
   registry.add("Split", split_node, Codes::moved);

@@ -8,7 +8,6 @@
 namespace treadle::onnx {
 namespace {
 
-constexpr int64_t oldest_opset = 6;
 constexpr int64_t newest_opset = 27;
 
 }  // namespace
@@ -148,9 +147,6 @@ Slots ProgramBuilder::add_node(const Node& node, const Scope& scope) {
   }
   const auto opset = scope.opsets->find(node.domain);
   require<FileError>(opset != scope.opsets->end(), "the model imports no opset for the domain '{}'", node.domain);
-  require<Unsupported>(!node.domain.empty() || opset->second >= oldest_opset,
-                       "opset {} is older than {}; upgrade the model with onnx.version_converter", opset->second,
-                       oldest_opset);
   // Constants are there in every segment, so no boundary has to carry them.
   if (name == "Constant") {
     Call call(node, opset->second, {});

@@ -1,0 +1,103 @@
+#include "ops/ordering.h"
+
+#include <algorithm>
+
+#include "onnx/operators/common.h"
+
+namespace treadle::onnx {
+namespace {
+
+Value accumulate(Call& call, Value (*running)(const Value&, int64_t), int identity) {
+  Value x = call.input(0);
+  const int axis = normalize_axis(call.fixed_scalar(call.input(1)), x.rank());
+  const Expr size = x.shape()[axis];
+  const auto oriented = [&](const Value& line) {
+    return call.flag("reverse") ? slice(line, axis, size - 1, size, -1) : line;
+  };
+  x = oriented(x);
+  if (call.flag("exclusive")) {
+    std::vector<Expr> before(x.rank());
+    std::vector<Expr> after(x.rank());
+    before[axis] = 1;
+    after[axis] = -1;
+    x = pad(x, before, after, scalar(x.dtype(), identity));
+  }
+  return oriented(running(x, axis));
+}
+
+Results top_k(Call& call) {
+  const Value x = call.input(0);
+  const int axis = normalize_axis(call.integer("axis", -1), x.rank());
+  const Expr k = call.has(1) ? call.size(call.input(1)) : call.integer("k");
+  require(hints().decide(within(k, x.shape()[axis] + 1)), "k is out of range for axis {} of the shape {}", axis,
+          describe(x.shape()));
+  const Value positions = slice(argsort(x, axis, call.flag("largest", true)), axis, 0, k);
+  return {take_along_axis(x, positions, axis), cast(positions, DType::i64)};
+}
+
+/// Where a boolean vector is true. The host reads how many there are.
+Value true_positions(Call& call, const Value& mask) {
+  const Expr count = call.size(sum(cast(mask, DType::i64), {0}));
+  return cast(slice(argsort(mask, 0, true), 0, 0, count), DType::i64);
+}
+
+Value flattened(const Value& x) { return reshape(x, {x.size()}); }
+
+Value non_zero(Call& call) {
+  const Value x = call.input(0);
+  const Value positions = expand_dims(true_positions(call, cast(flattened(x), DType::boolean)), {0});
+  std::vector<Value> coordinates{slice(positions, 0, 0, 0)};
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    coordinates.push_back(positions / size_value(sym::product(sizes_of(x, axis + 1, x.rank()))) %
+                          size_value(x.shape()[axis]));
+  }
+  return concat(coordinates, 0);
+}
+
+Value compress(Call& call) {
+  const Value x = call.has_attribute("axis") ? call.input(0) : flattened(call.input(0));
+  require_rank(call.input(1), 1, 1, "the condition");
+  return take(x, true_positions(call, call.input(1)), call.integer("axis", 0));
+}
+
+Results unique(Call& call) {
+  const Value x = call.has_attribute("axis") ? call.input(0) : flattened(call.input(0));
+  const int axis = normalize_axis(call.integer("axis", 0), x.rank());
+  const Expr count = x.shape()[axis];
+  Axes axes = axis_range(0, x.rank());
+  std::rotate(axes.begin(), axes.begin() + axis, axes.begin() + axis + 1);
+  const Value moved = transpose(x, axes);
+  const Value rows = reshape(moved, {count, sym::product(sizes_of(moved, 1, x.rank()))});
+  // Stable sorts from the last column to the first put the rows in lexicographic order.
+  Value order = iota(DType::i64, {count}, 0);
+  for (int64_t column = hints().fix(rows.shape()[1]); column-- > 0;) {
+    order = take(order, argsort(take(flattened(slice(rows, 1, column, 1)), order, 0), 0), 0);
+  }
+  const Value sorted = take(rows, order, 0);
+  const Value differs = max(cast(not_equal(sorted, pad(sorted, {1, 0}, {-1, 0})), DType::i32), {1});
+  const Value starts_group = (flattened(differs) > 0) | equal(iota(DType::i64, {count}, 0), 0);
+  const Value starts = true_positions(call, starts_group);
+  Value firsts = take(order, starts, 0);
+  Value groups = take(cumulative_sum(cast(starts_group, DType::i64), 0) - 1, argsort(order, 0), 0);
+  Value counts = pad(starts, {-1}, {1}, size_value(count)) - starts;
+  if (!call.flag("sorted", true)) {
+    const Value by_appearance = argsort(firsts, 0);
+    firsts = take(firsts, by_appearance, 0);
+    counts = take(counts, by_appearance, 0);
+    groups = cast(take(argsort(by_appearance, 0), groups, 0), DType::i64);
+  }
+  return {take(x, firsts, axis), firsts, groups, counts};
+}
+
+}  // namespace
+
+void add_ordering(Registry& registry) {
+  registry.add("Compress", compress);
+  registry.add("CumProd", [](Call& call) { return accumulate(call, cumulative_prod, 1); });
+  registry.add("CumSum", [](Call& call) { return accumulate(call, cumulative_sum, 0); });
+  registry.add("NonZero", non_zero);
+  registry.add("TopK", top_k);
+  registry.add("Unique", unique);
+}
+
+}  // namespace treadle::onnx
