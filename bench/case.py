@@ -31,6 +31,8 @@ class Problem:
     dimensions: dict[str, int] = field(default_factory=dict)
     # Long calls need few sets of inputs, and a graph of many would be slow to build.
     most_input_sets: int = 128
+    # The peers cannot put several calls in one submission, so Treadle may not either.
+    submits_each_call: bool = False
     flops: int = 0
 
 

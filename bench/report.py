@@ -3,6 +3,7 @@
 import json
 import statistics
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 
 from bench.trial import Measurement, Result
@@ -49,6 +50,16 @@ def print_result(result: Result) -> None:
 
 
 def print_score(suite: str, results: Sequence[Result]) -> None:
+    """Ratios to another of Treadle's devices mean something else, so a suite that has both kinds has two scores."""
+    is_own = [(fastest_peer(result)[0] or "").startswith("Treadle") for result in results]
+    if any(is_own) and not all(is_own):
+        print_mean(suite, [result for result, own in zip(results, is_own, strict=True) if not own])
+        print_mean(f"{suite} against Treadle", list(compress(results, is_own)))
+    else:
+        print_mean(suite, results)
+
+
+def print_mean(suite: str, results: Sequence[Result]) -> None:
     if ratios := [each for each in map(ratio, results) if each]:
         score = statistics.geometric_mean(ratios)
         print(

@@ -2,8 +2,10 @@
 
 import statistics
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 
@@ -38,7 +40,20 @@ class Replay:
         return statistics.median(self.seconds(repeats) for _ in range(SAMPLES)) / self.calls * 1e6
 
 
+class ResidentPeer(ABC):
+    """A peer whose tensors PyTorch cannot see. It is called once, to be checked, before `replay`."""
+
+    @abstractmethod
+    def __call__(self, *inputs: torch.Tensor) -> torch.Tensor: ...
+
+    @abstractmethod
+    def replay(self, input_sets: Sequence[Sequence[torch.Tensor]]) -> Replay: ...
+
+
 def replay_of_peer(function: Function, input_sets: Sequence[Sequence[torch.Tensor]]) -> Replay:
+    if isinstance(function, ResidentPeer):
+        return function.replay(input_sets)
+
     def run() -> list[torch.Tensor]:
         return [function(*inputs) for inputs in input_sets]
 
@@ -51,11 +66,16 @@ def replay_of_peer(function: Function, input_sets: Sequence[Sequence[torch.Tenso
     return Replay(graph.replay, torch.cuda.synchronize, len(input_sets), outputs)
 
 
-def replay_of_model(model: treadle.Model, feeds: Sequence[dict[str, treadle.Tensor]]) -> Replay:
+def replay_of_model(
+    model: treadle.Model, feeds: Sequence[dict[str, treadle.Tensor]], submits_each_call: bool
+) -> Replay:
     def run() -> list[dict[str, treadle.Tensor]]:
         return [model.run(inputs) for inputs in feeds]
 
     # Peers on the CPU pay for each call, so Treadle does too.
     if model.device.backend == "cpu":
         return Replay(run, model.device.synchronize, len(feeds))
+    if submits_each_call:
+        recordings = [model.device.record(partial(model.run, inputs)) for inputs in feeds]
+        return Replay(lambda: [each.replay() for each in recordings], model.device.synchronize, len(feeds))
     return Replay(model.device.record(run).replay, model.device.synchronize, len(feeds))

@@ -147,7 +147,8 @@ class Trial:
         input_sets = [self.problem.draw_inputs() for _ in range(sets)]
         for measurement, model in self.models:
             with noting_failure(measurement):
-                replay = replay_of_model(model, [self.feed(model, inputs) for inputs in input_sets])
+                feeds = [self.feed(model, inputs) for inputs in input_sets]
+                replay = replay_of_model(model, feeds, self.problem.submits_each_call)
                 measurement.microseconds = replay.microseconds_a_call()
         for measurement, function in self.peers:
             with noting_failure(measurement):

@@ -1,4 +1,4 @@
-from bench.suites import cpu, dnn, gemm, models, pool, recurrent, vulkan
+from bench.suites import cpu, dnn, gemm, models, pool, recurrent, vulkan, webgpu
 
 SUITES = {
     "gemm": gemm.cases,
@@ -8,6 +8,7 @@ SUITES = {
     "models": models.cases,
     "cpu": cpu.cases,
     "vulkan": vulkan.cases,
+    "webgpu": webgpu.cases,
 }
 # A suite that is named after a device runs on it, alone. The others run on cuda.
-DEVICE_SUITES = {"cpu", "vulkan"}
+DEVICE_SUITES = {"cpu", "vulkan", "webgpu"}
