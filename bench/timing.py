@@ -77,5 +77,10 @@ def replay_of_model(
         return Replay(run, model.device.synchronize, len(feeds))
     if submits_each_call:
         recordings = [model.device.record(partial(model.run, inputs)) for inputs in feeds]
-        return Replay(lambda: [each.replay() for each in recordings], model.device.synchronize, len(feeds))
+
+        def replay_each() -> None:
+            for recording in recordings:
+                recording.replay()
+
+        return Replay(replay_each, model.device.synchronize, len(feeds))
     return Replay(model.device.record(run).replay, model.device.synchronize, len(feeds))

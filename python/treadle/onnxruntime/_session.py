@@ -83,7 +83,7 @@ class InferenceSession:
     def run(
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: RunOptions | None = None
     ) -> list[Any]:
-        """Gives the outputs named, or else all, as fresh arrays. A sequence is a list, and an absent optional is None."""
+        """The outputs named, or else all, as fresh arrays. A sequence is a list, and an absent optional is None."""
         wanted, outputs = self.__outputs_named(output_names), self.__run(input_feed, run_options)
         return [as_numpy(info, outputs) for info in wanted]
 
