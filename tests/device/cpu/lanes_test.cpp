@@ -13,7 +13,6 @@
 namespace treadle::testing {
 namespace {
 
-using kernel::Buffer;
 using kernel::Builder;
 using kernel::Condition;
 using kernel::Index;
