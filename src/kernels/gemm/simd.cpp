@@ -43,10 +43,10 @@ std::vector<Config> simd_configurations(const Sizes& sizes, const Capabilities& 
   const int threads = capabilities.compute_units;
   // A thread takes neighbouring tiles, so this gives it its own part of the larger operand.
   const bool rows_first = m < n;
-  const bool lacks_panels = rows_first && batch * ceil_div(n, 64) < threads;
+  const bool lacks_tiles = batch * ceil_div(m, 12) * ceil_div(n, 64) < threads;
   // A shallow product spends its time on the epilogue's memory, which is fetched ahead only along long rows.
-  const bool is_shallow = !rows_first && bucket(sizes.k) <= 256;
-  const int best = lacks_panels ? 32 : is_shallow ? 256 : 64;
+  const bool is_shallow = m >= 96 && bucket(sizes.k) <= 256;
+  const int best = lacks_tiles ? 32 : is_shallow ? 256 : 64;
 
   std::vector<Config> space;
   for (const int64_t widest : {best, 32, 64, 128, 256}) {

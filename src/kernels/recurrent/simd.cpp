@@ -120,7 +120,8 @@ int rows_for(const RecurrentProblem& problem, int64_t width, int64_t tiles) {
 std::vector<Config> step_configurations(const RecurrentProblem& problem, const Capabilities& capabilities,
                                         sym::Hints&) {
   const auto tiles_across = [&](int width) { return problem.directions() * ceil_div(problem.hidden, width); };
-  const bool is_wide = tiles_across(64) >= capabilities.compute_units && problem.hidden > 32;
+  const bool is_wide =
+      tiles_across(64) * ceil_div(problem.usual_batch, 4) >= capabilities.compute_units && problem.hidden > 32;
   std::vector<Config> space;
   for (const int width : {is_wide ? 64 : 32, is_wide ? 32 : 64, 16})
     space.push_back(
