@@ -107,7 +107,8 @@ class ResidentLayer {
   Index member(const Builder& k) const { return k.workgroup_index() % shape_.members; }
 
   std::unique_ptr<RecurrentProduct> load_weights(const Builder& k, const RecurrentTile& tile) const {
-    if (schedule_.multiplier == Multiplier::teams) return std::make_unique<TeamProduct>(k, problem_, weights_, schedule_.team, tile);
+    if (schedule_.multiplier == Multiplier::teams)
+      return std::make_unique<TeamProduct>(k, problem_, weights_, schedule_.team, tile);
     return std::make_unique<FragmentProduct>(k, problem_, weights_, schedule_.fragments, tile);
   }
 
