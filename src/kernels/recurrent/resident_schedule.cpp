@@ -48,6 +48,7 @@ bool plan_teams(const RecurrentProblem& problem, const Capabilities& capabilitie
       runs * registers_per_run <= registers
           ? runs
           : std::max(registers - std::max(registers_per_run, for_loads_in_flight), 0) / registers_per_run;
+  if (capabilities.slow_compiler) team.register_runs = std::min(team.register_runs, 1);
   const int64_t run_bytes = byte_size(problem.dtype(), int64_t{lines} * run * schedule.invocations);
   team.shared_runs = static_cast<int>(std::min<int64_t>(runs - team.register_runs, shared / run_bytes));
   return true;
