@@ -25,8 +25,9 @@ double team_cycles(const RecurrentProblem& problem, const ResidentSchedule& sche
   const auto runs = static_cast<double>(ceil_div(problem.hidden, int64_t{team.lanes} * run_length(problem)));
   const double lines = problem.cell.gates() * team.units;
   const double line_bytes = lines * run_length(problem) * byte_width(problem.dtype()) * schedule.invocations;
-  const double products = issue_turns(schedule) * runs * team.rows * (4 * lines + 1);
-  const double reads = subgroups * runs * team.rows * (team.lanes >= 32 ? 4 : 2) + team.shared_runs * line_bytes / 128;
+  // The half turn is for stalls, which more subgroups hide better.
+  const double products = (issue_turns(schedule) + 0.5) * runs * team.rows * (4 * lines + 1);
+  const double reads = subgroups * runs * team.rows * (team.lanes >= 16 ? 4 : 2) + team.shared_runs * line_bytes / 128;
   const double streamed_runs = runs - team.register_runs - team.shared_runs;
   const double streaming = streamed_runs > 0 ? 400 + streamed_runs * line_bytes / 24 : 0;
 
@@ -51,7 +52,7 @@ double exchange_cycles(const ResidentSchedule& schedule) {
   const ExchangeShape& exchange = schedule.exchange;
   const auto bytes = static_cast<double>(byte_size(exchange.dtype, int64_t{exchange.rows} * exchange.width()));
   if (schedule.reach == Reach::workgroup) return 60;
-  return schedule.reach == Reach::cluster ? 350 + bytes / 8 : 1300 + bytes / 28;
+  return schedule.reach == Reach::cluster ? 350 + bytes / 8 : 1100 + 4 * exchange.members + bytes / 28;
 }
 
 double step_cycles(const RecurrentProblem& problem, const Capabilities& capabilities,
@@ -123,7 +124,7 @@ std::vector<ResidentCandidate> resident_candidates(const RecurrentProblem& probl
 double stepwise_cycles(const RecurrentProblem& problem, const Capabilities& capabilities) {
   const double weights =
       1.0 * problem.directions() * problem.cell.gates() * problem.hidden * problem.hidden / capabilities.compute_units;
-  const double products_a_cycle = bit_width(problem.dtype()) == 16 && !capabilities.matrix_shapes.empty() ? 512 : 56;
+  const double products_a_cycle = bit_width(problem.dtype()) == 16 && !capabilities.matrix_shapes.empty() ? 110 : 50;
   return 6000.0 * static_cast<double>(problem.cell.rounds().size()) +
          weights *
              std::max(byte_width(problem.dtype()) / 16.0, static_cast<double>(problem.usual_batch) / products_a_cycle);

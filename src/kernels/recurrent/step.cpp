@@ -17,8 +17,10 @@ std::vector<Config> configurations(const RecurrentProblem& problem, const Capabi
   const int64_t runs = ceil_div(problem.hidden, run_length(problem));
   const int lanes = capabilities.simd_loops ? 1 : static_cast<int>(std::min<int64_t>(ceil_power_of_two(runs), widest));
   const auto rows = static_cast<int>(std::min<int64_t>(ceil_power_of_two(problem.usual_batch), 8));
+  // With many rows, reading them costs more than reading the weights, so two units share it.
+  const int units = rows >= 8 ? 2 : 1;
   std::vector<Config> space;
-  for (TeamShape shape : {TeamShape{lanes, 1, rows}, {lanes, 2, rows}, {std::min(lanes, 2), 1, 2}}) {
+  for (TeamShape shape : {TeamShape{lanes, units, rows}, {lanes, 3 - units, rows}, {std::min(lanes, 2), 1, 2}}) {
     while (team_sum_bytes(problem, capabilities, shape, invocations) > capabilities.max_shared_bytes) shape.rows /= 2;
     space.push_back({{"lanes", shape.lanes}, {"units", shape.units}, {"rows", shape.rows}});
   }

@@ -53,7 +53,8 @@ const Variant<RecurrentProblem> step_matmul_recurrent{
     .name = "step_matmul",
     .applies = [](const RecurrentProblem&, const Capabilities&) -> Condition { return true; },
     .preferred = [](const RecurrentProblem& problem, const Capabilities& capabilities) -> Condition {
-      return capabilities.simd_loops || problem.usual_batch > 16;
+      const bool has_matrix_units = bit_width(problem.dtype()) == 16 && !capabilities.matrix_shapes.empty();
+      return capabilities.simd_loops || problem.usual_batch > (has_matrix_units ? 16 : 128);
     },
     .build = build,
 };
