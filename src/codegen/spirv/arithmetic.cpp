@@ -105,6 +105,21 @@ Word Emitter::float_from_half(Word bits) {
   return uncontracted(module_.value(spv::OpFConvert, module_.float_type(32), {half}));
 }
 
+/// NVIDIA's compiler drops a narrowing that is widened again. It cannot if the bits meet a zero that it does not know.
+Word Emitter::hide_rounding(const Instruction& cast) {
+  const DType from = operand_type(cast, 0).dtype;
+  const Instruction* origin = &kernel_[cast.operands[0]];
+  if (origin->op == Op::extract) origin = &kernel_[origin->operands[0]];
+  const Instruction* memory = origin->op == Op::load ? &kernel_[origin->operands[0]] : nullptr;
+  const bool is_input = memory != nullptr && memory->op == Op::global && !memory->attribute<bool>(1);
+  const bool widens = is_float(from) && is_float(cast.type.dtype) && bit_width(from) < bit_width(cast.type.dtype);
+  if (!widens || is_input) return operand(cast, 0);
+  const Word bits =
+      module_.value(spv::OpBitwiseOr, module_.integer_type(),
+                    {emit_bitcast(operand(cast, 0), from, DType::u32), builtin(spv::BuiltInWorkgroupId, 2)});
+  return emit_bitcast(bits, DType::u32, from);
+}
+
 Word Emitter::emit_cast(Word value, DType from, DType to) {
   const Word type = scalar_type(to);
   const auto convert = [&](spv::Op opcode) { return module_.value(opcode, type, {value}); };

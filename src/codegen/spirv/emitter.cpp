@@ -125,7 +125,7 @@ Words Emitter::emit(ir::Id id) {
       return {emit_cast(builtin(spv::BuiltInWorkgroupId, axis), DType::u32, dtype)};
     }
     case Op::local_index: return {emit_cast(local_index(), DType::u32, dtype)};
-    case Op::cast: return {emit_cast(operand(instruction, 0), operand_type(instruction, 0).dtype, dtype)};
+    case Op::cast: return {emit_cast(hide_rounding(instruction), operand_type(instruction, 0).dtype, dtype)};
     case Op::bitcast: return {emit_bitcast(operand(instruction, 0), operand_type(instruction, 0).dtype, dtype)};
     case Op::vector: return emit_vector(instruction);
     case Op::extract: return {emit_extract(instruction)};

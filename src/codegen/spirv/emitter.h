@@ -54,6 +54,7 @@ class Emitter {
   Word real_arithmetic(const Instruction& instruction, const Words& operands);
   Word integer_arithmetic(const Instruction& instruction, const Words& operands);
   Word boolean_arithmetic(const Instruction& instruction, const Words& operands);
+  Word hide_rounding(const Instruction& cast);
   Word emit_cast(Word value, DType from, DType to);
   Word emit_bitcast(Word value, DType from, DType to);
   Word half_from_float(Word value);
@@ -78,7 +79,7 @@ class Emitter {
   Word emit_shuffle(const Instruction& shuffle);
   Word element_type(DType dtype);
   Word fragment_type(const ir::Type& type);
-  void require_known_layout() const;
+  Word place_in_fragment(const ir::Type& type, Word element) const;
   Word assemble_fragment(const Instruction& vector);
   Word fragment_element(const Instruction& extract);
   Words emit_fragment(const Instruction& instruction);

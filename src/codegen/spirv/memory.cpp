@@ -53,7 +53,9 @@ bool is_atomic_word(const ir::Kernel& kernel, const ir::Instruction& access, con
 
 int Emitter::piece_bytes(ir::Id memory, const ir::Type& accessed) const {
   const bool has_views = kernel_[memory].op == Op::global || (kernel_[memory].op == Op::shared && target_.shared_views);
-  return std::min(byte_width(accessed.dtype) * (has_views ? accessed.lanes : 1), widest_piece);
+  const int whole = byte_width(accessed.dtype) * accessed.lanes;
+  // NVIDIA's driver garbles a pair of bytes that moves as one 16-bit integer.
+  return has_views && whole >= 4 ? std::min(whole, widest_piece) : byte_width(accessed.dtype);
 }
 
 const Emitter::View& Emitter::view(ir::Id memory, int bytes) {

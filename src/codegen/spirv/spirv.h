@@ -8,6 +8,12 @@
 
 namespace treadle::spirv {
 
+/// Where a driver keeps a lane's part of one type of fragment.
+struct FragmentOrder {
+  ir::Type type;
+  std::vector<uint32_t> places;  ///< For each element, as `ir::fragment_position` numbers them.
+};
+
 /// What a Vulkan 1.3 device may offer besides its `Capabilities`.
 struct Target {
   bool small_types = false;  ///< 8- and 16-bit integers and f16, in every kind of memory.
@@ -21,6 +27,8 @@ struct Target {
   int keeps_special_values = 0;  ///< NaN, infinities and negative zero.
   int keeps_subnormals = 0;
   int rounds_to_even = 0;
+
+  std::vector<FragmentOrder> fragment_orders;  ///< A type that is not listed keeps its elements in order.
 };
 
 /// A compute shader named "main". Buffer i is binding i of set 0. The scalars follow each other as 32-bit words, in

@@ -1,4 +1,6 @@
 // Shuffles and cooperative matrices.
+#include <algorithm>
+
 #include "base/error.h"
 #include "codegen/spirv/emitter.h"
 
@@ -46,32 +48,34 @@ Word Emitter::fragment_type(const ir::Type& type) {
                        module_.integer(type.columns), module_.integer(matrix_use(type.role))});
 }
 
-void Emitter::require_known_layout() const {
+Word Emitter::place_in_fragment(const ir::Type& type, Word element) const {
   require<Unsupported>(
       capabilities_.known_fragment_layout,
       "kernel {} uses the elements of a fragment, whose layout this device hides; go through shared memory",
       kernel_.name);
+  const auto order = std::ranges::find(target_.fragment_orders, type, &FragmentOrder::type);
+  return order != target_.fragment_orders.end() ? order->places.at(element) : element;
 }
 
 Word Emitter::assemble_fragment(const Instruction& vector) {
-  require_known_layout();
   const Word type = fragment_type(vector.type);
   Word fragment = 0;
   for (Word i = 0; i < vector.operands.size(); ++i) {
+    const Word place = place_in_fragment(vector.type, i);
     Word element = operand(vector, i);
     if (bit_width(vector.type.dtype) == 16)
       element =
           bitcast(module_.value(spv::OpUConvert, module_.integer_type(16), {element}), element_type(vector.type.dtype));
     fragment = i == 0 ? module_.value(spv::OpCompositeConstruct, type, {element})
-                      : module_.value(spv::OpCompositeInsert, type, {element, fragment, i});
+                      : module_.value(spv::OpCompositeInsert, type, {element, fragment, place});
   }
   return fragment;
 }
 
 Word Emitter::fragment_element(const Instruction& extract) {
-  require_known_layout();
-  const Word element = module_.value(spv::OpCompositeExtract, element_type(extract.type.dtype),
-                                     {operand(extract, 0), extract.attribute<Word>(0)});
+  const Word element =
+      module_.value(spv::OpCompositeExtract, element_type(extract.type.dtype),
+                    {operand(extract, 0), place_in_fragment(operand_type(extract, 0), extract.attribute<Word>(0))});
   if (bit_width(extract.type.dtype) != 16) return element;
   return module_.value(spv::OpUConvert, module_.integer_type(), {bitcast(element, module_.integer_type(16))});
 }

@@ -27,7 +27,8 @@ std::shared_ptr<Device> open(int ordinal, Settings& settings) {
   if (adapter.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY && !adapter.capabilities.matrix_shapes.empty()) {
     // The probe reads elements, which only this lets it do.
     adapter.capabilities.known_fragment_layout = true;
-    adapter.capabilities.known_fragment_layout = has_known_fragment_layout(*device);
+    adapter.target.fragment_orders = find_fragment_orders(*device);
+    adapter.capabilities.known_fragment_layout = !adapter.target.fragment_orders.empty();
   }
   return device;
 }

@@ -139,7 +139,11 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
   std::vector<Tile> tiles{
       {128, 128, 2, 4, 64}, {128, 64, 2, 2, 64}, {64, 64, 2, 2, deep}, {128, 32, 4, 1, 64}, {32, 32, 2, 2, deep}};
   if (capabilities.slow_compiler) tiles = {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
-  for (const Tile& tile : tiles) {
+  for (Tile tile : tiles) {
+    // Through registers only one block is in flight, so a deep one hides more latency than a second stage.
+    const Tile deeper{tile.m, tile.n, tile.subgroups_m, tile.subgroups_n, deep};
+    if (!capabilities.async_copy && !capabilities.slow_compiler && stages_for(deeper, shape, capabilities) > 0)
+      tile = deeper;
     const int sums_a_lane =
         tile.m * tile.n / tile.subgroups() / capabilities.subgroup_width * byte_width(shape.accumulator) / 4;
     const int stages = stages_for(tile, shape, capabilities);
