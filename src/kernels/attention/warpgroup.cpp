@@ -233,15 +233,20 @@ const Variant<AttentionProblem> warpgroup_attention{
         [](const AttentionProblem& problem, const Capabilities& capabilities) {
           return capabilities.warpgroup_mma && capabilities.tensor_copy && problem.key_count() > 0;
         },
-    .preferred = [](const AttentionProblem& problem,
-                    const Capabilities&) { return problem.key_count() > 256 && problem.query_count() > 64; },
+    .preferred =
+        [](const AttentionProblem& problem, const Capabilities& capabilities) {
+          const Index all_queries = sym::product(problem.batch_shape()) * problem.query_count();
+          return problem.query_count() > 64 &&
+                 (problem.key_count() > 512 || all_queries >= queries * capabilities.compute_units);
+        },
     .configurations =
         [](const AttentionProblem& problem, const Capabilities&, sym::Hints&) {
-          // A bias takes the registers of half the scores.
-          const int keys = problem.bias ? 64 : 128;
-          return std::vector<Config>{{{"keys", keys}, {"stages", 2}, {"turns", 1}},
-                                     {{"keys", keys}, {"stages", 2}, {"turns", 0}},
-                                     {{"keys", 64}, {"stages", 4}, {"turns", 1}}};
+          std::vector<Config> space{{{"keys", 64}, {"stages", 4}, {"turns", 1}},
+                                    {{"keys", 64}, {"stages", 4}, {"turns", 0}}};
+          // Wide sums or a bias leave no registers for more scores.
+          if (!problem.bias && (problem.values.shape.back() <= panel).always())
+            space.push_back({{"keys", 128}, {"stages", 2}, {"turns", 1}});
+          return space;
         },
     .build = build,
 };

@@ -161,7 +161,8 @@ const Variant<ConvProblem> warpgroup_conv{
     },
     .preferred =
         [](const ConvProblem& problem, const Capabilities&) {
-          return problem.taps() <= 1 || problem.group_channels() * 2 >= channel_block(problem);
+          return problem.taps() <= 1 ||
+                 round_up(problem.group_channels(), channel_run(problem)) * 3 >= channel_block(problem);
         },
     .configurations =
         [](const ConvProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {

@@ -1,49 +1,65 @@
-// Copies each window into a row, and multiplies matrices. With very few channels, as in an image, that costs less than
-// padding every tap's channels to a whole vector, as long as the windows hardly overlap.
+// With very few channels, as in an image, padding each tap's channels to a whole vector wastes most of the work. So the
+// window's inner axes are first copied into the channels, which leaves a convolution along one axis, or along none.
+#include <algorithm>
+
 #include "kernels/conv/conv.h"
-#include "kernels/matmul/matmul.h"
 
 namespace treadle::kernels {
 namespace {
 
-void build(Recipe& recipe, const ConvProblem& problem, const Config&) {
-  const Index pixels = sym::product(problem.pixel_shape());
-  const Index channels = problem.group_channels();
-  const Index terms = problem.taps() * channels;
-  const DType dtype = problem.x.dtype;
-  const Input windows{dtype,
-                      {pixels, terms},
-                      {0, 1},
-                      std::nullopt,
-                      problem.x.constant,
-                      [&](const Builder& k, const Coordinates& at, const Condition& guard) {
-                        const ConvProblem::Read read =
-                            problem.input_at(problem.output_at(at[0], 0), at[1] % channels, at[1] / channels);
-                        return problem.x.load(k, read.at, guard && read.inside);
-                      }};
-  const Input weights{dtype,
-                      {terms, problem.group_outputs()},
-                      {1, 0},
-                      std::nullopt,
-                      problem.w.constant,
-                      [&](const Builder& k, const Coordinates& at, const Condition& guard) {
-                        return problem.w.load(k, problem.weight_at(at[1], at[0] % channels, at[0] / channels), guard);
-                      }};
-  const Output products{dtype,
-                        {pixels, problem.group_outputs()},
-                        {0, 1},
-                        true,
-                        [&](const Builder& k, const Coordinates& at, const Value& value, const Condition& guard) {
-                          problem.y.store(k, problem.output_at(at[0], at[1]), value, guard);
-                        }};
-  matmul(recipe, {windows, weights, products, problem.tf32});
+/// Unfolding an axis copies each element once for every window that holds it, so the outermost stays unless its windows
+/// hardly overlap.
+size_t kept_axes(const ConvProblem& problem) {
+  const bool overlaps = (problem.w.shape[2] * 2 > problem.axes[0].stride * 3).always();
+  return overlaps && problem.axes.size() > 1 ? 1 : 0;
 }
 
-Condition is_preferred(const ConvProblem& problem, const Capabilities& capabilities) {
-  int64_t window_spacing = 1;
-  for (const ConvAxis& axis : problem.axes) window_spacing *= axis.stride;
-  return !capabilities.simd_loops && problem.group_channels() * 2 <= gemm::run_length(problem.x.dtype) &&
-         problem.taps() <= 3 * window_spacing;
+Shape unfolded_window(const ConvProblem& problem) {
+  return {problem.w.shape.begin() + 2 + kept_axes(problem), problem.w.shape.end()};
+}
+
+Shape unfolded_input_shape(const ConvProblem& problem) {
+  Shape shape = problem.y.shape;
+  shape[1] = sym::product(unfolded_window(problem)) * problem.group_channels();
+  if (kept_axes(problem) == 1) shape[2] = problem.x.shape[2];
+  return shape;
+}
+
+void build(Recipe& recipe, const ConvProblem& problem, const Config&) {
+  const size_t first = 2 + kept_axes(problem);
+  const Index channels = problem.group_channels();
+  const auto offsets_of = [&](const Index& channel) {
+    return sym::unflatten(channel / channels, unfolded_window(problem));
+  };
+
+  ConvProblem unfolded = problem;
+  unfolded.x = {problem.x.dtype,
+                unfolded_input_shape(problem),
+                sym::channels_last_order(problem.x.shape.size()),
+                std::nullopt,
+                problem.x.constant,
+                [&](const Builder& k, Coordinates at, Condition guard) {
+                  const Coordinates offsets = offsets_of(at[1]);
+                  at[1] = at[1] % channels;
+                  for (size_t i = first; i < at.size(); ++i) {
+                    const ConvAxis& axis = problem.axes[i - 2];
+                    at[i] = at[i] * axis.stride + offsets[i - first] * axis.dilation - axis.pad_before;
+                    guard = guard && within(at[i], problem.x.shape[i]);
+                  }
+                  return problem.x.load(k, at, guard);
+                }};
+  unfolded.w.strided.reset();
+  unfolded.w.shape[1] = unfolded.x.shape[1];
+  unfolded.w.load = [&](const Builder& k, Coordinates at, const Condition& guard) {
+    std::ranges::copy(offsets_of(at[1]), at.begin() + first);
+    at[1] = at[1] % channels;
+    return problem.w.load(k, at, guard);
+  };
+  for (size_t i = first; i < problem.w.shape.size(); ++i) {
+    unfolded.w.shape[i] = 1;
+    unfolded.axes[i - 2] = {};
+  }
+  conv(recipe, unfolded);
 }
 
 }  // namespace
@@ -52,12 +68,16 @@ const Variant<ConvProblem> unfold_conv{
     .name = "unfold",
     .applies =
         [](const ConvProblem& problem, const Capabilities& capabilities) {
-          const Index terms = problem.taps() * problem.group_channels();
-          const Index copied = sym::product(problem.pixel_shape()) * round_up(terms, gemm::run_length(problem.x.dtype));
-          return problem.groups == 1 && terms > 0 &&
-                 copied <= capabilities.max_buffer_bytes / byte_width(problem.x.dtype);
+          Shape copied = unfolded_input_shape(problem);
+          copied[1] = round_up(copied[1], gemm::run_length(problem.x.dtype));
+          return problem.groups == 1 && problem.group_channels() > 0 && sym::product(unfolded_window(problem)) > 1 &&
+                 sym::product(copied) <= capabilities.max_buffer_bytes / byte_width(problem.x.dtype);
         },
-    .preferred = is_preferred,
+    .preferred =
+        [](const ConvProblem& problem, const Capabilities& capabilities) {
+          return !capabilities.simd_loops && problem.group_channels() * 2 <= gemm::run_length(problem.x.dtype) &&
+                 sym::product(unfolded_window(problem)) <= 16 * problem.axes.back().stride;
+        },
     .build = build,
 };
 

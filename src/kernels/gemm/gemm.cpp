@@ -39,15 +39,22 @@ Source Source::in_memory(const Memory& memory, bool along_depth, decltype(addres
 
 void split_depth(Recipe& recipe, const Problem& problem, int parts, FunctionRef<void(const Problem&)> build) {
   if (parts == 1) return build(problem);
-  const Sizes& whole = problem.sizes;
-  const Index part_depth = round_up(ceil_div(whole.k, parts), 32);
+  const Index& depth = problem.sizes.k;
+  add_parts(
+      recipe, problem.sizes, problem.store, parts, round_up(ceil_div(depth, parts), 32),
+      [&](const Sizes& part, const Store& store) {
+        build({part, in_parts(problem.a, parts, part.k, depth), in_parts(problem.b, parts, part.k, depth), store});
+      });
+}
+
+void add_parts(Recipe& recipe, const Sizes& whole, const Store& store, int parts, const Index& part_depth,
+               FunctionRef<void(const Sizes&, const Store&)> build) {
+  if (parts == 1) return build(whole, store);
   const Strided partials =
       recipe.scratch(compute_type(whole.dtype), {whole.batch * parts, whole.m, whole.n}, {0, 1, 2});
-  build({{whole.batch * parts, whole.m, whole.n, part_depth, whole.dtype, whole.tf32},
-         in_parts(problem.a, parts, part_depth, whole.k),
-         in_parts(problem.b, parts, part_depth, whole.k),
-         [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
-             const Condition& guard) { partials.memory.in(k).store(partials.index({batch, m, n}), value, guard); }});
+  build({whole.batch * parts, whole.m, whole.n, part_depth, whole.dtype, whole.tf32},
+        [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
+            const Condition& guard) { partials.memory.in(k).store(partials.index({batch, m, n}), value, guard); });
   for_each_element(recipe, "add_parts", {whole.batch, whole.m, whole.n}, {0, 1, 2}, partials.memory.dtype,
                    [&](const Builder& k, const Coordinates& at) {
                      const auto part = [&](int i) {
@@ -55,7 +62,7 @@ void split_depth(Recipe& recipe, const Problem& problem, int parts, FunctionRef<
                      };
                      Value total = part(0);
                      for (int i = 1; i < parts; ++i) total = total + part(i);
-                     problem.store(k, at[0], at[1], at[2], total, true);
+                     store(k, at[0], at[1], at[2], total, true);
                    });
 }
 

@@ -85,6 +85,10 @@ void build_warpgroup(Recipe& recipe, const TensorProblem& problem, const Config&
 /// Builds `problem` with its depth cut into `parts` that run side by side, and then adds them up in order.
 void split_depth(Recipe& recipe, const Problem& problem, int parts, FunctionRef<void(const Problem&)> build);
 
+/// The half of that which any schedule can use: `build` gets sizes whose batches are the parts, and where to put them.
+void add_parts(Recipe& recipe, const Sizes& whole, const Store& store, int parts, const Index& part_depth,
+               FunctionRef<void(const Sizes&, const Store&)> build);
+
 /// Into how many parts to cut the depth, so that `tiles` workgroups become enough to fill the device.
 int parts_to_fill(int64_t tiles, int64_t depth, const Capabilities& capabilities);
 

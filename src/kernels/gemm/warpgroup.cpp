@@ -12,14 +12,11 @@ using Schedule = WarpgroupSchedule;
 /// One operand's part of the ring.
 class Ring {
  public:
-  /// Each of `sharers` workgroups loads a slice of the tile for all of them.
-  Ring(const Builder& k, const TensorSource& source, int outer, int stages, int sharers)
-      : k_(k),
-        source_(source),
+  Ring(const Builder& k, const TensorSource& source, int outer, int stages)
+      : source_(source),
         depth_(Schedule::block_bytes / byte_width(source.memory.dtype)),
         outer_(outer),
-        box_outer_(source.along_depth ? outer / sharers : depth_),
-        sharers_(source.along_depth ? sharers : 1),
+        box_outer_(source.along_depth ? outer : depth_),
         memory_(k.shared(source.memory.dtype, stages * stage_length(), 1024)) {
     TensorMapLayout layout = source.layout;
     layout.swizzle_bytes = Schedule::block_bytes;
@@ -34,12 +31,10 @@ class Ring {
 
   void load(const Index& stage, const Index& batch, const Index& first_outer, const Index& block,
             const Mbarrier& full) const {
-    const auto load_box = [&](const Index& outer, int multicast) {
+    for (int outer = 0; outer < outer_; outer += box_outer_) {
       tensor_load(memory_, stage * stage_length() + outer * depth_, map_,
-                  source_.coordinates(batch, first_outer + outer, block * depth_), full, multicast);
-    };
-    if (sharers_ > 1) return load_box(cluster_rank(k_) * box_outer_, (1 << sharers_) - 1);
-    for (int outer = 0; outer < outer_; outer += box_outer_) load_box(outer, 0);
+                  source_.coordinates(batch, first_outer + outer, block * depth_), full);
+    }
   }
 
   /// The operand of product `step`, of the four that a stage holds.
@@ -52,30 +47,28 @@ class Ring {
  private:
   int stage_length() const { return static_cast<int>(round_up(outer_, box_outer_)) * depth_; }
 
-  const Builder& k_;
   const TensorSource& source_;
   int depth_;
   int outer_;
   int box_outer_;
-  int sharers_;
   Buffer memory_;
   TensorMap map_;
 };
 
-/// The clusters' share of the output.
+/// The workgroups' share of the output.
 struct Tiling {
   Index down;
   Index across;
   Index count;
-  int stride;  ///< From one of a cluster's tiles to its next.
+  int stride;  ///< From one of a workgroup's tiles to its next.
 
   Tiling(const Sizes& sizes, const Schedule& schedule, int compute_units)
-      : down(ceil_div(sizes.m, schedule.m * schedule.multicast)),
+      : down(ceil_div(sizes.m, schedule.m)),
         across(ceil_div(sizes.n, schedule.n)),
         count(sizes.batch * down * across),
-        stride(std::max(1, compute_units * schedule.resident / schedule.multicast)) {}
+        stride(compute_units * schedule.resident) {}
 
-  Index clusters(const Schedule& schedule) const { return schedule.parts > 1 ? count : min(count, stride); }
+  Index workgroups() const { return min(count, stride); }
 };
 
 class WarpgroupKernel {
@@ -86,28 +79,18 @@ class WarpgroupKernel {
         sizes_(problem.sizes),
         schedule_(schedule),
         tiling_(tiling),
-        a_(k, problem.a, schedule.m, schedule.stages, 1),
-        b_(k, problem.b, schedule.n, schedule.stages, schedule.multicast),
+        a_(k, problem.a, schedule.m, schedule.stages),
+        b_(k, problem.b, schedule.n, schedule.stages),
         staging_(k.shared(DType::f32, schedule.staging_length())),
         barriers_(k.shared(DType::u64, 2 * schedule.stages + 2)),
-        cluster_(k.workgroup_index() / schedule.cluster_size()),
-        consumer_(k.local_index() / 128 % schedule.consumers) {
-    const Index all_blocks = ceil_div(sizes_.k * byte_width(sizes_.dtype), Schedule::block_bytes);
-    const Index part = schedule.parts > 1 ? cluster_rank(k) : 0;
-    first_block_ = all_blocks * part / schedule.parts;
-    blocks_ = is_multiple(all_blocks, schedule.parts) ? all_blocks / schedule.parts
-                                                      : all_blocks * (part + 1) / schedule.parts - first_block_;
-    turns_ = tiling.clusters(schedule) == tiling.count ? 1 : ceil_div(tiling.count - cluster_, tiling.stride);
-  }
+        consumer_(k.local_index() / 128 % schedule.consumers),
+        blocks_(ceil_div(sizes_.k * byte_width(sizes_.dtype), Schedule::block_bytes)),
+        turns_(tiling.workgroups() == tiling.count ? 1 : ceil_div(tiling.count - k.workgroup_index(), tiling.stride)) {}
 
   void run() const {
     const Index first_producer = schedule_.consumers * 128;
     k_.when(equal(k_.local_index(), first_producer), [&] { set_up(); });
-    if (schedule_.multicast > 1) {
-      cluster_barrier(k_);
-    } else {
-      k_.barrier();
-    }
+    k_.barrier();
     await_inputs(k_);
     k_.when(
         k_.local_index() < first_producer, [&] { consume(); },
@@ -115,9 +98,6 @@ class WarpgroupKernel {
           if (schedule_.trades_registers()) release_registers(k_, 40);
           k_.when(equal(k_.local_index(), first_producer), [&] { produce(); });
         });
-    if (schedule_.parts > 1) add_parts();
-    // No workgroup may leave while another can still reach into it.
-    if (schedule_.cluster_size() > 1) cluster_barrier(k_);
   }
 
  private:
@@ -128,10 +108,9 @@ class WarpgroupKernel {
 
   /// In elements.
   TilePlace origin(const Index& turn) const {
-    const TilePlace tile =
-        place_tile(cluster_ + turn * tiling_.stride, sizes_.batch, tiling_.down, tiling_.across, schedule_.n);
-    return {tile.batch, (tile.m * schedule_.multicast + cluster_rank(k_) % schedule_.multicast) * schedule_.m,
-            tile.n * schedule_.n};
+    const TilePlace tile = place_tile(k_.workgroup_index() + turn * tiling_.stride, sizes_.batch, tiling_.down,
+                                      tiling_.across, schedule_.n);
+    return {tile.batch, tile.m * schedule_.m, tile.n * schedule_.n};
   }
 
   void set_up() const {
@@ -139,7 +118,7 @@ class WarpgroupKernel {
     prefetch(b_.map());
     for (int stage = 0; stage < schedule_.stages; ++stage) {
       initialize(full(stage), 1);
-      initialize(empty(stage), schedule_.sharers() * 4 * schedule_.multicast);
+      initialize(empty(stage), schedule_.sharers() * 4);
     }
     for (int consumer = 0; schedule_.alternate && consumer < 2; ++consumer) initialize(may_start(consumer), 4);
     async_fence(k_);
@@ -152,8 +131,8 @@ class WarpgroupKernel {
         const Index slot = turn * blocks_ + block;
         wait(empty(slot), 1 - parity(slot));
         arrive_expecting(full(slot), a_.stage_bytes() + b_.stage_bytes());
-        a_.load(slot % schedule_.stages, tile.batch, tile.m, first_block_ + block, full(slot));
-        b_.load(slot % schedule_.stages, tile.batch, tile.n, first_block_ + block, full(slot));
+        a_.load(slot % schedule_.stages, tile.batch, tile.m, block, full(slot));
+        b_.load(slot % schedule_.stages, tile.batch, tile.n, block, full(slot));
       });
     });
   }
@@ -200,10 +179,7 @@ class WarpgroupKernel {
   }
 
   void release(const Index& slot, const Condition& held) const {
-    k_.when(held && k_.lane_index() < schedule_.multicast, [&] {
-      if (schedule_.multicast > 1) return arrive(empty(slot), k_.lane_index());
-      arrive(empty(slot));
-    });
+    k_.when(held && equal(k_.lane_index(), 0), [&] { arrive(empty(slot)); });
   }
 
   /// Where an element of a strip lies in the staging memory. The swizzle spreads both the fragments' writes and the
@@ -227,10 +203,6 @@ class WarpgroupKernel {
     const Index own_row = block_row + k_.subgroup_index() % 4 * 16;
     const int runs_across = schedule_.strip() / 8;
     for (int strip = 0; strip < schedule_.n / schedule_.strip(); ++strip) {
-      if (schedule_.parts > 1) {
-        stage_strip(sums, strip, strip * schedule_.m + own_row);
-        continue;
-      }
       const Index first_staged_row = k_.subgroup_index() * 16;
       stage_strip(sums, strip, first_staged_row);
       k_.subgroup_barrier();
@@ -246,35 +218,11 @@ class WarpgroupKernel {
     }
   }
 
-  /// Each workgroup of the cluster adds up a share of the tile's rows from all of them, in order of rank.
-  void add_parts() const {
-    cluster_barrier(k_);
-    const int rows = schedule_.m / schedule_.parts;
-    const int runs_across = schedule_.n / 4;
-    const int workers = schedule_.consumers * 128;
-    for (int first = 0; first < rows * runs_across; first += workers) {
-      const Index run = k_.local_index() + first;
-      k_.when(k_.local_index() < std::min(workers, rows * runs_across - first), [&] {
-        const Index row = cluster_rank(k_) * rows + run / runs_across;
-        const Index column = run % runs_across * 4;
-        const Index place = staged(column / schedule_.strip() * schedule_.m + row, column % schedule_.strip());
-        std::vector<Value> parts(schedule_.parts);
-        for (int rank = 0; rank < schedule_.parts; ++rank) parts[rank] = cluster_load(staging_, place, rank, 4);
-        for (int i = 0; i < 4; ++i) {
-          Value total = parts[0][i];
-          for (int rank = 1; rank < schedule_.parts; ++rank) total = total + parts[rank][i];
-          store(origin(0), row, column + i, total);
-        }
-      });
-    }
-  }
-
   void store(const TilePlace& tile, const Index& row, const Index& column, const Value& value) const {
     const Index m = tile.m + row;
     const Index n = tile.n + column;
-    problem_.store(
-        k_, tile.batch, m, n, value,
-        in_tiled_range(m, sizes_.m, schedule_.m * schedule_.multicast) && in_tiled_range(n, sizes_.n, schedule_.n));
+    problem_.store(k_, tile.batch, m, n, value,
+                   in_tiled_range(m, sizes_.m, schedule_.m) && in_tiled_range(n, sizes_.n, schedule_.n));
   }
 
   const Builder& k_;
@@ -286,28 +234,42 @@ class WarpgroupKernel {
   Ring b_;
   Buffer staging_;
   Buffer barriers_;
-  Index cluster_;
   Index consumer_;
-  Index first_block_;
   Index blocks_;
   Index turns_;
 };
+
+/// `source`, with the parts of its depth counted as further batches.
+TensorSource in_parts(TensorSource source, int parts, const Index& part_depth) {
+  source.coordinates = [=, whole = source.coordinates](const Index& batch, const Index& outer, const Index& depth) {
+    return whole(batch / parts, outer, batch % parts * part_depth + depth);
+  };
+  return source;
+}
 
 }  // namespace
 
 void build_warpgroup(Recipe& recipe, const TensorProblem& problem, const Config& config) {
   Schedule schedule = Schedule::from(config);
   if (!problem.b.along_depth) {
-    // Such a B comes in whole panels, and is not shared.
-    schedule.multicast = 1;
+    // Such a B comes in whole panels, which take more room.
     const auto padded = static_cast<int>(round_up(schedule.n, 64));
     schedule.stages = std::max(2, schedule.stages * (schedule.m + schedule.n) / (schedule.m + padded));
   }
-  const Tiling tiling(problem.sizes, schedule, recipe.capabilities().compute_units);
-  const ir::LaunchShape launch{tiling.clusters(schedule) * schedule.cluster_size(), schedule.invocations(),
-                               schedule.cluster_size(), schedule.resident};
-  recipe.kernel("gemm_warpgroup", launch,
-                [&](const Builder& k) { WarpgroupKernel(k, problem, schedule, tiling).run(); });
+  const int parts = schedule.parts;
+  const Index part_depth =
+      parts == 1 ? problem.sizes.k
+                 : round_up(problem.sizes.k, Schedule::block_bytes / byte_width(problem.sizes.dtype)) / parts;
+  add_parts(recipe, problem.sizes, problem.store, parts, part_depth, [&](const Sizes& sizes, const Store& store) {
+    const TensorProblem part{sizes, in_parts(problem.a, parts, part_depth), in_parts(problem.b, parts, part_depth),
+                             store};
+    const Tiling tiling(sizes, schedule, recipe.capabilities().compute_units);
+    recipe.kernel("gemm_warpgroup",
+                  {.workgroups = tiling.workgroups(),
+                   .workgroup_size = schedule.invocations(),
+                   .resident_workgroups = schedule.resident},
+                  [&](const Builder& k) { WarpgroupKernel(k, part, schedule, tiling).run(); });
+  });
 }
 
 }  // namespace treadle::kernels::gemm

@@ -18,22 +18,23 @@ struct Work {
   int units;
 
   int64_t tiles(const Schedule& schedule) const {
-    return batch * round_up(ceil_div(m, schedule.m), schedule.multicast) * ceil_div(n, schedule.n);
+    return batch * schedule.parts * ceil_div(m, schedule.m) * ceil_div(n, schedule.n);
   }
 };
 
-/// In cycles.
+/// In cycles. The constants are fitted to timings of common layers on an H100.
 double estimated_time(const Schedule& schedule, const Work& work) {
-  constexpr double bytes_per_cycle = 48;
-  const auto rounds = static_cast<double>(ceil_div(work.tiles(schedule) * schedule.parts, work.units));
-  const double multiplying = schedule.m / 64.0 * 4 * std::max(schedule.n / 2.0, 16 + schedule.n / 4.0);
-  const double loading =
-      (schedule.m + static_cast<double>(schedule.n) / schedule.multicast) * Schedule::block_bytes / bytes_per_cycle;
-  const double main_loop = static_cast<double>(ceil_div(work.blocks, schedule.parts)) * std::max(multiplying, loading);
-  const double epilogue = 400 + schedule.m * schedule.n / 8.0 / schedule.parts * (schedule.sharers() == 1 ? 1.5 : 1);
-  const double joining = schedule.cluster_size() > 1 ? 1200 : 0;
-  if (!schedule.alternate && schedule.resident == 1) return rounds * (main_loop + epilogue) + joining;
-  return main_loop + epilogue + (rounds - 1) * std::max(main_loop, (main_loop + epilogue) / 2) + joining;
+  const auto rounds = static_cast<double>(ceil_div(work.tiles(schedule), work.units));
+  const double area = schedule.m * schedule.n;
+  // A block takes as long as its products, its loads, or a trip round the ring.
+  const double block = std::max({area * 0.0345, (schedule.m + schedule.n) * 2.2, 240.0});
+  const double main_loop = static_cast<double>(ceil_div(work.blocks, schedule.parts)) * block;
+  const double epilogue = 600 + area * (schedule.sharers() == 1 ? 0.24 : 0.15);
+  const double adding_parts = schedule.parts > 1 ? 2400 + area * static_cast<double>(work.tiles(schedule)) * 0.003 : 0;
+  const bool overlaps = schedule.alternate || schedule.resident > 1;
+  const double later_round =
+      overlaps ? std::max(main_loop + epilogue * 0.15, (main_loop + epilogue) / 2) : main_loop + epilogue;
+  return main_loop + epilogue + (rounds - 1) * later_round + adding_parts;
 }
 
 /// Gives `schedule` as many stages as fit and are of use. False if those are too few.
@@ -50,11 +51,10 @@ bool fit_stages(Schedule& schedule, const Work& work, const Capabilities& capabi
 std::vector<Schedule> tile_shapes() {
   std::vector<Schedule> shapes;
   for (const int n : {32, 64, 96, 128, 192, 256}) {
-    shapes.push_back({64, n, 1, false, 1, 1, n <= 128 ? 2 : 1});
-    shapes.push_back({128, n, 2, false, 1, 1, n <= 64 ? 2 : 1});
-    if (n <= 128) shapes.push_back({128, n, 2, true, 1, 1, 1});
-    if (n >= 128) shapes.push_back({64, n, 2, true, 1, 1, 1});
-    if (n <= 128) shapes.push_back({256, n, 2, false, 1, 1, 1});
+    shapes.push_back({64, n, 1, false, 1, n <= 128 ? 2 : 1});
+    shapes.push_back({128, n, 2, false, 1, n <= 64 ? 2 : 1});
+    shapes.push_back({n <= 64 ? 128 : 64, n, 2, true, 1, 1});
+    if (n <= 128) shapes.push_back({256, n, 2, false, 1, 1});
   }
   return shapes;
 }
@@ -62,8 +62,8 @@ std::vector<Schedule> tile_shapes() {
 }  // namespace
 
 Schedule Schedule::from(const Config& config) {
-  return {config.at("m"),         config.at("n"),     config.at("consumers"), config.at("alternate") != 0,
-          config.at("multicast"), config.at("parts"), config.at("resident"),  config.at("stages")};
+  return {config.at("m"),     config.at("n"),        config.at("consumers"), config.at("alternate") != 0,
+          config.at("parts"), config.at("resident"), config.at("stages")};
 }
 
 Config Schedule::to_config() const {
@@ -71,7 +71,7 @@ Config Schedule::to_config() const {
           {"n", n},
           {"consumers", consumers},
           {"alternate", alternate ? 1 : 0},
-          {"multicast", multicast},
+
           {"parts", parts},
           {"resident", resident},
           {"stages", stages}};
@@ -89,24 +89,15 @@ std::vector<Config> warpgroup_configurations(const Sizes& sizes, const Capabilit
                   capabilities.compute_units};
 
   std::vector<Schedule> schedules;
-  const auto consider = [&](Schedule schedule) {
-    if (schedule.cluster_size() <= capabilities.max_cluster_size && fit_stages(schedule, work, capabilities))
-      schedules.push_back(schedule);
-  };
-  for (const Schedule& shape : tile_shapes()) {
-    const int64_t tiles = work.tiles(shape);
-    if (shape.m >= std::max<int64_t>(2 * work.m, 128) || shape.n >= std::max<int64_t>(2 * work.n, 64) ||
-        (shape.alternate && tiles <= work.units))
-      continue;
-    consider(shape);
-    Schedule other = shape;
-    other.multicast = 2;
-    if (tiles >= work.units && work.m >= 2 * shape.m && shape.n >= 128 && shape.resident == 1) consider(other);
-    other = shape;
-    // Every part must have a block of depth, which only a known depth can promise.
-    for (other.parts = 2; other.parts <= 8 && sizes.k.constant() && shape.m * shape.n <= 128 * 128 && !shape.alternate;
-         other.parts *= 2) {
-      if (tiles * other.parts <= int64_t{work.units} * shape.resident && blocks >= 2 * other.parts) consider(other);
+  // Parts are whole numbers of blocks, which only a known depth can promise.
+  const int most_parts = sizes.k.constant() ? static_cast<int>(std::clamp<int64_t>(blocks / 3, 1, 16)) : 1;
+  for (Schedule schedule : tile_shapes()) {
+    if (schedule.m >= std::max<int64_t>(2 * work.m, 128) || schedule.n >= std::max<int64_t>(2 * work.n, 64)) continue;
+    // Taking turns needs a second tile, and enough products to hide an epilogue behind.
+    if (schedule.alternate && (work.tiles(schedule) <= work.units || blocks * 20 < schedule.n)) continue;
+    for (; schedule.parts <= most_parts; ++schedule.parts) {
+      if (schedule.parts > 1 && work.tiles(schedule) > work.units) break;
+      if (blocks % schedule.parts == 0 && fit_stages(schedule, work, capabilities)) schedules.push_back(schedule);
     }
   }
   std::ranges::stable_sort(schedules, {}, [&](const Schedule& schedule) { return estimated_time(schedule, work); });

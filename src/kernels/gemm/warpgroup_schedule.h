@@ -15,9 +15,8 @@ struct WarpgroupSchedule {
   /// Consumers take whole tiles in turn, so that one's epilogue hides behind the other's products. Else they share a
   /// tile.
   bool alternate;
-  int multicast;  ///< Workgroups, stacked along m, that share their loads of B.
-  int parts;      ///< Workgroups that share one tile's depth, and add up their sums through the cluster.
-  int resident;   ///< Workgroups on a compute unit.
+  int parts;     ///< Into which the depth is cut. It divides the number of blocks.
+  int resident;  ///< Workgroups on a compute unit.
   int stages;
 
   static WarpgroupSchedule from(const Config& config);
@@ -26,14 +25,13 @@ struct WarpgroupSchedule {
   int sharers() const { return alternate ? 1 : consumers; }
   int blocks_per_consumer() const { return m / sharers() / block_rows; }
   int sums_per_lane() const { return blocks_per_consumer() * n / 2; }
-  int cluster_size() const { return multicast * parts; }
   /// Whether the producer is a whole warpgroup, which it must be to hand its registers over.
   bool trades_registers() const { return consumers == 2 && sums_per_lane() > 64; }
   int invocations() const { return consumers * 128 + (trades_registers() ? 128 : 32); }
 
   /// The columns that pass through shared memory at a time on their way out.
   int strip() const { return n % 64 == 0 ? 64 : 32; }
-  int staging_length() const { return parts > 1 ? m * n : consumers * block_rows * strip(); }
+  int staging_length() const { return consumers * block_rows * strip(); }
 };
 
 }  // namespace treadle::kernels::gemm
