@@ -82,12 +82,12 @@ Index window_extent(const PoolProblem& problem) {
   return extent;
 }
 
-Condition fits_in_registers(const PoolProblem& problem, const Capabilities&) {
-  return !problem.finds_position() && window_extent(problem) <= largest_patch;
+Condition fits_in_registers(const PoolProblem& problem, const Capabilities& capabilities) {
+  return !problem.finds_position() && window_extent(problem) <= largest_patch(capabilities);
 }
 
-Condition is_small(const PoolProblem& problem, const Capabilities&) {
-  return window_extent(problem) <= largest_patch / 2;
+Condition is_small(const PoolProblem& problem, const Capabilities& capabilities) {
+  return window_extent(problem) <= largest_patch(capabilities) / 2;
 }
 
 Condition windows_overlap(const PoolProblem& problem) {

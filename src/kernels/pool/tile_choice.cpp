@@ -22,7 +22,9 @@ class TileChooser {
       : problem_(problem), capabilities_(capabilities), hints_(hints) {}
 
   size_t side_count() const { return std::min(problem_.axes.size(), Sides().size()); }
-  bool fits(const Sides& sides) const { return area(sides) <= most_outputs && patch(sides) <= largest_patch; }
+  bool fits(const Sides& sides) const {
+    return area(sides) <= most_outputs && patch(sides) <= largest_patch(capabilities_);
+  }
 
   /// As wide as one vector of inputs. A wider one would scatter the accesses of neighbouring invocations.
   int inner_side() const {

@@ -29,7 +29,7 @@ class PoolTiling {
 };
 
 /// Beyond this many reads in a tile, compiling takes too long and registers run out.
-constexpr int largest_patch = 256;
+inline int largest_patch(const Capabilities& capabilities) { return capabilities.slow_compiler ? 64 : 256; }
 
 /// Tiles for a window of at most `largest_patch` inputs, the heuristic's first.
 std::vector<Config> tile_configurations(const PoolProblem& problem, const Capabilities& capabilities,

@@ -115,12 +115,24 @@ std::vector<Config> team_configurations(const ReduceProblem& problem, const Capa
   return space;
 }
 
+/// A GPU starts workgroups too slowly to keep its memory busy if each reads only a few short rows.
+int workgroup_size_for(Recipe& recipe, const ReduceProblem& problem, int team) {
+  constexpr int enough_bytes = 4096;
+  const Capabilities& capabilities = recipe.capabilities();
+  const int64_t row_bytes = byte_size(problem.memory_dtype, problem.columns.constant().value_or(enough_bytes));
+  int size = std::max(team, problem.columns_adjacent ? 128 : 256);
+  while (size < std::min(capabilities.max_workgroup_size, 512) && size / team * row_bytes < enough_bytes &&
+         recipe.hints().decide(problem.rows >= capabilities.compute_units * 256))
+    size *= 2;
+  return size;
+}
+
 void build_team(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
   constexpr int most_in_registers = 32;
   const int team = config.at("team");
   const int run = run_length(problem, recipe.capabilities());
   const int64_t steps = ceil_div(recipe.hints().bucket(problem.columns), int64_t{team} * run);
-  const int workgroup_size = std::max(team, problem.columns_adjacent ? 128 : 256);
+  const int workgroup_size = workgroup_size_for(recipe, problem, team);
   add_kernel(recipe, problem,
              {team, workgroup_size / team, run, steps * run <= most_in_registers ? static_cast<int>(steps) : 0});
 }
