@@ -20,7 +20,7 @@ def webgpu_provider() -> Any:
 
     # In a container ONNX Runtime may not see the GPU. The provider still picks the best adapter, on its own.
     os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
-    onnxruntime.set_default_logger_severity(3)
+    onnxruntime.set_default_logger_severity(4)
     onnxruntime.register_execution_provider_library("webgpu", plugin.get_library_path())
     for device in onnxruntime.get_ep_devices():
         if device.ep_name == plugin.get_ep_name():

@@ -12,6 +12,9 @@
 namespace treadle::device::webgpu {
 namespace {
 
+constexpr std::chrono::milliseconds longest_spin{20};
+constexpr std::chrono::microseconds pause_between_polls{50};
+
 /// 0 until a callback gives wgpu's status. The callback can come on any thread, and after its completion has gone.
 using Status = std::shared_ptr<std::atomic<uint32_t>>;
 
@@ -20,11 +23,13 @@ void set_status(uint32_t status, void* data, void* /*unused*/) {
   **shared = status;
 }
 
-/// Waits for a submission, and then for the callback that it sets off.
+/// A submission is done once the callback that it sets off has come.
 class Submission : public Completion {
  public:
   Submission(std::shared_ptr<const Context> context, Owned<api::CommandBuffer> commands)
-      : context_(std::move(context)), number_(context_->submit(std::move(commands))) {}
+      : context_(std::move(context)) {
+    context_->submit(std::move(commands));
+  }
 
   bool is_done() override {
     if (*status_ == 0) context_->poll(nullptr);
@@ -34,10 +39,11 @@ class Submission : public Completion {
   }
 
   void wait() override {
-    if (*status_ == 0) context_->poll(&number_);
-    while (*status_ == 0) {
-      std::this_thread::yield();
-      context_->poll(nullptr);
+    // A blocking wait in the driver can wake many milliseconds late, so this polls.
+    const auto start = std::chrono::steady_clock::now();
+    for (context_->poll(nullptr); *status_ == 0; context_->poll(nullptr)) {
+      const bool is_long = std::chrono::steady_clock::now() - start > longest_spin;
+      is_long ? std::this_thread::sleep_for(pause_between_polls) : std::this_thread::yield();
     }
     if (*status_ != api::success) context_->fail_as_lost("its work did not finish");
     std::call_once(finished_, [&] { finish(); });
@@ -61,14 +67,13 @@ class Submission : public Completion {
 
  private:
   std::shared_ptr<const Context> context_;
-  uint64_t number_;
   Status status_ = std::make_shared<std::atomic<uint32_t>>(0);
   std::once_flag finished_;
 };
 
 class Mark : public Submission {
  public:
-  Mark(const std::shared_ptr<const Context>& context, bool timed) : Submission(context, nullptr) {
+  Mark(const std::shared_ptr<const Context>& context, bool timed) : Submission(context, Encoder(*context).finish()) {
     context->call(
         [&] { wgpu().QueueOnSubmittedWorkDone(context->queue(), {.function = set_status, .data = callback_data()}); });
     if (!timed) return;
