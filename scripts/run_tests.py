@@ -16,6 +16,8 @@ import onnx
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTEST_FOUND_NO_TESTS = 5
+# These load GPU drivers, whose leaks are not ours to report.
+DRIVER_TESTS = "VulkanStart.*:WebGpuDrivers.*:WgpuLibrary.*"
 
 # lavapipe's subgroups are its vector width over 32, and 8 wide by default.
 OTHER_GPU_SHAPES = {
@@ -136,8 +138,10 @@ def main() -> int:
     tally = Tally()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("TREADLE_CACHE_DIR", f"{scratch}/cache")
-        environment = dict(os.environ) if options.sanitize else with_validation(dict(os.environ))
-        run_cpp_tests("C++ tests", options.build, f"*{options.only}*", environment, tally)
+        if options.sanitize:
+            run_cpp_tests("Sanitized", options.build, f"*{options.only}*-{DRIVER_TESTS}", dict(os.environ), tally)
+        else:
+            run_cpp_tests("C++ tests", options.build, f"*{options.only}*", with_validation(dict(os.environ)), tally)
         for title, settings in OTHER_GPU_SHAPES.items() if options.gpu_shapes else ():
             run_cpp_tests(title, options.build, f"On/*{options.only}*", with_validation(os.environ | settings), tally)
         if not options.sanitize:
