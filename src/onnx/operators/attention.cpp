@@ -25,6 +25,10 @@ Value repeat_heads(const Value& x, const Expr& heads) {
   return reshape(broadcast_to(expand_dims(x, {2}), {s[0], s[1], heads / own, s[2], s[3]}), {s[0], heads, s[2], s[3]});
 }
 
+double scale_of(const Call& call, const Value& q) {
+  return call.real("scale", 1 / std::sqrt(static_cast<double>(hints().fix(q.shape()[3]))));
+}
+
 /// What is added to the scores, or nothing.
 Value bias_of(const Call& call, DType dtype, const Expr& queries, const Expr& keys) {
   const Value minus_infinity = scalar(dtype, -HUGE_VAL);
@@ -57,7 +61,7 @@ Results attention_node(Call& call) {
   Results results{{}, with_past(1, 4), with_past(2, 5)};
   const Value k = repeat_heads(results[1].tensors[0], q.shape()[1]);
   const Value v = repeat_heads(results[2].tensors[0], q.shape()[1]);
-  const double scale = call.real("scale", 1 / std::sqrt(static_cast<double>(hints().fix(q.shape()[3]))));
+  const double scale = scale_of(call, q);
   const double cap = call.real("softcap", 0);
   const Value bias = bias_of(call, q.dtype(), q.shape()[2], k.shape()[2]);
   Value y;
@@ -76,6 +80,21 @@ Results attention_node(Call& call) {
   }
   results[0] = call.input(0).rank() == 3 ? without_heads(y) : y;
   return results;
+}
+
+Value score_keys(Call& call) {
+  const Value q = call.input(0);
+  require_rank(q, 4, 4, "Q");
+  require_rank(call.input(1), 4, 4, "K");
+  const Value scores = widen(matmul(q, swap_axes(repeat_heads(call.input(1), q.shape()[1]), 2, 3))) * scale_of(call, q);
+  return cast(scores, call.dtype("softmax_precision", scores.dtype()));
+}
+
+Value weigh_values(Call& call) {
+  const Value v = call.input(1);
+  require_rank(call.input(0), 4, 4, "the result of prob_mod");
+  require_rank(v, 4, 4, "V");
+  return cast(matmul(call.input(0), cast(repeat_heads(v, call.input(0).shape()[1]), call.input(0).dtype())), v.dtype());
 }
 
 Value rotary_embedding(Call& call) {
@@ -103,6 +122,9 @@ Value rotary_embedding(Call& call) {
 void add_attention(Registry& registry) {
   registry.add("Attention", attention_node);
   registry.add("RotaryEmbedding", rotary_embedding);
+  // The two ends of FlexAttention.
+  registry.add("treadle:ScoreKeys", score_keys);
+  registry.add("treadle:WeighValues", weigh_values);
 }
 
 }  // namespace treadle::onnx

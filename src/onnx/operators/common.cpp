@@ -39,6 +39,12 @@ Value decoded(const Call& call, size_t input) {
   return call.datum(input).coded ? decode(call.input(input), type_of(call, input)) : call.input(input);
 }
 
+Value float_list(const std::vector<double>& values) {
+  std::string bytes(values.size() * sizeof(float), '\0');
+  for (size_t i = 0; i < values.size(); ++i) Scalar::from_double(DType::f32, values[i]).write(bytes.data(), i);
+  return constant(DType::f32, {values.size()}, SharedBytes::adopt(std::move(bytes)));
+}
+
 Value as_scalar(const Value& x) { return reshape(x, {}); }
 
 }  // namespace treadle::onnx

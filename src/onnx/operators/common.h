@@ -30,6 +30,9 @@ void require_rank(const Value& x, int least, int most, std::string_view what);
 DType type_of(const Call& call, size_t input);
 Value decoded(const Call& call, size_t input);
 
+/// A float32 tensor of rank 1.
+Value float_list(const std::vector<double>& values);
+
 /// A tensor of one element, with rank 0.
 Value as_scalar(const Value& x);
 

@@ -1,15 +1,7 @@
-#include <cmath>
-
 #include "onnx/operators/common.h"
 
 namespace treadle::onnx {
 namespace {
-
-Value float_list(const std::vector<double>& values) {
-  std::string bytes(values.size() * sizeof(float), '\0');
-  for (size_t i = 0; i < values.size(); ++i) Scalar::from_double(DType::f32, values[i]).write(bytes.data(), i);
-  return constant(DType::f32, {values.size()}, SharedBytes::adopt(std::move(bytes)));
-}
 
 Results constant_node(Call& call) {
   if (call.has_attribute("value_float")) return {scalar(DType::f32, call.real("value_float"))};

@@ -30,7 +30,7 @@ Results dropout(Call& call) {
   const Value x = call.input(0);
   const bool is_training = call.has(2) && call.fixed_scalar(call.input(2)) != 0;
   require<Unsupported>(!is_training || (call.has(1) && call.numbers(call.input(1)) == std::vector{0.0}),
-                       "training mode needs random numbers, which are not supported");
+                       "training mode is not supported");
   return {x, broadcast_to(scalar(call.opset() < 10 ? x.dtype() : DType::boolean, 1), x.shape())};
 }
 

@@ -1,9 +1,10 @@
 // Operators with subgraphs, as jumps.
 
+#include "onnx/run/control_flow.h"
+
 #include <algorithm>
 
 #include "base/error.h"
-#include "onnx/run/program_builder.h"
 #include "ops/create.h"
 
 namespace treadle::onnx {
@@ -11,64 +12,12 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-const Graph& subgraph(const Node& node, std::string_view name) {
-  const auto attribute = std::ranges::find(node.attributes, name, &Attribute::name);
-  const auto* graph =
-      attribute != node.attributes.end() ? std::get_if<std::shared_ptr<Graph>>(&attribute->content) : nullptr;
-  require<FileError>(graph != nullptr, "the attribute '{}' must be a graph", name);
-  return **graph;
-}
-
 Slots operator+(Slots a, const Slots& b) {
   a.insert(a.end(), b.begin(), b.end());
   return a;
 }
 
 Slots part(const Slots& slots, size_t first, size_t end) { return {slots.begin() + first, slots.begin() + end}; }
-
-Slot add_integer(ProgramBuilder& builder, int64_t value) { return builder.add_constant(ops::size_value(value)); }
-
-struct LoopForm {
-  Slot count = no_slot;
-  bool has_condition = false;  ///< If so, it is the first of the state.
-  Slots state;                 ///< Its first values.
-  std::span<const ValueInfo> rows;
-};
-
-/// `body` takes the iteration and the state, and gives the next state and then the rows. The result is the last state
-/// and then the stacked rows.
-Slots add_iteration(ProgramBuilder& builder, const LoopForm& form, FunctionRef<Slots(Slot, const Slots&)> body) {
-  const Slots counter = builder.new_slots(1);
-  const Slots state = builder.new_slots(form.state.size());
-  const Slots rows = builder.new_slots(form.rows.size());
-  builder.add(Kind::move, Slots{add_integer(builder, 0)} + form.state, counter + state);
-  for (const Slot collected : rows) builder.add(Kind::begin_rows, {}, {collected});
-
-  const size_t start = builder.position();
-  std::vector<size_t> exits;
-  const auto leave_unless = [&](Slot condition) {
-    exits.push_back(builder.position());
-    builder.add(Kind::jump_unless, {condition});
-  };
-  if (form.count != no_slot) leave_unless(builder.apply("Less", {counter[0], form.count}));
-  if (form.has_condition) leave_unless(state[0]);
-  const Slots results = body(counter[0], state);
-  for (size_t i = 0; i < rows.size(); ++i) builder.add(Kind::add_row, {rows[i], results[state.size() + i]});
-  const Slots next{builder.apply("Add", {counter[0], add_integer(builder, 1)})};
-  builder.add(Kind::repeat, next + part(results, 0, state.size()) + Slots{form.count}, counter + state).target = start;
-  for (const size_t exit : exits) builder.land(exit);
-
-  const Slots stacked = builder.new_slots(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i)
-    builder.add(Kind::stack_rows, {rows[i]}, {stacked[i]}).declared = &form.rows[i].type;
-  return state + stacked;
-}
-
-void require_arity(const Graph& body, size_t inputs, size_t fewest_outputs) {
-  require<FileError>(body.inputs.size() == inputs && body.outputs.size() >= fewest_outputs,
-                     "its body needs {} inputs and at least {} outputs, but has {} and {}", inputs, fewest_outputs,
-                     body.inputs.size(), body.outputs.size());
-}
 
 Slots add_if(ProgramBuilder& builder, const Node& node, const Slots& inputs, const Scope& scope) {
   require<FileError>(inputs.size() == 1, "it takes one input, got {}", inputs.size());
@@ -185,6 +134,49 @@ Slots add_sequence_map(ProgramBuilder& builder, const Node& node, const Slots& i
 }
 
 }  // namespace
+
+const Graph& subgraph(const Node& node, std::string_view name) {
+  const auto attribute = std::ranges::find(node.attributes, name, &Attribute::name);
+  const auto* graph =
+      attribute != node.attributes.end() ? std::get_if<std::shared_ptr<Graph>>(&attribute->content) : nullptr;
+  require<FileError>(graph != nullptr, "the attribute '{}' must be a graph", name);
+  return **graph;
+}
+
+void require_arity(const Graph& body, size_t inputs, size_t fewest_outputs) {
+  require<FileError>(body.inputs.size() == inputs && body.outputs.size() >= fewest_outputs,
+                     "its body needs {} inputs and at least {} outputs, but has {} and {}", inputs, fewest_outputs,
+                     body.inputs.size(), body.outputs.size());
+}
+
+Slot add_integer(ProgramBuilder& builder, int64_t value) { return builder.add_constant(ops::size_value(value)); }
+
+Slots add_iteration(ProgramBuilder& builder, const LoopForm& form, FunctionRef<Slots(Slot, const Slots&)> body) {
+  const Slots counter = builder.new_slots(1);
+  const Slots state = builder.new_slots(form.state.size());
+  const Slots rows = builder.new_slots(form.rows.size());
+  builder.add(Kind::move, Slots{add_integer(builder, 0)} + form.state, counter + state);
+  for (const Slot collected : rows) builder.add(Kind::begin_rows, {}, {collected});
+
+  const size_t start = builder.position();
+  std::vector<size_t> exits;
+  const auto leave_unless = [&](Slot condition) {
+    exits.push_back(builder.position());
+    builder.add(Kind::jump_unless, {condition});
+  };
+  if (form.count != no_slot) leave_unless(builder.apply("Less", {counter[0], form.count}));
+  if (form.has_condition) leave_unless(state[0]);
+  const Slots results = body(counter[0], state);
+  for (size_t i = 0; i < rows.size(); ++i) builder.add(Kind::add_row, {rows[i], results[state.size() + i]});
+  const Slots next{builder.apply("Add", {counter[0], add_integer(builder, 1)})};
+  builder.add(Kind::repeat, next + part(results, 0, state.size()) + Slots{form.count}, counter + state).target = start;
+  for (const size_t exit : exits) builder.land(exit);
+
+  const Slots stacked = builder.new_slots(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i)
+    builder.add(Kind::stack_rows, {rows[i]}, {stacked[i]}).declared = &form.rows[i].type;
+  return state + stacked;
+}
 
 std::optional<Slots> add_control_flow(ProgramBuilder& builder, const Node& node, const Slots& inputs,
                                       const Scope& scope) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "onnx/run/control_flow.h"
 
 namespace treadle::onnx {
 namespace {
@@ -140,6 +141,7 @@ Slots ProgramBuilder::add_node(const Node& node, const Scope& scope) {
     return add_call(node, inputs, *function->second);
   }
   if (auto outputs = add_control_flow(*this, node, inputs, scope)) return std::move(*outputs);
+  if (auto outputs = add_expansion(*this, node, inputs, scope)) return std::move(*outputs);
   auto definition = find_operator(name);
   if (!definition) {
     unknown_.insert(name);

@@ -54,8 +54,4 @@ class ProgramBuilder {
   int64_t node_count_ = 0;
 };
 
-/// Adds If, Loop, Scan or SequenceMap, and gives its outputs. Nothing for another operator.
-std::optional<Slots> add_control_flow(ProgramBuilder& builder, const Node& node, const Slots& inputs,
-                                      const Scope& scope);
-
 }  // namespace treadle::onnx

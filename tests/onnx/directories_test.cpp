@@ -1,0 +1,154 @@
+// Runs ONNX test directories: ours, and those of the onnx package, which TREADLE_ONNX_TEST_DATA points to.
+
+#include <fstream>
+#include <set>
+
+#include "base/error.h"
+#include "base/system.h"
+#include "onnx/check/test_directory.h"
+#include "onnx/open.h"
+#include "support/devices.h"
+#include "treadle/check.h"
+
+namespace treadle::onnx {
+namespace {
+
+using Paths = std::vector<std::string>;
+using Status = CheckResult::Status;
+
+std::string name_of(const std::string& directory) { return directory.substr(directory.rfind('/') + 1); }
+
+Paths standard_directories() {
+  const auto root = environment("TREADLE_ONNX_TEST_DATA");
+  return root ? find_test_directories(*root) : Paths();
+}
+
+/// The first column of the list: names, of which a final `*` stands for any ending.
+std::vector<std::string> unsupported_patterns() {
+  std::ifstream file("tests/onnx/unsupported.tsv");
+  std::vector<std::string> patterns;
+  for (std::string line; std::getline(file, line);) {
+    if (!line.starts_with('#')) patterns.push_back(line.substr(0, line.find('\t')));
+  }
+  return patterns;
+}
+
+bool matches(std::string_view pattern, const std::string& name) {
+  return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern;
+}
+
+bool is_listed(const std::string& directory) {
+  static const std::vector<std::string> patterns = unsupported_patterns();
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [&](const std::string& pattern) { return matches(pattern, name_of(directory)); });
+}
+
+bool has_scheduled_operator(const std::string& directory) {
+  const std::set<std::string_view> types{
+      "AveragePool",   "Conv", "ConvTranspose", "GRU",    "Gemm",    "GlobalAveragePool",
+      "GlobalMaxPool", "LSTM", "LpPool",        "MatMul", "MaxPool", "RNN"};
+  const std::string path = directory + "/model.onnx";
+  const Document document = read_document(map_file(path), path);
+  const std::vector<Node>& nodes = document.graph.nodes;
+  return !directory.ends_with("_expanded") &&
+         std::any_of(nodes.begin(), nodes.end(), [&](const Node& node) { return types.contains(node.type); });
+}
+
+class DirectoryTest : public testing::DeviceTest {
+ protected:
+  /// The CPU runs everything. Other devices compile slowly, so they take one in `stride` unless the run is full.
+  Paths sample(Paths directories, uint64_t stride) const {
+    if (testing::is_full_run() || device_name() == "cpu") return directories;
+    std::erase_if(directories,
+                  [&](const std::string& directory) { return Digest().add(name_of(directory)).low % stride != 0; });
+    return directories;
+  }
+
+  Paths own_directories() const {
+    Paths directories = find_test_directories("tests/onnx/cases");
+    // The checking mode would take minutes over these, and has no limits on dispatches to test.
+    if (device_name().starts_with("cpu,check"))
+      std::erase_if(directories, [](const std::string& path) { return name_of(path).starts_with("dispatch-"); });
+    return directories;
+  }
+
+  bool lacks_type(const CheckResult& result) const {
+    const bool names_it =
+        result.message.find("float64") != std::string::npos || result.message.find("f64") != std::string::npos;
+    return result.status == Status::unsupported && names_it && !capabilities().float64;
+  }
+
+  /// Whether it ran and passed.
+  bool check(const std::string& directory, const std::map<std::string, std::string>& variants = {}) const {
+    const CheckResult result = check_test_directory(directory, {.device = device_name(), .variants = variants});
+    if (is_listed(directory)) {
+      EXPECT_NE(result.status, Status::passed) << directory << " passes; take it off unsupported.tsv";
+    } else if (!lacks_type(result)) {
+      EXPECT_EQ(result.status, Status::passed) << directory << ": " << result.message;
+    }
+    return result.status == Status::passed;
+  }
+
+  /// Each family and variant that applies to the directory's model, other than those that the heuristics take.
+  std::set<std::pair<std::string, std::string>> other_variants(const std::string& directory) const {
+    const std::string path = directory + "/model.onnx";
+    const auto session = open_session(map_file(path), path, {.device = device_name()});
+    std::set<std::pair<std::string, std::string>> variants;
+    session->visit(read_data_sets(directory, *session)[0].inputs,
+                   [&](graph::Function&, std::span<const Tensor>, const graph::Plan& plan, const Ending&) {
+                     for (const auto& step : plan.steps) {
+                       for (const runtime::Choice& choice : step.choices) {
+                         for (const std::string& variant : choice.applicable) {
+                           if (variant != choice.variant) variants.emplace(choice.family, variant);
+                         }
+                       }
+                     }
+                   });
+    return variants;
+  }
+};
+
+TREADLE_DEVICE_SUITE(OnnxDirectories, DirectoryTest);
+
+TEST_P(OnnxDirectories, OwnCasesPass) {
+  const Paths directories = own_directories();
+  ASSERT_GE(directories.size(), 46);
+  for (const std::string& directory : directories) check(directory);
+}
+
+TEST_P(OnnxDirectories, StandardCasesPassUnlessListed) {
+  const Paths directories = standard_directories();
+  if (directories.empty()) GTEST_SKIP() << "TREADLE_ONNX_TEST_DATA is not set";
+  for (const std::string& directory : sample(directories, 16)) check(directory);
+}
+
+TEST_P(OnnxDirectories, EveryVariantPasses) {
+  Paths directories = own_directories();
+  for (const std::string& directory : standard_directories()) directories.push_back(directory);
+  std::erase_if(directories, [](const std::string& directory) {
+    return is_listed(directory) || !has_scheduled_operator(directory) ||
+           (name_of(directory).starts_with("dispatch-") && !testing::is_full_run());
+  });
+  int forced = 0;
+  for (const std::string& directory : sample(directories, 8)) {
+    if (!check(directory)) continue;
+    for (const auto& [family, variant] : other_variants(directory)) {
+      SCOPED_TRACE(formatted("{} {}", family, variant));
+      forced += check(directory, {{family, variant}}) ? 1 : 0;
+    }
+  }
+  EXPECT_GT(forced, 0);
+}
+
+TEST(OnnxUnsupportedList, NamesOnlyCasesThatExist) {
+  const Paths directories = standard_directories();
+  if (directories.empty()) GTEST_SKIP() << "TREADLE_ONNX_TEST_DATA is not set";
+  for (const std::string& pattern : unsupported_patterns()) {
+    EXPECT_TRUE(std::any_of(directories.begin(), directories.end(), [&](const std::string& directory) {
+      return matches(pattern, name_of(directory));
+    })) << pattern;
+  }
+}
+
+}  // namespace
+}  // namespace treadle::onnx
