@@ -4,10 +4,12 @@ project(treadle VERSION 0.1.0 DESCRIPTION "GPU compute that needs only the drive
 option(TREADLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TREADLE_BUILD_PYTHON "Build the Python package" OFF)
 option(TREADLE_WARNINGS_AS_ERRORS "Stop at compiler warnings" OFF)
+option(TREADLE_BATCH_SOURCES "Compile several sources as one unit" ON)
 set(TREADLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
+include(Batches)
 include(CompilerSettings)
 include(Dependencies)
 
@@ -16,6 +18,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(treadle_objects OBJECT ${sources})
 target_include_directories(treadle_objects PUBLIC include src)
 target_link_libraries(treadle_objects PUBLIC treadle_dependencies)
+treadle_compile_in_batches(treadle_objects ${sources})
 
 # The CPU device's inner loops rely on the vectoriser, which needs leave to ignore errno and floating-point traps.
 file(GLOB simd_sources src/device/cpu/simd/*.cpp)

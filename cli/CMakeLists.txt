@@ -1,6 +1,7 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(treadle_cli ${cli_sources})
 target_link_libraries(treadle_cli PRIVATE treadle treadle_cli_dependencies)
+treadle_compile_in_batches(treadle_cli ${cli_sources})
 target_compile_definitions(treadle_cli PRIVATE TREADLE_VERSION="${PROJECT_VERSION}")
 set_target_properties(treadle_cli PROPERTIES OUTPUT_NAME treadle INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS treadle_cli)

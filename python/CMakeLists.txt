@@ -4,6 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(treadle_native STABLE_ABI NB_SUPPRESS_WARNINGS ${native_sources})
 target_link_libraries(treadle_native PRIVATE treadle)
+treadle_compile_in_batches(treadle_native ${native_sources})
 target_compile_definitions(treadle_native PRIVATE TREADLE_VERSION="${PROJECT_VERSION}")
 
 # The build folder holds a package that works in place: the module, and links to the Python files and the program.

@@ -2,6 +2,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(treadle_tests ${test_sources})
 target_include_directories(treadle_tests PRIVATE .)
 target_link_libraries(treadle_tests PRIVATE treadle_objects GTest::gtest GTest::gtest_main)
+treadle_compile_in_batches(treadle_tests ${test_sources})
 # Tests take longer to optimise than to run.
 target_compile_options(treadle_tests PRIVATE -O0)
 add_test(NAME treadle_tests COMMAND treadle_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
