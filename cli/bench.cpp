@@ -10,7 +10,7 @@
 namespace treadle::cli {
 namespace {
 
-struct Options {
+struct BenchOptions {
   ModelArguments model;
   int runs = 0;
 };
@@ -37,7 +37,7 @@ std::vector<double> time_runs(size_t count, FunctionRef<void()> run) {
   return times;
 }
 
-Exit time_model(const Options& options, const CommonOptions& common) {
+Exit time_model(const BenchOptions& options, const CommonOptions& common) {
   std::optional<Model> model;
   const double loading = milliseconds_of([&] { model = options.model.load(common); });
   const Device& device = model->device();
@@ -79,7 +79,7 @@ Exit time_model(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Action bench(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchOptions>();
   options->model.declare(arguments, false);
   arguments.count("--runs", options->runs, "How many runs to time; by default, a second's worth");
   return [options](const CommonOptions& common) { return time_model(*options, common); };

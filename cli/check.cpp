@@ -13,7 +13,7 @@
 namespace treadle::cli {
 namespace {
 
-struct Options {
+struct CheckOptions {
   std::vector<std::string> paths;
   CompileArguments compile;
 };
@@ -30,7 +30,7 @@ std::vector<std::string> test_directories(const std::vector<std::string>& paths)
   return all;
 }
 
-Exit check_all(const Options& options, const CommonOptions& common) {
+Exit check_all(const CheckOptions& options, const CommonOptions& common) {
   const std::vector<std::string> directories = test_directories(options.paths);
   const ModelOptions model_options = options.compile.options_for(common);
   std::vector<Json> results;
@@ -60,7 +60,7 @@ Exit check_all(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Action check(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CheckOptions>();
   arguments.each(
       "directories", "DIR", [options](const std::string& path) { options->paths.push_back(path); },
       "Test directories, or folders to search for them");

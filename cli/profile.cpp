@@ -11,7 +11,7 @@
 namespace treadle::cli {
 namespace {
 
-struct Options {
+struct ProfileOptions {
   ModelArguments model;
   std::string trace;
 };
@@ -51,7 +51,7 @@ void print_table(std::vector<PlanStep> steps) {
   std::printf("%10.1f in %zu steps, each timed alone\n", total * 1e6, steps.size());
 }
 
-Exit profile_model(const Options& options, const CommonOptions& common) {
+Exit profile_model(const ProfileOptions& options, const CommonOptions& common) {
   const Model model = options.model.load(common);
   const std::vector<PlanStep> steps = model.profile(options.model.inputs_for(model));
   if (!options.trace.empty()) write_trace(options.trace, steps);
@@ -66,7 +66,7 @@ Exit profile_model(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Action profile(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ProfileOptions>();
   options->model.declare(arguments, false);
   arguments.text("--trace", "FILE", options->trace, "Write a trace for Perfetto");
   return [options](const CommonOptions& common) { return profile_model(*options, common); };

@@ -10,7 +10,7 @@
 namespace treadle::cli {
 namespace {
 
-struct Options {
+struct RunOptions {
   ModelArguments model;
   std::string output;
 };
@@ -49,7 +49,7 @@ std::vector<std::string> names_in_order(const Model& model, const NamedTensors& 
   return names;
 }
 
-Exit run_model(const Options& options, const CommonOptions& common) {
+Exit run_model(const RunOptions& options, const CommonOptions& common) {
   const Model model = options.model.load(common);
   const NamedTensors outputs = model.run(options.model.inputs_for(model));
   model.device().synchronize();
@@ -80,7 +80,7 @@ Exit run_model(const Options& options, const CommonOptions& common) {
 }  // namespace
 
 Action run(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunOptions>();
   options->model.declare(arguments, true);
   arguments.text("-o,--output", "DIR", options->output, "Write DIR/NAME.npy for each output");
   return [options](const CommonOptions& common) { return run_model(*options, common); };

@@ -6,12 +6,11 @@
 #include "treadle/treadle.h"
 
 namespace treadle {
-namespace {
 
 /// A `treadle_info`, and what it points to.
-class Description {
+class CDescription {
  public:
-  explicit Description(TensorInfo declared)
+  explicit CDescription(TensorInfo declared)
       : declared_(std::move(declared)), dtype_(declared_.dtype ? to_string(*declared_.dtype) : "") {
     for (size_t axis = 0; declared_.shape && axis < declared_.shape->size(); ++axis) {
       sizes_.push_back((*declared_.shape)[axis].size.value_or(-1));
@@ -20,8 +19,8 @@ class Description {
     info_ = {declared_.name.c_str(), dtype_.c_str(), declared_.shape ? std::ssize(sizes_) : -1, sizes_.data(),
              names_.data()};
   }
-  Description(const Description&) = delete;
-  Description& operator=(const Description&) = delete;
+  CDescription(const CDescription&) = delete;
+  CDescription& operator=(const CDescription&) = delete;
 
   const treadle_info* get() const { return &info_; }
 
@@ -32,6 +31,8 @@ class Description {
   std::vector<const char*> names_;
   treadle_info info_;
 };
+
+namespace {
 
 TensorInfo info_of(const Tensor& tensor) {
   std::vector<Dimension> shape;
@@ -72,7 +73,7 @@ struct treadle_tensor {
   explicit treadle_tensor(Tensor value) : tensor(std::move(value)), description(info_of(tensor)) {}
 
   Tensor tensor;
-  Description description;
+  CDescription description;
 };
 
 struct treadle_model {
@@ -82,8 +83,8 @@ struct treadle_model {
         outputs(model.outputs().begin(), model.outputs().end()) {}
 
   Model model;
-  std::deque<Description> inputs;
-  std::deque<Description> outputs;
+  std::deque<CDescription> inputs;
+  std::deque<CDescription> outputs;
 };
 
 const char* treadle_last_error() { return last_error.c_str(); }

@@ -14,7 +14,7 @@ namespace {
 
 namespace cuda = device::cuda;
 using Bytes = std::vector<std::byte>;
-using Kind = ptx::Parameter::Kind;
+using ParameterKind = ptx::Parameter::Kind;
 
 ptx::Entry find_entry(const std::string& text, std::string_view name) {
   require(text.find('\0') == std::string::npos, "PTX is text, but this has a null byte");
@@ -35,8 +35,8 @@ Bytes low_bytes(uint64_t bits, int64_t count) {
 
 /// Compilers declare signed integers as unsigned, and often floats as bits, so the number itself has a say.
 DType type_for(const ptx::Parameter& parameter, const Number& number) {
-  const bool is_real =
-      parameter.kind == Kind::real || (parameter.kind == Kind::untyped && std::holds_alternative<double>(number.value));
+  const bool is_real = parameter.kind == ParameterKind::real ||
+                       (parameter.kind == ParameterKind::untyped && std::holds_alternative<double>(number.value));
   const auto* integer = std::get_if<int64_t>(&number.value);
   const char letter = is_real ? 'f' : integer != nullptr && *integer < 0 ? 'i' : 'u';
   const auto dtype = parse_dtype(formatted("{}{}", letter, parameter.bytes * 8));
@@ -49,12 +49,12 @@ Bytes encode(const ptx::Parameter& parameter, const PtxArgument& argument) {
     require(std::ssize(*bytes) == parameter.bytes, "expected {} bytes, got {}", parameter.bytes, bytes->size());
     return *bytes;
   }
-  require(parameter.kind != Kind::structure, "expected the {} bytes of a structure", parameter.bytes);
+  require(parameter.kind != ParameterKind::structure, "expected the {} bytes of a structure", parameter.bytes);
   if (const auto* tensor = std::get_if<Tensor>(&argument)) {
-    require(parameter.kind != Kind::real && parameter.bytes == 8, "expected a number, got a tensor");
+    require(parameter.kind != ParameterKind::real && parameter.bytes == 8, "expected a number, got a tensor");
     return low_bytes(cuda::pointer_to(api::view_of(*tensor)), 8);
   }
-  require(parameter.kind != Kind::pointer, "expected a tensor, got a number");
+  require(parameter.kind != ParameterKind::pointer, "expected a tensor, got a number");
   const auto& number = std::get<Number>(argument);
   return low_bytes(api::to_scalar(number, type_for(parameter, number)).bits, parameter.bytes);
 }

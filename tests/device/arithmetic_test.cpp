@@ -11,7 +11,6 @@ using Operands = const Value&;
 using Wide = __int128_t;
 
 constexpr int workgroup_size = 64;
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Vulkan and WebGPU may flush subnormals, split an fma, and round quotients and roots a little wrongly.
 bool rounds_exactly(std::string_view device) { return device.starts_with("cpu") || device.starts_with("cuda"); }

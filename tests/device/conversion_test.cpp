@@ -9,8 +9,6 @@ namespace {
 
 using enum DType;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 DType unsigned_of_width(int bits) { return bits == 8 ? u8 : bits == 16 ? u16 : bits == 32 ? u32 : u64; }
 
 /// A finite f16 or bf16, decoded from its fields. The first infinite pattern gives the power of two above the rest.

@@ -18,7 +18,6 @@ namespace {
 using kernel::Value;
 using Exact = long double;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr int workgroup_size = 64;
 
 struct Function {

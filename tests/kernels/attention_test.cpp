@@ -14,7 +14,7 @@ using reference::Array;
 
 TREADLE_DEVICE_SUITE(Attention, GraphTest);
 
-struct Case {
+struct AttentionCase {
   DType dtype;
   int64_t queries;
   int64_t keys;
@@ -26,9 +26,10 @@ struct Case {
 
 TEST_P(Attention, MatchesFloat64) {
   std::mt19937 random(1);
-  for (const Case& test : {Case{DType::f16, 70, 70, 32, false, true, true}, Case{DType::f16, 40, 150, 24, true, false},
-                           Case{DType::bf16, 130, 256, 64, false, false}, Case{DType::f16, 140, 140, 128, true, true},
-                           Case{DType::f32, 9, 20, 8, true, true}}) {
+  for (const AttentionCase& test :
+       {AttentionCase{DType::f16, 70, 70, 32, false, true, true}, AttentionCase{DType::f16, 40, 150, 24, true, false},
+        AttentionCase{DType::bf16, 130, 256, 64, false, false}, AttentionCase{DType::f16, 140, 140, 128, true, true},
+        AttentionCase{DType::f32, 9, 20, 8, true, true}}) {
     SCOPED_TRACE(formatted("{} {} x {} x {}", test.dtype, test.queries, test.keys, test.features));
     const std::vector<Tensor> inputs{random_tensor(test.dtype, {2, test.queries, test.features}, random, 2),
                                      random_tensor(test.dtype, {2, test.keys, test.features}, random),

@@ -22,7 +22,7 @@ using reference::PoolWindow;
 
 enum class Kind : uint8_t { average, average_with_padding, max, indices, cubic_norm };
 
-struct Case {
+struct PoolCase {
   Kind kind;
   DType dtype;
   Shape shape;
@@ -58,7 +58,7 @@ Array pooled(const Array& x, Kind kind, const PoolWindow& window) {
 
 class PoolTest : public GraphTest {
  protected:
-  void check(const Case& pooling, Sizes sizes) {
+  void check(const PoolCase& pooling, Sizes sizes) {
     const PoolWindow& window = pooling.window;
     SCOPED_TRACE(formatted("kind {} of {}{}{}: window {}, strides {}, dilations {}, pads {} and {}, ceil {}",
                            static_cast<int>(pooling.kind), pooling.dtype, pooling.shape,
@@ -101,7 +101,7 @@ class PoolTest : public GraphTest {
 TREADLE_DEVICE_SUITE(Pool, PoolTest);
 
 TEST_P(Pool, CommonShapesMatchFloat64) {
-  const std::vector<Case> cases{
+  const std::vector<PoolCase> cases{
       {Kind::average, f32, {2, 3, 9, 16}, square(2, 3, 1, 1)},
       {Kind::average, f16, {1, 2, 10, 18}, square(2, 3, 1, 1)},
       {Kind::average, f32, {1, 2, 13, 24}, square(2, 5, 2, 2)},
@@ -115,13 +115,13 @@ TEST_P(Pool, CommonShapesMatchFloat64) {
       {Kind::indices, i8, {2, 4, 6, 7}, square(2, 3, 2, 1), true},
       {Kind::average, f32, {0, 3, 5, 5}, square(2, 2, 1, 0)},
   };
-  for (const Case& pooling : cases) check(pooling, Sizes::fixed);
+  for (const PoolCase& pooling : cases) check(pooling, Sizes::fixed);
   if (capabilities().float64) check({Kind::average, f64, {1, 2, 5, 6}, square(2, 3, 1, 1)}, Sizes::fixed);
 }
 
 TEST_P(Pool, RandomWindowsMatchFloat64) {
   for (int i = 0; i < (is_full_run() ? 150 : 10); ++i) {
-    Case pooling{
+    PoolCase pooling{
         static_cast<Kind>(i % 5), f32, {draw(1, 2), draw(1, 6)}, {.ceil_mode = draw(0, 1) == 1}, draw(0, 1) == 1};
     PoolWindow& window = pooling.window;
     for (int axis = 0, axes = draw(1, 3); axis < axes; ++axis) {

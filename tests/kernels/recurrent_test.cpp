@@ -20,7 +20,7 @@ using ops::Direction;
 using reference::Array;
 using enum Cell::Kind;
 
-struct Case {
+struct RecurrentCase {
   ops::RecurrentOptions options;
   int64_t steps;
   int64_t batch;
@@ -48,7 +48,7 @@ double activate(const Activation& activation, double x) {
   }
 }
 
-reference::RecurrentLayer random_layer(const Case& c) {
+reference::RecurrentLayer random_layer(const RecurrentCase& c) {
   constexpr int64_t inputs = 6;
   const Cell& cell = c.options.cell;
   const int64_t directions = c.options.direction == Direction::bidirectional ? 2 : 1;
@@ -88,7 +88,7 @@ Tensor to_tensor(const Array& array, DType dtype) {
 
 /// A layer as a function's arguments and tracer, and what it should give.
 struct Call {
-  Call(const Case& c, const reference::RecurrentLayer& layer) : expected(reference::recurrent(layer)) {
+  Call(const RecurrentCase& c, const reference::RecurrentLayer& layer) : expected(reference::recurrent(layer)) {
     const auto laid_out = [&](const Array& array) {
       if (!c.options.batch_first) return array;
       return array.shape.size() == 4 ? transpose(array, {2, 0, 1, 3}) : transpose(array, {1, 0, 2});
@@ -134,7 +134,7 @@ struct Call {
 
 constexpr Direction both = Direction::bidirectional;
 
-const std::vector<Case> small_cases{
+const std::vector<RecurrentCase> small_cases{
     {{{rnn}}, 5, 1, 32},
     {{{rnn}, Direction::reverse, true}, 4, 5, 37, DType::f32, "blh", true},
     {{{.kind = gru, .clip = 0.4}, both}, 3, 3, 20, DType::f32, "blh"},
@@ -147,7 +147,7 @@ const std::vector<Case> small_cases{
 };
 
 /// These fill a GPU's registers and shared memory, or take several waves.
-const std::vector<Case> large_cases{
+const std::vector<RecurrentCase> large_cases{
     {{{lstm}, both}, 9, 3, 250, DType::f32, "blhcp"},
     {{{gru}}, 7, 70, 515, DType::f32, "blh", true},
     {{{lstm}}, 6, 100, 1000, DType::f16, "blhc"},
@@ -157,9 +157,9 @@ const std::vector<Case> large_cases{
 };
 
 TEST_P(Recurrent, EveryVariantMatchesFloat64) {
-  std::vector<Case> cases = small_cases;
+  std::vector<RecurrentCase> cases = small_cases;
   if (device_name().starts_with("cuda")) cases.insert(cases.end(), large_cases.begin(), large_cases.end());
-  for (const Case& c : cases) {
+  for (const RecurrentCase& c : cases) {
     if (c.dtype == DType::f64 && !capabilities().float64) continue;
     SCOPED_TRACE(
         formatted("{} gates, {} steps of {} x {} in {}", c.options.cell.gates(), c.steps, c.batch, c.hidden, c.dtype));
@@ -171,7 +171,7 @@ TEST_P(Recurrent, EveryVariantMatchesFloat64) {
 }
 
 TEST_P(Recurrent, WeightsThatLeaveTheRegistersMatchFloat64) {
-  const Case c{{{lstm}}, 2, 1, 150};
+  const RecurrentCase c{{{lstm}}, 2, 1, 150};
   const Call call(c, random_layer(c));
   graph::Options options;
   options.kernels.variants["recurrent"] = "workgroup:invocations=192,lanes=1,units=1,rows=1";
@@ -184,14 +184,14 @@ TEST_P(Recurrent, EachDirectionHasItsOwnActivations) {
       {{hard_sigmoid, 0.3, 0.4}, {elu, 0.7}, {softsign}, {sigmoid}, {leaky_relu, 0.2}, {scaled_tanh, 1.2, 0.6}},
       {{softplus}, {thresholded_relu, 0.25}, {affine, 0.5, -0.1}, {relu}, {tanh}, {affine, 0.3, 0.2}}};
   for (const std::vector<Activation>& activations : lists) {
-    const Case c{{{lstm, activations}, both}, 3, 2, 7};
+    const RecurrentCase c{{{lstm, activations}, both}, 3, 2, 7};
     const Call call(c, random_layer(c));
     call.check(make_function(call.arguments, call.tracer)->run(call.arguments));
   }
 }
 
 TEST_P(Recurrent, NanStaysInItsSequence) {
-  const Case c{{{rnn}}, 3, 2, 21, DType::f32, "h"};
+  const RecurrentCase c{{{rnn}}, 3, 2, 21, DType::f32, "h"};
   reference::RecurrentLayer layer = random_layer(c);
   layer.initial_h->elements[0] = NAN;
   const Call call(c, layer);
@@ -202,7 +202,7 @@ TEST_P(Recurrent, OnePlanServesEveryLength) {
   std::unique_ptr<graph::Function> function;
   std::vector<std::shared_ptr<const graph::Plan>> plans;
   for (const int64_t steps : {10, 11, 13}) {
-    const Case c{{{lstm}, Direction::reverse}, steps, 2, 5};
+    const RecurrentCase c{{{lstm}, Direction::reverse}, steps, 2, 5};
     const Call call(c, random_layer(c));
     if (!function) function = make_function(call.arguments, call.tracer, {}, Sizes::symbolic);
     call.check(function->run(call.arguments));
@@ -214,7 +214,7 @@ TEST_P(Recurrent, OnePlanServesEveryLength) {
 }
 
 TEST_P(Recurrent, BadInputsAreNamed) {
-  const Case c{{{gru}}, 3, 2, 4, DType::f32, "lh"};
+  const RecurrentCase c{{{gru}}, 3, 2, 4, DType::f32, "lh"};
   const Call call(c, random_layer(c));
   const auto run_with = [&](size_t position, const Array& array, DType dtype) {
     std::vector<Tensor> arguments = call.arguments;
@@ -231,7 +231,7 @@ TEST(RecurrentOnHopper, LargeLayersDoNotSpill) {
   if (!has_ptxas()) GTEST_SKIP() << "no ptxas";
   const ir::Capabilities capabilities = ptx::capabilities_of(90);
   const kernels::Options options;
-  for (const Case& c : large_cases) {
+  for (const RecurrentCase& c : large_cases) {
     kernels::Recipe recipe(capabilities, options, {});
     const auto input = [&](const sym::Shape& shape) {
       const sym::AxisOrder order = sym::row_major_order(shape.size());

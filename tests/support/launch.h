@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -7,6 +8,8 @@
 #include "treadle/function_ref.h"
 
 namespace treadle::testing {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Host memory that a kernel sees as the global in the same position.
 struct HostBuffer {

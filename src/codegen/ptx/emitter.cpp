@@ -5,7 +5,7 @@
 namespace treadle::ptx {
 namespace {
 
-constexpr std::array<int, 4> register_bits{predicate_bits, 16, 32, 64};
+constexpr std::array<int, 4> register_widths{predicate_bits, 16, 32, 64};
 constexpr std::string_view register_letters = "phrd";
 
 }  // namespace
@@ -31,7 +31,7 @@ Words Emitter::registers(Id id) {
 }
 
 std::string Emitter::new_register(int bits) {
-  const auto bank = std::ranges::find(register_bits, bits) - register_bits.begin();
+  const auto bank = std::ranges::find(register_widths, bits) - register_widths.begin();
   return formatted("%{}{}", register_letters.at(bank), register_counts_.at(bank)++);
 }
 
@@ -65,9 +65,9 @@ std::string Emitter::reuse(const std::string& key, FunctionRef<std::string()> ma
 
 std::string Emitter::text() const {
   std::string declarations;
-  for (size_t bank = 0; bank < register_bits.size(); ++bank) {
+  for (size_t bank = 0; bank < register_widths.size(); ++bank) {
     if (register_counts_[bank] == 0) continue;
-    declarations += formatted("  .reg .{} %{}<{}>;\n", word_type(register_bits[bank]), register_letters[bank],
+    declarations += formatted("  .reg .{} %{}<{}>;\n", word_type(register_widths[bank]), register_letters[bank],
                               register_counts_[bank]);
   }
   return declarations + instructions_;

@@ -110,7 +110,7 @@ std::vector<Config> configurations(const AttentionProblem& problem, const Capabi
   return space;
 }
 
-void build(Recipe& recipe, const AttentionProblem& problem, const Config& config) {
+void build_mma(Recipe& recipe, const AttentionProblem& problem, const Config& config) {
   const std::array sources{token_source(recipe, problem, problem.queries), token_source(recipe, problem, problem.keys),
                            token_source(recipe, problem, problem.values)};
   const Index workgroups = sym::product(problem.batch_shape()) * ceil_div(problem.query_count(), config.at("queries"));
@@ -127,7 +127,7 @@ const Variant<AttentionProblem> mma_attention{
                                  capabilities);
     },
     .configurations = configurations,
-    .build = build,
+    .build = build_mma,
 };
 
 }  // namespace treadle::kernels

@@ -214,7 +214,7 @@ class AttentionKernel {
   Index blocks_;
 };
 
-void build(Recipe& recipe, const AttentionProblem& problem, const Config& config) {
+void build_warpgroup(Recipe& recipe, const AttentionProblem& problem, const Config& config) {
   const auto source = [&](const Input& input) {
     return gemm::tensor_source(recipe, input, input.shape.size() - 1, true);
   };
@@ -248,7 +248,7 @@ const Variant<AttentionProblem> warpgroup_attention{
             space.push_back({{"keys", 128}, {"stages", 2}, {"turns", 1}});
           return space;
         },
-    .build = build,
+    .build = build_warpgroup,
 };
 
 }  // namespace treadle::kernels

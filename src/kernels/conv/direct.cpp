@@ -9,7 +9,7 @@ namespace {
 
 constexpr int most_unrolled = 64;
 
-void build(Recipe& recipe, const ConvProblem& problem, const Config&) {
+void build_direct(Recipe& recipe, const ConvProblem& problem, const Config&) {
   const Input x = stored(recipe, problem.x);
   // With the outputs innermost, neighbouring channels read their weights as one vector.
   AxisOrder outputs_last = sym::row_major_order(problem.w.shape.size());
@@ -46,7 +46,7 @@ const Variant<ConvProblem> direct_conv{
           const Index terms = problem.group_channels() * problem.taps();
           return terms <= 0 || (problem.group_outputs() <= 4 && (problem.groups > 1 || terms <= most_unrolled));
         },
-    .build = build,
+    .build = build_direct,
 };
 
 }  // namespace treadle::kernels

@@ -32,7 +32,7 @@ ConvProblem with_last_axis_padded(const ConvProblem& problem) {
   return padded;
 }
 
-void build(Recipe& recipe, const ConvProblem& original, const Config& config) {
+void build_simd(Recipe& recipe, const ConvProblem& original, const Config& config) {
   const ConvProblem problem = joins_taps(original) ? with_last_axis_padded(original) : original;
   const Index joined = joins_taps(original) ? problem.w.shape.back() : 1;
   const Index channels = problem.group_channels();
@@ -74,7 +74,7 @@ const Variant<ConvProblem> simd_conv{
         [](const ConvProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
           return gemm::simd_configurations(sizes_of(problem), capabilities, hints);
         },
-    .build = build,
+    .build = build_simd,
 };
 
 }  // namespace treadle::kernels

@@ -32,7 +32,7 @@ Value sum_window(const Builder& k, const ConvProblem& problem, const Strided& x,
   return sum.get();
 }
 
-void build(Recipe& recipe, const ConvProblem& problem, const Config& config) {
+void build_simd_depthwise(Recipe& recipe, const ConvProblem& problem, const Config& config) {
   const int rows = config.at("pixels");
   const int width = config.at("channels");
   require(rows > 0 && width > 0 && problem.groups % width == 0, "channels must divide {}, got {}", problem.groups,
@@ -72,7 +72,7 @@ const Variant<ConvProblem> simd_depthwise_conv{
              problem.taps() > 0;
     },
     .configurations = configurations,
-    .build = build,
+    .build = build_simd_depthwise,
 };
 
 }  // namespace treadle::kernels

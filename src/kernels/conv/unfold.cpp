@@ -25,7 +25,7 @@ Shape unfolded_input_shape(const ConvProblem& problem) {
   return shape;
 }
 
-void build(Recipe& recipe, const ConvProblem& problem, const Config&) {
+void build_unfold(Recipe& recipe, const ConvProblem& problem, const Config&) {
   const size_t first = 2 + kept_axes(problem);
   const Index channels = problem.group_channels();
   const auto offsets_of = [&](const Index& channel) {
@@ -78,7 +78,7 @@ const Variant<ConvProblem> unfold_conv{
           return !capabilities.simd_loops && problem.group_channels() * 2 <= gemm::run_length(problem.x.dtype) &&
                  sym::product(unfolded_window(problem)) <= 16 * problem.axes.back().stride;
         },
-    .build = build,
+    .build = build_unfold,
 };
 
 }  // namespace treadle::kernels

@@ -10,7 +10,7 @@ namespace {
 /// An invocation takes its rows, and its columns, in groups of this many neighbours, which it reads as one vector.
 constexpr int group = 4;
 
-struct Tile {
+struct PlainTile {
   int m;
   int n;
   int own_m;  ///< The rows of one invocation's block.
@@ -22,7 +22,7 @@ struct Tile {
 /// The place in the tile of element `i` of the block of invocation `position`, among `count` along that axis.
 Index spread(const Index& position, int count, int i) { return (position + i / group * count) * group + i % group; }
 
-void trace(const Builder& k, const Problem& problem, const Tile& tile, const SharedTiles::Layout& a_layout,
+void trace(const Builder& k, const Problem& problem, const PlainTile& tile, const SharedTiles::Layout& a_layout,
            const SharedTiles::Layout& b_layout) {
   const Sizes& sizes = problem.sizes;
   const TilePlace place =
@@ -65,13 +65,13 @@ void trace(const Builder& k, const Problem& problem, const Tile& tile, const Sha
 std::vector<Config> plain_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints) {
   const int64_t m = hints.bucket(sizes.m);
   const int64_t n = hints.bucket(sizes.n);
-  std::vector<Tile> tiles{{128, 128, 8, 8}, {128, 64, 8, 4}, {64, 64, 4, 4}, {32, 32, 4, 4}};
+  std::vector<PlainTile> tiles{{128, 128, 8, 8}, {128, 64, 8, 4}, {64, 64, 4, 4}, {32, 32, 4, 4}};
   if (bit_width(sizes.dtype) > 32) tiles.erase(tiles.begin(), tiles.begin() + 2);
   if (capabilities.slow_compiler) tiles = {tiles.back()};
 
   std::vector<Config> space;
   std::optional<size_t> best;
-  for (const Tile& tile : tiles) {
+  for (const PlainTile& tile : tiles) {
     const int64_t count = hints.bucket(sizes.batch) * ceil_div(m, tile.m) * ceil_div(n, tile.n);
     const int parts = parts_to_fill(count, hints.bucket(sizes.k), capabilities);
     const bool is_full = m * 2 > tile.m && n * 2 > tile.n;
@@ -90,7 +90,7 @@ std::vector<Config> plain_configurations(const Sizes& sizes, const Capabilities&
 }
 
 void build_plain(Recipe& recipe, const Problem& problem, const Config& config) {
-  const Tile tile{config.at("m"), config.at("n"), config.at("own_m"), config.at("own_n")};
+  const PlainTile tile{config.at("m"), config.at("n"), config.at("own_m"), config.at("own_n")};
   SharedTiles::Layout a{
       compute_type(problem.sizes.dtype), tile.m, config.at("depth"), config.at("stages"), false, group};
   const auto b_like = [&] { return SharedTiles::Layout{a.dtype, tile.n, a.depth, a.stages, false, group}; };

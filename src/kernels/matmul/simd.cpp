@@ -58,7 +58,7 @@ gemm::Panels panels_of_b(Recipe& recipe, const MatmulProblem& problem, int width
   return panels;
 }
 
-void build(Recipe& recipe, const MatmulProblem& problem, const Config& config) {
+void build_simd(Recipe& recipe, const MatmulProblem& problem, const Config& config) {
   const auto store = [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
                          const Condition& guard) { problem.c.store(k, problem.at(batch, m, n), value, guard); };
   const gemm::Segments a = rows_of_a(recipe, problem);
@@ -81,7 +81,7 @@ const Variant<MatmulProblem> simd_matmul{
     },
     .configurations = [](const MatmulProblem& problem, const Capabilities& capabilities,
                          sym::Hints& hints) { return gemm::simd_configurations(problem.sizes(), capabilities, hints); },
-    .build = build,
+    .build = build_simd,
 };
 
 }  // namespace treadle::kernels

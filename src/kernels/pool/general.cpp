@@ -44,7 +44,7 @@ void reduce_window(const Builder& k, const PoolProblem& problem, const Coordinat
     problem.write(k, in_channel(at, i), (problem.finds_position() ? positions : totals)[i].get(), true);
 }
 
-void build(Recipe& recipe, const PoolProblem& problem, const Config&) {
+void build_general(Recipe& recipe, const PoolProblem& problem, const Config&) {
   const int channels = channels_in_vector(problem, recipe.capabilities());
   PoolTiling(problem, recipe.capabilities(), {{"inner", channels}})
       .for_each_tile(recipe, "pool",
@@ -56,7 +56,7 @@ void build(Recipe& recipe, const PoolProblem& problem, const Config&) {
 const Variant<PoolProblem> general_pool{
     .name = "general",
     .applies = [](const PoolProblem&, const Capabilities&) -> Condition { return true; },
-    .build = build,
+    .build = build_general,
 };
 
 }  // namespace treadle::kernels

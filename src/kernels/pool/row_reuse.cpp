@@ -68,7 +68,7 @@ class TileReducer {
   Coordinates tap_;
 };
 
-void build(Recipe& recipe, const PoolProblem& problem, const Config& config) {
+void build_row_reuse(Recipe& recipe, const PoolProblem& problem, const Config& config) {
   const PoolTiling tiling(problem, recipe.capabilities(), config);
   tiling.for_each_tile(recipe, "pool_tiles", [&](const Builder& k, const Coordinates& first) {
     TileReducer(k, problem, tiling, first).run();
@@ -106,7 +106,7 @@ const Variant<PoolProblem> row_reuse_pool{
           return is_small(problem, capabilities) && windows_overlap(problem);
         },
     .configurations = tile_configurations,
-    .build = build,
+    .build = build_row_reuse,
 };
 
 const Variant<PoolProblem> unrolled_pool{
@@ -114,7 +114,7 @@ const Variant<PoolProblem> unrolled_pool{
     .applies = fits_in_registers,
     .preferred = is_small,
     .configurations = run_configurations,
-    .build = build,
+    .build = build_row_reuse,
 };
 
 }  // namespace treadle::kernels

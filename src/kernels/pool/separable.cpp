@@ -9,7 +9,7 @@ namespace {
 bool has_wide_window(const PoolAxis& axis) { return axis.window != 1; }
 
 /// Pools along the innermost wide axis into scratch memory, and leaves the others to whichever variant suits them.
-void build(Recipe& recipe, const PoolProblem& problem, const Config&) {
+void build_separable(Recipe& recipe, const PoolProblem& problem, const Config&) {
   const size_t axis =
       problem.axes.rend() - 1 - std::find_if(problem.axes.rbegin(), problem.axes.rend(), has_wide_window);
   const bool sums = problem.reducer() == Reducer::sum;
@@ -44,7 +44,7 @@ const Variant<PoolProblem> separable_pool{
           // The windows must overlap enough to pay for the trip through memory.
           return problem.outputs() * problem.taps() > 8 * sym::product(problem.input.shape);
         },
-    .build = build,
+    .build = build_separable,
 };
 
 }  // namespace treadle::kernels

@@ -27,7 +27,7 @@ std::vector<Config> configurations(const RecurrentProblem& problem, const Capabi
   return space;
 }
 
-void build(Recipe& recipe, const RecurrentProblem& problem, const Config& config) {
+void build_step(Recipe& recipe, const RecurrentProblem& problem, const Config& config) {
   const TeamShape shape{config.at("lanes"), config.at("units"), config.at("rows")};
   require(shape.is_valid(invocations), "expected powers of two, with at most {} lanes, got {}", invocations,
           runtime::describe(config));
@@ -57,7 +57,7 @@ const Variant<RecurrentProblem> step_recurrent{
     .name = "step",
     .applies = [](const RecurrentProblem&, const Capabilities&) -> Condition { return true; },
     .configurations = configurations,
-    .build = build,
+    .build = build_step,
 };
 
 }  // namespace treadle::kernels

@@ -6,7 +6,7 @@
 namespace treadle::kernels {
 namespace {
 
-void build(Recipe& recipe, const RecurrentProblem& problem, const Config&) {
+void build_step_matmul(Recipe& recipe, const RecurrentProblem& problem, const Config&) {
   const int directions = problem.directions();
   const int hidden = problem.hidden;
   const Strided weights = arranged(recipe, problem.weights, {0, 1, 2}, 16 / byte_width(problem.dtype()));
@@ -56,7 +56,7 @@ const Variant<RecurrentProblem> step_matmul_recurrent{
       const bool has_matrix_units = bit_width(problem.dtype()) == 16 && !capabilities.matrix_shapes.empty();
       return capabilities.simd_loops || problem.usual_batch > (has_matrix_units ? 16 : 128);
     },
-    .build = build,
+    .build = build_step_matmul,
 };
 
 }  // namespace treadle::kernels

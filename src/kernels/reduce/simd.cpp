@@ -60,7 +60,7 @@ std::vector<Config> configurations(const ReduceProblem& problem, const Capabilit
   return space;
 }
 
-void build(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
+void build_simd(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
   const int width = config.at("width");
   const int rows = config.at("rows");
   const Index steps = recipe.hints().decide(problem.columns <= width) ? 1 : ceil_div(problem.columns, width);
@@ -80,7 +80,7 @@ const Variant<ReduceProblem> simd_reduce{
           return problem.columns > 8 && (problem.columns_adjacent || problem.rows < 8);
         },
     .configurations = configurations,
-    .build = build,
+    .build = build_simd,
 };
 
 }  // namespace treadle::kernels

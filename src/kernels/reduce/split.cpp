@@ -47,7 +47,7 @@ Memory reduce_stage(Recipe& recipe, const ReduceProblem& whole, const std::vecto
                              {whole.rows, pieces, adjacent, stage.dtype, {{stage.reducer, stage.dtype, of_row}}});
 }
 
-void build(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
+void build_split(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
   std::vector<Memory> finished;
   while (finished.size() < problem.stages.size())
     finished.push_back(reduce_stage(recipe, problem, finished, config.at("piece")));
@@ -79,7 +79,7 @@ const Variant<ReduceProblem> split_reduce{
     .configurations = [](const ReduceProblem& problem, const Capabilities&, sym::Hints&) -> std::vector<Config> {
       return {{{"piece", problem.columns_adjacent ? 8192 : 512}}, {{"piece", 64}}};
     },
-    .build = build,
+    .build = build_split,
 };
 
 }  // namespace treadle::kernels
