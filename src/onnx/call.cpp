@@ -95,9 +95,9 @@ Value Call::on_host(const Value& value) {
   if (answers_ != nullptr && answers_->contains(ordinal)) {
     const Value& answer = answers_->at(ordinal);
     // Later nodes that read the same input then need not ask again.
-    const Value asked = value;
+    const auto* const asked = &value.node();
     for (Datum& input : inputs_) {
-      if (input.kind == Datum::Kind::tensor && &input.tensors[0].node() == &asked.node()) input.tensors[0] = answer;
+      if (input.kind == Datum::Kind::tensor && &input.tensors[0].node() == asked) input.tensors[0] = answer;
     }
     return answer;
   }

@@ -71,7 +71,8 @@ void DiskCache::write(const Digest& key, std::string_view bytes) {
     return;
   }
   // Listing the folder is slow, so leave some room and look again only when it may be used up.
-  if ((room_until_check_ -= std::ssize(bytes)) < 0) {
+  const int64_t room = room_until_check_ -= std::ssize(bytes);
+  if (room < 0) {
     room_until_check_ = limit_bytes_ / 4;
     shrink_to(limit_bytes_ - limit_bytes_ / 4);
   }
@@ -88,7 +89,8 @@ void DiskCache::shrink_to(int64_t bytes) const {
   std::ranges::sort(entries, std::greater(), &Entry::written);
   for (const Entry& entry : entries) {
     std::error_code ignored;
-    if ((bytes -= std::max<int64_t>(entry.bytes, 1)) < 0) fs::remove(entry.path, ignored);
+    bytes -= std::max<int64_t>(entry.bytes, 1);
+    if (bytes < 0) fs::remove(entry.path, ignored);
   }
 }
 

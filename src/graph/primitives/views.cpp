@@ -21,7 +21,8 @@ Coordinates reshape_position(const Coordinates& at, const Shape& from, const Sha
     const Expr group = sym::product(std::span(from).subspan(from_done, from_end - from_done));
     Expr other = 1;
     for (size_t to_end = result.size() + 1; to_end <= to.size(); ++to_end) {
-      if ((other *= to[to_end - 1]) != group) continue;
+      other *= to[to_end - 1];
+      if (other != group) continue;
       convert_up_to(from_end, to_end);
       break;
     }

@@ -120,8 +120,7 @@ void SharedTiles::put(const Index& stage, const std::vector<Value>& fetched) con
   });
 }
 
-void run_pipeline(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& depth,
-                  BlockWork compute) {
+void run_pipeline(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& depth, BlockWork compute) {
   const Index blocks = ceil_div(depth, a.layout().depth);
   if (a.can_copy() && b.can_copy()) return run_asynchronously(k, a, b, blocks, compute);
   run_through_registers(k, a, b, blocks, compute);

@@ -58,7 +58,6 @@ class SharedTiles {
 using BlockWork = FunctionRef<void(const Index& block, const Index& stage)>;
 
 /// Calls `compute` for each block of depth in turn, with the stage that holds it, while later blocks load.
-void run_pipeline(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& depth,
-                  BlockWork compute);
+void run_pipeline(const Builder& k, const SharedTiles& a, const SharedTiles& b, const Index& depth, BlockWork compute);
 
 }  // namespace treadle::kernels::gemm

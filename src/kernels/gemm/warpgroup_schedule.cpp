@@ -71,7 +71,6 @@ Config Schedule::to_config() const {
           {"n", n},
           {"consumers", consumers},
           {"alternate", alternate ? 1 : 0},
-
           {"parts", parts},
           {"resident", resident},
           {"stages", stages}};

@@ -106,7 +106,8 @@ Slots ProgramBuilder::add_nodes(const Graph& graph, Scope& scope) {
                        "with its functions inlined, the model has more nodes than the limit, {}", max_nodes);
     const auto label = label_ = std::make_shared<const std::string>(to_string(node));
     with_context(*label, [&] {
-      const Slots outputs = add_node(with_arguments(node, scope), scope);
+      const bool is_whole = std::ranges::all_of(node.attributes, &std::string_view::empty, &Attribute::reference);
+      const Slots outputs = add_node(is_whole ? node : with_arguments(node, scope), scope);
       require<FileError>(node.outputs.size() <= outputs.size(), "it has {} outputs, but {} are named", outputs.size(),
                          node.outputs.size());
       for (size_t i = 0; i < node.outputs.size(); ++i) scope.names[node.outputs[i]] = outputs[i];
@@ -118,7 +119,6 @@ Slots ProgramBuilder::add_nodes(const Graph& graph, Scope& scope) {
 }
 
 const Node& ProgramBuilder::with_arguments(const Node& node, const Scope& scope) {
-  if (std::ranges::all_of(node.attributes, &std::string_view::empty, &Attribute::reference)) return node;
   require<FileError>(scope.arguments != nullptr, "an attribute refers to a function's, outside of any function");
   Node& copy = program_.made_nodes.emplace_back(node);
   copy.attributes.clear();
