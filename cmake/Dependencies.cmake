@@ -29,6 +29,26 @@ treadle_use_headers(treadle_dependencies STB stb_image.h nothings/stb 8b5f1f37b5
 treadle_use_headers(treadle_dependencies SPIRV spirv/unified1/spirv.hpp KhronosGroup/SPIRV-Headers sdk-1.3.239.0 include)
 treadle_use_headers(treadle_dependencies VULKAN vulkan/vulkan_core.h KhronosGroup/Vulkan-Headers v1.3.239 include)
 
+# SHA-256 comes from Mbed TLS. It is linked statically, so that running a model needs nothing installed.
+find_path(MBEDTLS_INCLUDE_DIR mbedtls/sha256.h)
+find_library(MBEDTLS_LIBRARY libmbedcrypto.a)
+if(MBEDTLS_INCLUDE_DIR AND MBEDTLS_LIBRARY)
+  target_include_directories(treadle_dependencies SYSTEM INTERFACE ${MBEDTLS_INCLUDE_DIR})
+  target_link_libraries(treadle_dependencies INTERFACE ${MBEDTLS_LIBRARY})
+  target_link_options(treadle_dependencies INTERFACE LINKER:--exclude-libs,libmbedcrypto.a)
+else()
+  enable_language(C)
+  FetchContent_Declare(mbedtls GIT_REPOSITORY https://github.com/Mbed-TLS/mbedtls.git GIT_TAG v2.28.3 GIT_SHALLOW ON
+                       SOURCE_SUBDIR sources-only)
+  FetchContent_MakeAvailable(mbedtls)
+  set(mbedtls_sources platform.c platform_util.c sha256.c)
+  list(TRANSFORM mbedtls_sources PREPEND ${mbedtls_SOURCE_DIR}/library/)
+  add_library(treadle_mbedtls STATIC ${mbedtls_sources})
+  set_target_properties(treadle_mbedtls PROPERTIES C_VISIBILITY_PRESET hidden)
+  target_include_directories(treadle_mbedtls SYSTEM PUBLIC ${mbedtls_SOURCE_DIR}/include)
+  target_link_libraries(treadle_dependencies INTERFACE treadle_mbedtls)
+endif()
+
 find_package(Threads REQUIRED)
 target_link_libraries(treadle_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -6,11 +6,13 @@
 #include <system_error>
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/open_file.h"
 
 namespace treadle {
 namespace {
@@ -72,6 +74,37 @@ void write_file(const std::string& path, std::string_view bytes) {
     unlink(temporary.c_str());
     fail_with_errno("write", path, code);
   }
+}
+
+OpenFile::OpenFile(std::string path)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail_with_errno("write", path_, errno);
+}
+
+OpenFile::~OpenFile() { close(descriptor_); }
+
+int64_t OpenFile::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_with_errno("measure", path_, errno);
+  return status.st_size;
+}
+
+void OpenFile::append(std::string_view bytes) {
+  if (!write_all(descriptor_, bytes)) fail_with_errno("write", path_, errno);
+}
+
+void OpenFile::clear() {
+  if (ftruncate(descriptor_, 0) != 0) fail_with_errno("write", path_, errno);
+}
+
+void OpenFile::flush() {
+  if (fsync(descriptor_) != 0) fail_with_errno("write", path_, errno);
+}
+
+bool OpenFile::try_lock() {
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK && errno != EINTR) fail_with_errno("lock", path_, errno);
+  return false;
 }
 
 }  // namespace treadle
