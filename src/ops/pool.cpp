@@ -79,8 +79,9 @@ PoolOptions PoolOptions::whole_plane(const Value& x) {
 
 Value average_pool(const Value& x, const PoolOptions& options, bool count_padding) {
   require_float(x);
-  return pool(count_padding ? PoolStatistic::mean_with_padding : PoolStatistic::mean, x, sliding_axes(x, options),
-              x.dtype());
+  std::vector<PoolAxis> axes = sliding_axes(x, options);
+  for (PoolAxis& axis : axes) axis.counts_padding = count_padding;
+  return pool(PoolStatistic::mean, x, std::move(axes), x.dtype());
 }
 
 Value max_pool(const Value& x, const PoolOptions& options) {

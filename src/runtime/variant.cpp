@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "runtime/chooser.h"
 
 namespace treadle::runtime {
 namespace {
@@ -55,6 +56,7 @@ std::string describe(const Config& config) {
 Choice choose(std::string_view family, std::span<const Offer> offers,
               FunctionRef<std::vector<Config>(size_t)> configurations, const ForcedVariants& forced,
               sym::Hints& hints) {
+  if (const Chooser* chooser = ChooserScope::current()) return (*chooser)(family, offers, configurations, hints);
   Choice choice{.family = std::string(family)};
   std::vector<std::string_view> names;
   for (const Offer& offer : offers) {

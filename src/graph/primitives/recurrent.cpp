@@ -30,10 +30,11 @@ void Recurrent::schedule(kernels::Recipe& recipe, std::span<const kernels::Input
     return batch_first ? with_batch_inside(outputs[position]) : outputs[position];
   };
   kernels::recurrent(recipe, {.cell = cell,
-                              .direction = direction,
+                              .directions = inputs[1].shape[0],
+                              .forward_directions = direction == kernels::Direction::reverse ? 0 : 1,
                               .steps = inputs[0].shape[0],
                               .batch = inputs[0].shape[1],
-                              .hidden = static_cast<int>(sym::constant_of(inputs[1].shape[2])),
+                              .hidden = inputs[1].shape[2],
                               .projected = inputs[0],
                               .weights = inputs[1],
                               .parameters = optional_input(has_parameters),

@@ -8,8 +8,9 @@ namespace treadle::kernels {
 namespace {
 
 /// What the mean of output `at` is divided by, along one axis.
-Index counted_taps(const PoolAxis& axis, const Index& at, bool with_padding) {
-  const Index lowest = with_padding ? -axis.pad_before : 0, end = axis.input + (with_padding ? axis.pad_after : 0);
+Index counted_taps(const PoolAxis& axis, const Index& at) {
+  const Index lowest = select(axis.counts_padding, -axis.pad_before, 0);
+  const Index end = axis.input + select(axis.counts_padding, axis.pad_after, 0);
   if ((axis.tap(0, 0) >= lowest && axis.tap(0, 0) + axis.span(axis.output) <= end).always()) return axis.window;
   return max(axis.taps_between(at, lowest, end).count, 1);
 }
@@ -64,11 +65,10 @@ Value PoolProblem::read(const Builder& k, const Coordinates& at, const Condition
 }
 
 void PoolProblem::write(const Builder& k, const Coordinates& at, const Value& total, const Condition& guard) const {
-  const bool with_padding = statistic == PoolStatistic::mean_with_padding;
-  if (statistic != PoolStatistic::mean && !with_padding) return output.store(k, at, total, guard);
+  if (statistic != PoolStatistic::mean) return output.store(k, at, total, guard);
   // Multiplied as floats, so that the outputs of a tile share each axis's conversion.
   Value count = k.value(total.dtype(), 1);
-  for (size_t i = 0; i < axes.size(); ++i) count = count * counted_taps(axes[i], at[i], with_padding);
+  for (size_t i = 0; i < axes.size(); ++i) count = count * counted_taps(axes[i], at[i]);
   // A division would cost more than a small window's sum, and be no more accurate than that sum is.
   output.store(k, at, total.dtype() == DType::f32 ? total * fast_reciprocal(count) : total / count, guard);
 }

@@ -7,8 +7,7 @@ namespace treadle::kernels {
 
 enum class PoolStatistic : uint8_t {
   sum,
-  mean,               ///< Of the taps inside the input.
-  mean_with_padding,  ///< Of those inside the input or its padding, but not those beyond.
+  mean,  ///< Of the taps inside the input, and those in padding that counts; never of those beyond.
   max,
   position_of_max,  ///< The first one's coordinates, weighted by `position_stride`; -1 if the window is all padding.
 };
@@ -23,6 +22,7 @@ struct PoolAxis {
   Index pad_before = 0;
   Index pad_after = 0;
   Index position_stride = 0;
+  Condition counts_padding = false;
 
   /// The coordinate in the input of one tap of one output.
   Index tap(const Index& at, const Index& number) const { return at * stride - pad_before + number * dilation; }

@@ -35,7 +35,7 @@ class TileReducer {
         std::reduce(tiling_.tile().begin() + axis, tiling_.tile().end(), 1, std::multiplies()));
     for (Variable& total : totals) total = k_.variable(problem_.neutral(k_));
 
-    k_.unrolled(along.span(tiling_.side(axis)), [&](const Index& step) {
+    for_each_step(axis, [&](const Index& step) {
       tap_[axis] = along.tap(first_[axis], 0) + step;
       const std::vector<Value> row = reduce(axis + 1, inside && is_inside(axis));
       for (int output = 0; output < tiling_.side(axis); ++output) {
@@ -49,6 +49,25 @@ class TileReducer {
     return values;
   }
 
+  /// Counts along the patch. Where that stays a loop, a turn takes an aligned run, which can become one vector even
+  /// though the window is unknown. Steps outside the patch belong to no output.
+  void for_each_step(size_t axis, FunctionRef<void(const Index&)> visit) const {
+    const PoolAxis& along = problem_.axes[axis];
+    const Index span = along.span(tiling_.side(axis));
+    int run = span.constant() ? 1 : std::min(aligned_run(axis), 4);
+    while (!is_multiple(along.input, run)) run /= 2;
+    const Index lead = round_up(along.pad_before, run) - along.pad_before;
+    k_.unrolled(ceil_div(lead + span, run), [&](const Index& turn) {
+      for (int i = 0; i < run; ++i) visit(turn * run + i - lead);
+    });
+  }
+
+  /// A power of two that divides the distance between neighbouring tiles' patches in memory.
+  int aligned_run(size_t axis) const {
+    const int64_t tile_step = tiling_.side(axis) * problem_.axes[axis].stride.constant().value_or(1);
+    return axis + 1 == tap_.size() ? static_cast<int>(std::gcd(tile_step, 16)) : 1;
+  }
+
   void accumulate(std::span<const Variable> totals, std::span<const Value> row, const Condition& is_first) const {
     for (size_t i = 0; i < row.size(); ++i)
       totals[i].set(select(is_first, row[i], combine(problem_.reducer(), totals[i].get(), row[i])));
@@ -57,8 +76,7 @@ class TileReducer {
   Condition is_inside(size_t axis) const {
     const PoolAxis& along = problem_.axes[axis];
     if (along.stays_inside(round_up(along.output, tiling_.side(axis))).always()) return true;
-    const int64_t tile_step = tiling_.side(axis) * along.stride.constant().value_or(1);
-    return within_runs(tap_[axis], along.input, axis + 1 == tap_.size() ? std::gcd(tile_step, 16) : 1);
+    return within_runs(tap_[axis], along.input, aligned_run(axis));
   }
 
   const Builder& k_;

@@ -13,25 +13,6 @@ Value sigmoid(const Value& x) {
   return fast_reciprocal(1.0 + fast_exp2(x * -std::numbers::log2e));
 }
 
-Value activate(const Activation& activation, const Value& x) {
-  using enum Activation::Kind;
-  const auto [kind, alpha, beta] = activation;
-  switch (kind) {
-    case relu: return max(x, 0);
-    case tanh: return kernel::tanh(x);
-    case sigmoid: return kernels::sigmoid(x);
-    case affine: return x * alpha + beta;
-    case leaky_relu: return select(x < 0, x * alpha, x);
-    case thresholded_relu: return select(x <= alpha, 0, x);
-    case scaled_tanh: return kernel::tanh(x * beta) * alpha;
-    case hard_sigmoid: return clamp(x * alpha + beta, 0, 1);
-    case elu: return select(x < 0, (exp(x) - 1) * alpha, x);
-    case softsign: return x / (abs(x) + 1);
-    case softplus: return max(x, 0) + log(exp(-abs(x)) + 1);
-  }
-  internal_error("unknown activation");
-}
-
 class Gates {
  public:
   Gates(const Cell& cell, const CellInputs& inputs) : cell_(cell), inputs_(inputs) {}
@@ -68,11 +49,12 @@ class Gates {
   Value activation(int position, const Value& x) const {
     const Activation& first = cell_.activations[position];
     const Activation& last = cell_.activations[cell_.activations.size() - cell_.activation_count() + position];
-    return first == last ? activate(first, x)
-                         : select(equal(inputs_.direction, 0), activate(first, x), activate(last, x));
+    const auto apply = [&](const Activation& which) { return activate(which.kind, x, which.alpha, which.beta); };
+    return first == last ? apply(first) : select(equal(inputs_.direction, 0), apply(first), apply(last));
   }
 
   Value gate(int position, const Value& x) const {
+    if (cell_.open_gate) return cell_.open_gate(x, inputs_.direction);
     return activation(position, cell_.clip ? clamp(x, -*cell_.clip, *cell_.clip) : x);
   }
 
@@ -85,6 +67,24 @@ class Gates {
 };
 
 }  // namespace
+
+Value activate(Activation::Kind kind, const Value& x, const Value& alpha, const Value& beta) {
+  using enum Activation::Kind;
+  switch (kind) {
+    case relu: return max(x, 0);
+    case tanh: return kernel::tanh(x);
+    case sigmoid: return kernels::sigmoid(x);
+    case affine: return x * alpha + beta;
+    case leaky_relu: return select(x < 0, x * alpha, x);
+    case thresholded_relu: return select(x <= alpha, 0, x);
+    case scaled_tanh: return kernel::tanh(x * beta) * alpha;
+    case hard_sigmoid: return clamp(x * alpha + beta, 0, 1);
+    case elu: return select(x < 0, (exp(x) - 1) * alpha, x);
+    case softsign: return x / (abs(x) + 1);
+    case softplus: return max(x, 0) + log(exp(-abs(x)) + 1);
+  }
+  internal_error("unknown activation");
+}
 
 std::vector<Cell::Round> Cell::rounds() const {
   if (kind == Kind::gru && !linear_before_reset) return {{0, 2}, {2, 1}};

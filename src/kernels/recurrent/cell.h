@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct Activation {
   bool operator==(const Activation&) const = default;
 };
 
+Value activate(Activation::Kind kind, const Value& x, const Value& alpha, const Value& beta);
+
 struct CellState {
   Value hidden;
   Value memory;  ///< The LSTM's cell state, or the GRU's update gate from one round to the next.
@@ -56,6 +59,8 @@ struct Cell {
   std::optional<double> clip;           ///< Bounds what each gate's activation is given.
   bool linear_before_reset = false;     ///< The GRU's reset gate scales the product, and not the state.
   bool input_forget = false;            ///< The LSTM's forget gate is 1 less its input gate.
+  /// If set, stands for the clip and activation of every gate: for a kernel that is traced before they are known.
+  std::function<Value(const Value& x, const Index& direction)> open_gate;
 
   int gates() const { return kind == Kind::rnn ? 1 : kind == Kind::gru ? 3 : 4; }
   int activation_count() const { return static_cast<int>(kind) + 1; }

@@ -15,7 +15,7 @@ constexpr int staged_stride = side + FragmentShape::padding;
 }  // namespace
 
 int FragmentShape::fragments_per_band(const RecurrentProblem& problem) const {
-  return static_cast<int>(ceil_div(problem.hidden, int64_t{side} * subgroups));
+  return static_cast<int>(ceil_div(problem.most_hidden(), int64_t{side} * subgroups));
 }
 
 int FragmentShape::units_per_invocation() const {

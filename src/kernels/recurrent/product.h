@@ -14,7 +14,7 @@ struct RecurrentTile {
 struct OperandRows {
   Buffer memory;
   Index offset;
-  int stride = 0;
+  Index stride;
   Index rows;  ///< Those past it read as zero.
 };
 

@@ -4,18 +4,26 @@
 
 namespace treadle::kernels {
 
+int RecurrentProblem::most_directions() const { return static_cast<int>(range_of(directions).max); }
+
+int RecurrentProblem::most_hidden() const {
+  constexpr int64_t beyond_any_memory = 1 << 20;
+  return static_cast<int>(std::min(range_of(hidden).max, beyond_any_memory));
+}
+
 void recurrent(Recipe& recipe, RecurrentProblem problem) {
   if (problem.hidden == 0 || problem.batch == 0) return;
-  problem.usual_batch = std::max<int64_t>(recipe.hints().bucket(problem.batch), 1);
+  if (problem.usual_batch == 0) problem.usual_batch = std::max<int64_t>(recipe.hints().bucket(problem.batch), 1);
   // Nothing should be computed again in each step, and one buffer an input keeps a kernel's buffers countable.
   problem.projected = stored(recipe, problem.projected);
   problem.weights = stored(recipe, problem.weights);
   for (auto* input : {&problem.parameters, &problem.lengths, &problem.initial_hidden, &problem.initial_memory}) {
     if (*input) *input = stored(recipe, **input);
   }
-  build_best(recipe, "recurrent", problem,
-             {&simd_sequence_recurrent, &simd_step_recurrent, &workgroup_recurrent, &cluster_recurrent,
-              &cluster_mma_recurrent, &grid_recurrent, &grid_mma_recurrent, &step_matmul_recurrent, &step_recurrent});
+  build_best(
+      recipe, "recurrent", problem,
+      {&simd_sequence_recurrent, &simd_step_recurrent, &workgroup_recurrent, &cluster_recurrent, &cluster_mma_recurrent,
+       &grid_recurrent, &grid_mma_recurrent, &step_matmul_recurrent, &sweep_recurrent, &step_recurrent});
 }
 
 }  // namespace treadle::kernels

@@ -11,10 +11,11 @@ enum class Direction : uint8_t { forward, reverse, bidirectional };
 /// Its outputs are zero from there on, and so are its final states if the length is zero.
 struct RecurrentProblem {
   Cell cell;
-  Direction direction = Direction::forward;
+  Index directions = 1;
+  Index forward_directions = 1;  ///< The first so many run forwards, and the others in reverse.
   Index steps;
   Index batch;
-  int hidden = 0;
+  Index hidden;
 
   Input projected;                      ///< [steps, batch, directions * gates * hidden]; see `CellInputs`.
   Input weights;                        ///< [directions, gates * hidden, hidden]
@@ -27,9 +28,11 @@ struct RecurrentProblem {
   Output final_hidden;
   Output final_memory{.wanted = false};
 
-  int64_t usual_batch = 0;  ///< The batch's bucket, which `recurrent` sets.
+  int64_t usual_batch = 0;  ///< For heuristics. If it is 0, `recurrent` sets it to the batch's bucket.
 
-  int directions() const { return direction == Direction::bidirectional ? 2 : 1; }
+  /// What schedules plan for: the size itself, or a symbol's upper bound.
+  int most_directions() const;
+  int most_hidden() const;
   DType dtype() const { return weights.dtype; }
   DType compute_dtype() const { return compute_type(weights.dtype); }
 };
@@ -45,6 +48,7 @@ extern const Variant<RecurrentProblem> cluster_mma_recurrent;
 extern const Variant<RecurrentProblem> grid_recurrent;
 extern const Variant<RecurrentProblem> grid_mma_recurrent;
 extern const Variant<RecurrentProblem> step_matmul_recurrent;
+extern const Variant<RecurrentProblem> sweep_recurrent;
 extern const Variant<RecurrentProblem> step_recurrent;
 
 }  // namespace treadle::kernels

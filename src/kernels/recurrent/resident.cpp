@@ -113,34 +113,34 @@ class ResidentLayer {
   }
 
   void add_kernel(const Index& crews, Work work) const {
-    const ir::LaunchShape launch{.workgroups = crews * problem_.directions() * shape_.members,
+    const ir::LaunchShape launch{.workgroups = crews * problem_.directions * shape_.members,
                                  .workgroup_size = schedule_.invocations,
                                  .cluster_size = schedule_.reach == Reach::cluster ? shape_.members : 1,
                                  .resident_workgroups = 1,  // Else registers are saved at the cost of latency.
                                  .cooperative = schedule_.reach == Reach::grid};
     recipe_.kernel("recurrent", launch, [&](const Builder& k) {
       const Index number = k.workgroup_index() / shape_.members;
-      const RecurrentTile tile{number % problem_.directions(), member(k) * shape_.slice};
+      const RecurrentTile tile{number % problem_.directions, member(k) * shape_.slice};
       const auto product = load_weights(k, tile);
       // Constant weights can be loaded while the input is still being projected.
       if (recipe_.capabilities().tensor_copy && problem_.weights.constant && !problem_.projected.constant)
         experimental::await_inputs(k);
-      work(k, *product, tile, number / problem_.directions());
+      work(k, *product, tile, number / problem_.directions);
     });
   }
 
   /// Only so many crews can run at once, so each takes several tiles in turn.
   void build_cooperative() const {
-    const int most_crews = recipe_.capabilities().compute_units / (shape_.members * problem_.directions());
+    const int most_crews = recipe_.capabilities().compute_units / (shape_.members * problem_.most_directions());
     const Index turns = problem_.steps * problem_.cell.rounds().size() + 1;
     const Memory mailbox =
-        recipe_.scratch(shape_.dtype, tiles_ * problem_.directions() * turns * shape_.rows * shape_.width());
+        recipe_.scratch(shape_.dtype, tiles_ * problem_.directions * turns * shape_.rows * shape_.width());
     recipe_.zero(mailbox);
     add_kernel(min(tiles_, most_crews),
                [&](const Builder& k, const RecurrentProduct& product, const RecurrentTile& tile, const Index& crew) {
                  k.loop(ceil_div(tiles_ - crew, most_crews), [&](const Index& wave) {
                    const Index number = wave * most_crews + crew;
-                   const Index first_turn = (number * problem_.directions() + tile.direction) * turns;
+                   const Index first_turn = (number * problem_.directions + tile.direction) * turns;
                    const auto exchange = exchange_in_grid(k, shape_, member(k), mailbox, first_turn);
                    TimeLoop(k, problem_, product, *exchange, tile, number * shape_.rows).run();
                  });

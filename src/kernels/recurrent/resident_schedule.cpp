@@ -20,7 +20,7 @@ int spare_registers(const RecurrentProblem& problem, const Capabilities& capabil
 }
 
 ExchangeShape exchange_shape(const RecurrentProblem& problem, DType dtype, int slice, int rows, int64_t columns_read) {
-  const auto members = static_cast<int>(ceil_div(problem.hidden, slice));
+  const auto members = static_cast<int>(ceil_div(problem.most_hidden(), slice));
   const int64_t stride = round_up(std::max(columns_read, int64_t{members} * slice), 16 / byte_width(dtype));
   return {dtype, members, slice, rows, static_cast<int>(stride)};
 }
@@ -31,7 +31,7 @@ bool plan_teams(const RecurrentProblem& problem, const Capabilities& capabilitie
   TeamShape& team = schedule.team = {config.at("lanes"), config.at("units"), config.at("rows")};
   if (!team.is_valid(schedule.invocations)) return false;
   const int run = run_length(problem);
-  const auto runs = static_cast<int>(ceil_div(problem.hidden, int64_t{team.lanes} * run));
+  const auto runs = static_cast<int>(ceil_div(problem.most_hidden(), int64_t{team.lanes} * run));
   schedule.exchange = exchange_shape(problem, problem.compute_dtype(), schedule.invocations / team.lanes * team.units,
                                      team.rows, int64_t{runs} * team.lanes * run);
 
@@ -87,7 +87,7 @@ bool can_reach(const RecurrentProblem& problem, const Capabilities& capabilities
   if (reach == Reach::workgroup) return members == 1;
   if (members == 1) return false;
   if (reach == Reach::cluster) return capabilities.tensor_copy && members <= capabilities.max_cluster_size;
-  return capabilities.forward_progress && members * problem.directions() <= capabilities.compute_units;
+  return capabilities.forward_progress && members * problem.most_directions() <= capabilities.compute_units;
 }
 
 }  // namespace

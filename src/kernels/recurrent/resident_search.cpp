@@ -22,7 +22,7 @@ double cell_cycles(const RecurrentProblem& problem, const ResidentSchedule& sche
 double team_cycles(const RecurrentProblem& problem, const ResidentSchedule& schedule) {
   const TeamShape& team = schedule.team;
   const double subgroups = schedule.invocations / 32.0;
-  const auto runs = static_cast<double>(ceil_div(problem.hidden, int64_t{team.lanes} * run_length(problem)));
+  const auto runs = static_cast<double>(ceil_div(problem.most_hidden(), int64_t{team.lanes} * run_length(problem)));
   const double lines = problem.cell.gates() * team.units;
   const double line_bytes = lines * run_length(problem) * byte_width(problem.dtype()) * schedule.invocations;
   // The half turn is for stalls, which more subgroups hide better.
@@ -59,7 +59,7 @@ double step_cycles(const RecurrentProblem& problem, const Capabilities& capabili
                    const ResidentSchedule& schedule) {
   // Clusters do not straddle the chip's partitions, which leaves some compute units over.
   const int usable = schedule.reach == Reach::cluster ? capabilities.compute_units * 7 / 8 : capabilities.compute_units;
-  const int64_t tiles = problem.directions() * ceil_div(problem.usual_batch, schedule.exchange.rows);
+  const int64_t tiles = problem.most_directions() * ceil_div(problem.usual_batch, schedule.exchange.rows);
   const int64_t waves = ceil_div(tiles, std::max(usable / schedule.exchange.members, 1));
   const double product = (schedule.multiplier == Multiplier::teams ? team_cycles : fragment_cycles)(problem, schedule);
   return static_cast<double>(waves) *
@@ -70,7 +70,7 @@ std::vector<int> member_counts(const RecurrentProblem& problem, const Capabiliti
   if (reach == Reach::workgroup) return {1};
   std::vector<int> counts;
   const int most =
-      reach == Reach::cluster ? capabilities.max_cluster_size : capabilities.compute_units / problem.directions();
+      reach == Reach::cluster ? capabilities.max_cluster_size : capabilities.compute_units / problem.most_directions();
   for (int members = most; members > 1 && counts.size() < 4; members /= 2) counts.push_back(members);
   return counts;
 }
@@ -104,9 +104,9 @@ std::vector<ResidentCandidate> resident_candidates(const RecurrentProblem& probl
   std::vector<Config> configs;
   for (const int members : member_counts(problem, capabilities, reach)) {
     if (multiplier == Multiplier::teams) {
-      add_team_configs(configs, problem, capabilities, ceil_div(problem.hidden, members));
+      add_team_configs(configs, problem, capabilities, ceil_div(problem.most_hidden(), members));
     } else {
-      add_fragment_configs(configs, problem, ceil_div(problem.hidden, members));
+      add_fragment_configs(configs, problem, ceil_div(problem.most_hidden(), members));
     }
   }
   std::ranges::sort(configs);
@@ -122,8 +122,8 @@ std::vector<ResidentCandidate> resident_candidates(const RecurrentProblem& probl
 }
 
 double stepwise_cycles(const RecurrentProblem& problem, const Capabilities& capabilities) {
-  const double weights =
-      1.0 * problem.directions() * problem.cell.gates() * problem.hidden * problem.hidden / capabilities.compute_units;
+  const double weights = 1.0 * problem.most_directions() * problem.cell.gates() * problem.most_hidden() *
+                         problem.most_hidden() / capabilities.compute_units;
   const double products_a_cycle = bit_width(problem.dtype()) == 16 && !capabilities.matrix_shapes.empty() ? 110 : 50;
   return 6000.0 * static_cast<double>(problem.cell.rounds().size()) +
          weights *

@@ -18,9 +18,9 @@ constexpr int most_lanes = 2048;
 gemm::Panels pack_weights(Recipe& recipe, const RecurrentProblem& problem, int width) {
   const int gates = problem.cell.gates();
   return gemm::pack_panels(
-      recipe, {problem.directions() * gates, problem.batch, problem.hidden, problem.hidden}, width,
+      recipe, {problem.most_directions() * gates, problem.batch, problem.most_hidden(), problem.most_hidden()}, width,
       [&](const Builder& k, const Index& matrix, const Index& unit, const Index& depth, const Condition& guard) {
-        return problem.weights.load(k, {matrix / gates, matrix % gates * problem.hidden + unit, depth}, guard);
+        return problem.weights.load(k, {matrix / gates, matrix % gates * problem.most_hidden() + unit, depth}, guard);
       });
 }
 
@@ -28,7 +28,7 @@ gemm::Panels pack_weights(Recipe& recipe, const RecurrentProblem& problem, int w
 class GateProducts {
  public:
   static Shape tiles(const RecurrentProblem& problem, int rows, int width) {
-    return {problem.directions(), ceil_div(problem.hidden, width), ceil_div(problem.batch, rows)};
+    return {problem.most_directions(), ceil_div(problem.most_hidden(), width), ceil_div(problem.batch, rows)};
   }
 
   GateProducts(const Builder& k, const RecurrentProblem& problem, const gemm::Panels& weights, int width)
@@ -38,7 +38,7 @@ class GateProducts {
     panel_ = tile[1];
     place_ = {tile[0], tile[2] * rows + k.local_index() / width, panel_ * width + k.local_index() % width};
     has_row_ = gemm::in_tiled_range(place_.row, problem.batch, rows);
-    place_.exists = has_row_ && gemm::in_tiled_range(place_.unit, problem.hidden, width);
+    place_.exists = has_row_ && gemm::in_tiled_range(place_.unit, problem.most_hidden(), width);
   }
 
   const UnitPlace& place() const { return place_; }
@@ -105,7 +105,7 @@ void trace_sequences(const Builder& k, const RecurrentProblem& problem, const ge
 
 void build_sequences(Recipe& recipe, const RecurrentProblem& problem, const Config& config) {
   const int rows = config.at("rows");
-  const auto width = static_cast<int>(round_up(problem.hidden, 16));
+  const auto width = static_cast<int>(round_up(problem.most_hidden(), 16));
   const gemm::Panels weights = pack_weights(recipe, problem, width);
   recipe.kernel("recurrent", {sym::product(GateProducts::tiles(problem, rows, width)), rows * width},
                 [&](const Builder& k) { trace_sequences(k, problem, weights, width); });
@@ -119,9 +119,11 @@ int rows_for(const RecurrentProblem& problem, int64_t width, int64_t tiles) {
 
 std::vector<Config> step_configurations(const RecurrentProblem& problem, const Capabilities& capabilities,
                                         sym::Hints&) {
-  const auto tiles_across = [&](int width) { return problem.directions() * ceil_div(problem.hidden, width); };
+  const auto tiles_across = [&](int width) {
+    return problem.most_directions() * ceil_div(problem.most_hidden(), width);
+  };
   const bool is_wide =
-      tiles_across(64) * ceil_div(problem.usual_batch, 4) >= capabilities.compute_units && problem.hidden > 32;
+      tiles_across(64) * ceil_div(problem.usual_batch, 4) >= capabilities.compute_units && problem.most_hidden() > 32;
   std::vector<Config> space;
   for (const int width : {is_wide ? 64 : 32, is_wide ? 32 : 64, 16})
     space.push_back(
@@ -134,19 +136,20 @@ std::vector<Config> step_configurations(const RecurrentProblem& problem, const C
 const Variant<RecurrentProblem> simd_sequence_recurrent{
     .name = "simd_sequence",
     .applies = [](const RecurrentProblem& problem, const Capabilities& capabilities) -> Condition {
-      return gemm::has_simd_product(problem.dtype(), capabilities) && problem.hidden <= most_lanes;
+      return gemm::has_simd_product(problem.dtype(), capabilities) && problem.most_hidden() <= most_lanes;
     },
     .preferred = [](const RecurrentProblem& problem, const Capabilities& capabilities) -> Condition {
       // Threads take microseconds to meet, in which time one could have read this many weights from its own cache.
       constexpr int64_t few_weights = 1 << 16;
-      const int64_t weights = int64_t{problem.cell.gates()} * problem.hidden * problem.hidden;
+      const int64_t weights = int64_t{problem.cell.gates()} * problem.most_hidden() * problem.most_hidden();
       return weights <= few_weights ||
              (weights <= 4 * few_weights && problem.usual_batch >= 4 * capabilities.compute_units);
     },
     .configurations = [](const RecurrentProblem& problem, const Capabilities& capabilities,
                          sym::Hints&) -> std::vector<Config> {
-      const int64_t width = round_up(problem.hidden, 16);
-      return {{{"rows", rows_for(problem, width, capabilities.compute_units / problem.directions())}}, {{"rows", 3}}};
+      const int64_t width = round_up(problem.most_hidden(), 16);
+      return {{{"rows", rows_for(problem, width, capabilities.compute_units / problem.most_directions())}},
+              {{"rows", 3}}};
     },
     .build = build_sequences,
 };

@@ -14,7 +14,7 @@ constexpr int invocations = 128;
 
 std::vector<Config> configurations(const RecurrentProblem& problem, const Capabilities& capabilities, sym::Hints&) {
   const int widest = capabilities.subgroup_width >= 16 ? capabilities.subgroup_width : 32;
-  const int64_t runs = ceil_div(problem.hidden, run_length(problem));
+  const int64_t runs = ceil_div(problem.most_hidden(), run_length(problem));
   const int lanes = capabilities.simd_loops ? 1 : static_cast<int>(std::min<int64_t>(ceil_power_of_two(runs), widest));
   const auto rows = static_cast<int>(std::min<int64_t>(ceil_power_of_two(problem.usual_batch), 8));
   // With many rows, reading them costs more than reading the weights, so two units share it.
@@ -27,37 +27,83 @@ std::vector<Config> configurations(const RecurrentProblem& problem, const Capabi
   return space;
 }
 
-void build_step(Recipe& recipe, const RecurrentProblem& problem, const Config& config) {
-  const TeamShape shape{config.at("lanes"), config.at("units"), config.at("rows")};
-  require(shape.is_valid(invocations), "expected powers of two, with at most {} lanes, got {}", invocations,
-          runtime::describe(config));
-  const int slice = invocations / shape.lanes * shape.units;
-  const Shape tiles{problem.directions(), ceil_div(problem.hidden, slice), ceil_div(problem.batch, shape.rows)};
-  const Strided weights = arranged(recipe, problem.weights, {0, 1, 2}, run_length(problem));
-  const StepwiseLayer layer(recipe, problem, problem.compute_dtype());
-  layer.build([&](const Index& step, const Cell::Round& round, const Strided& operand) {
-    recipe.kernel("recurrent_step", {sym::product(tiles), invocations}, [&](const Builder& k) {
-      const Coordinates at = sym::unflatten(k.workgroup_index(), tiles);
-      const RecurrentTile tile{at[0], at[1] * slice};
-      const Index first_row = at[2] * shape.rows;
-      const TeamProduct product(k, problem, weights, shape, tile);
-      const OperandRows rows{operand.memory.in(k), operand.index({tile.direction, first_row, 0}),
-                             static_cast<int>(sym::constant_of(operand.strides[1])), problem.batch - first_row};
-      const auto sums = product.multiply(round, rows);
-      const auto shares = product.shares();
-      for (size_t i = 0; i < shares.size(); ++i)
-        layer.finish_round(k, unit_of(k, problem, tile, first_row, shares[i]), step, round, sums[i]);
+class StreamedLayer {
+ public:
+  StreamedLayer(Recipe& recipe, const RecurrentProblem& problem, const Config& config)
+      : recipe_(recipe),
+        problem_(problem),
+        shape_{config.at("lanes"), config.at("units"), config.at("rows")},
+        weights_(arranged(recipe, problem.weights, {0, 1, 2}, run_length(problem))),
+        layer_(recipe, problem, problem.compute_dtype()) {
+    require(shape_.is_valid(invocations), "expected powers of two, with at most {} lanes, got {}", invocations,
+            runtime::describe(config));
+    tiles_ = {problem.directions, ceil_div(problem.hidden, slice()), ceil_div(problem.batch, shape_.rows)};
+  }
+
+  void build_steps() const {
+    layer_.build([&](const Index& step, const Cell::Round& round, const Strided&) {
+      recipe_.kernel("recurrent_step", {sym::product(tiles_), invocations},
+                     [&](const Builder& k) { run_tile(k, sym::unflatten(k.workgroup_index(), tiles_), step, round); });
     });
-  });
-}
+  }
+
+  void build_sweep() const {
+    layer_.build_around([&] {
+      recipe_.kernel("recurrent_sweep", {tiles_[0] * tiles_[2], invocations}, [&](const Builder& k) {
+        k.loop(problem_.steps, [&](const Index& step) {
+          k.loop(tiles_[1], [&](const Index& slice) {
+            const Index group = k.workgroup_index();
+            run_tile(k, {group % tiles_[0], slice, group / tiles_[0]}, step, problem_.cell.rounds().front());
+            k.barrier();
+          });
+        });
+      });
+    });
+  }
+
+ private:
+  int slice() const { return invocations / shape_.lanes * shape_.units; }
+
+  void run_tile(const Builder& k, const Coordinates& at, const Index& step, const Cell::Round& round) const {
+    const RecurrentTile tile{at[0], at[1] * slice()};
+    const Index first_row = at[2] * shape_.rows;
+    const TeamProduct product(k, problem_, weights_, shape_, tile);
+    const Strided operand = layer_.operand_of(step, round);
+    const auto sums = product.multiply(round, {operand.memory.in(k), operand.index({tile.direction, first_row, 0}),
+                                               operand.strides[1], problem_.batch - first_row});
+    const auto shares = product.shares();
+    for (size_t i = 0; i < shares.size(); ++i)
+      layer_.finish_round(k, unit_of(k, problem_, tile, first_row, shares[i]), step, round, sums[i]);
+  }
+
+  Recipe& recipe_;
+  const RecurrentProblem& problem_;
+  TeamShape shape_;
+  Strided weights_;
+  StepwiseLayer layer_;
+  Shape tiles_;  ///< Directions, slices of the units, and tiles of the batch.
+};
 
 }  // namespace
+
+/// For where launches are limited, as in a kernel package: a workgroup takes all of a tile's slices, step after step.
+const Variant<RecurrentProblem> sweep_recurrent{
+    .name = "sweep",
+    .applies = [](const RecurrentProblem& problem, const Capabilities& capabilities) -> Condition {
+      return problem.cell.rounds().size() == 1 && !capabilities.simd_loops;
+    },
+    .preferred = [](const RecurrentProblem&, const Capabilities&) -> Condition { return false; },
+    .configurations = configurations,
+    .build = [](Recipe& recipe, const RecurrentProblem& problem,
+                const Config& config) { StreamedLayer(recipe, problem, config).build_sweep(); },
+};
 
 const Variant<RecurrentProblem> step_recurrent{
     .name = "step",
     .applies = [](const RecurrentProblem&, const Capabilities&) -> Condition { return true; },
     .configurations = configurations,
-    .build = build_step,
+    .build = [](Recipe& recipe, const RecurrentProblem& problem,
+                const Config& config) { StreamedLayer(recipe, problem, config).build_steps(); },
 };
 
 }  // namespace treadle::kernels

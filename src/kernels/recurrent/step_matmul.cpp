@@ -7,8 +7,8 @@ namespace treadle::kernels {
 namespace {
 
 void build_step_matmul(Recipe& recipe, const RecurrentProblem& problem, const Config&) {
-  const int directions = problem.directions();
-  const int hidden = problem.hidden;
+  const Index& directions = problem.directions;
+  const Index& hidden = problem.hidden;
   const Strided weights = arranged(recipe, problem.weights, {0, 1, 2}, 16 / byte_width(problem.dtype()));
   const StepwiseLayer layer(recipe, problem, problem.dtype());
   layer.build([&](const Index& step, const Cell::Round& round, const Strided& operand) {

@@ -1,6 +1,5 @@
 #include "kernels/recurrent/stepwise.h"
 
-#include "base/math.h"
 #include "kernels/pointwise/pointwise.h"
 
 namespace treadle::kernels {
@@ -8,12 +7,20 @@ namespace treadle::kernels {
 StepwiseLayer::StepwiseLayer(Recipe& recipe, const RecurrentProblem& problem, DType operand_dtype)
     : recipe_(recipe),
       problem_(problem),
-      width_(static_cast<int>(round_up(problem.hidden, 16 / byte_width(operand_dtype)))),
-      operands_(recipe.scratch(operand_dtype, {2, problem.directions(), problem.batch, width_}, {0, 1, 2, 3})),
-      states_(recipe.scratch(problem.compute_dtype(), {2, problem.directions(), problem.batch, problem.hidden},
+      width_(round_up(problem.hidden, 16 / byte_width(operand_dtype))),
+      operands_(recipe.scratch(operand_dtype, {2, problem.directions, problem.batch, width_}, {0, 1, 2, 3})),
+      states_(recipe.scratch(problem.compute_dtype(), {2, problem.directions, problem.batch, problem.hidden},
                              {0, 1, 2, 3})) {}
 
 void StepwiseLayer::build(AddRound add_round) const {
+  build_around([&] {
+    recipe_.repeat(problem_.steps, [&](const Index& step) {
+      for (const Cell::Round& round : problem_.cell.rounds()) add_round(step, round, operand_of(step, round));
+    });
+  });
+}
+
+void StepwiseLayer::build_around(FunctionRef<void()> add_steps) const {
   for_each_unit("recurrent_start", width_, [&](const Builder& k, const Unit& unit) {
     const UnitPlace& place = unit.place();
     const CellState state = unit.initial_state();
@@ -21,11 +28,7 @@ void StepwiseLayer::build(AddRound add_round) const {
     for (const int half : {0, 1})
       operands_.memory.in(k).store(operands_.index({half, place.direction, place.row, place.unit}), state.hidden);
   });
-  if (problem_.steps != 0) {
-    recipe_.repeat(problem_.steps, [&](const Index& step) {
-      for (const Cell::Round& round : problem_.cell.rounds()) add_round(step, round, operand_of(step, round));
-    });
-  }
+  if (problem_.steps != 0) add_steps();
   if (!problem_.final_hidden.wanted && !problem_.final_memory.wanted) return;
   for_each_unit("recurrent_finish", problem_.hidden,
                 [&](const Builder& k, const Unit& unit) { unit.store_final(load_state(k, unit.place())); });
@@ -48,9 +51,9 @@ void StepwiseLayer::finish_round(const Builder& k, const Unit& unit, const Index
   if (is_last) unit.store_output(step, value);
 }
 
-void StepwiseLayer::for_each_unit(std::string_view name, int width,
+void StepwiseLayer::for_each_unit(std::string_view name, const Index& width,
                                   FunctionRef<void(const Builder&, const Unit&)> visit) const {
-  for_each_element(recipe_, name, {problem_.directions(), problem_.batch, width}, {0, 1, 2}, problem_.compute_dtype(),
+  for_each_element(recipe_, name, {problem_.directions, problem_.batch, width}, {0, 1, 2}, problem_.compute_dtype(),
                    [&](const Builder& k, const Coordinates& at) {
                      visit(k, Unit(k, problem_, {at[0], at[1], at[2], at[2] < problem_.hidden}));
                    });

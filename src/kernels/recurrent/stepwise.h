@@ -13,19 +13,22 @@ class StepwiseLayer {
   StepwiseLayer(Recipe& recipe, const RecurrentProblem& problem, DType operand_dtype);
 
   void build(AddRound add_round) const;
+  /// The same, where `add_steps` adds the passes of all the steps.
+  void build_around(FunctionRef<void()> add_steps) const;
+  Strided operand_of(const Index& step, const Cell::Round& round) const;
   /// For each unit, once its products are known.
   void finish_round(const Builder& k, const Unit& unit, const Index& step, const Cell::Round& round,
                     std::vector<Value> products) const;
 
  private:
-  Strided operand_of(const Index& step, const Cell::Round& round) const;
-  void for_each_unit(std::string_view name, int width, FunctionRef<void(const Builder&, const Unit&)> visit) const;
+  void for_each_unit(std::string_view name, const Index& width,
+                     FunctionRef<void(const Builder&, const Unit&)> visit) const;
   CellState load_state(const Builder& k, const UnitPlace& place) const;
   void store_state(const Builder& k, const UnitPlace& place, const CellState& state) const;
 
   Recipe& recipe_;
   const RecurrentProblem& problem_;
-  int width_;
+  Index width_;
   Strided operands_;  ///< [2, directions, batch, width]: a round reads one half and writes the other.
   Strided states_;    ///< [2, directions, batch, hidden]
 };

@@ -126,13 +126,13 @@ void TeamProduct::add_run(Accumulators& sums, const OperandRows& operand, const 
   }
 }
 
-void TeamProduct::add_runs(Accumulators& sums, const OperandRows& operand, int first, int count,
+void TeamProduct::add_runs(Accumulators& sums, const OperandRows& operand, int first, const Index& count,
                            WeightSource weight) const {
-  if (count <= 0) return;
-  // Several runs a turn keep enough loads in flight.
-  int burst = std::clamp(8 / (shape_.units * sums.round().gates), 1, count);
-  while (count % burst != 0) --burst;
-  k_.loop(count / burst, [&](const Index& turn) {
+  if ((count > 0).never()) return;
+  // Several runs a turn keep enough loads in flight. Those past a symbolic hidden size are zero.
+  int burst = static_cast<int>(std::clamp<int64_t>(8 / (shape_.units * sums.round().gates), 1, range_of(count).max));
+  while (count.constant() && !is_multiple(count, burst)) --burst;
+  k_.loop(ceil_div(count, burst), [&](const Index& turn) {
     for (int i = 0; i < burst; ++i) add_run(sums, operand, first + turn * burst + i, weight);
   });
 }
@@ -149,7 +149,7 @@ RecurrentProduct::Sums TeamProduct::multiply(const Cell::Round& round, const Ope
              return in_shared_.load(shared_index(run - shape_.register_runs, gate, unit, element));
            });
   const int on_chip = shape_.register_runs + shape_.shared_runs;
-  const auto runs = static_cast<int>(ceil_div(problem_.hidden, int64_t{shape_.lanes} * run_));
+  const Index runs = ceil_div(problem_.hidden, shape_.lanes * run_);
   add_runs(sums, operand, on_chip, runs - on_chip,
            [&](const Index& run, int gate, int unit, int element) { return load_weight(run, gate, unit, element); });
   return shape_.lanes <= std::max(k_.subgroup_width(), 1) ? sum_by_shuffles(sums.totals())

@@ -49,7 +49,8 @@ class TeamProduct final : public RecurrentProduct {
 
   void for_each_weight(FunctionRef<void(int gate, int unit, int element)> visit) const;
   void add_run(Accumulators& sums, const OperandRows& operand, const Index& run, WeightSource weight) const;
-  void add_runs(Accumulators& sums, const OperandRows& operand, int first, int count, WeightSource weight) const;
+  void add_runs(Accumulators& sums, const OperandRows& operand, int first, const Index& count,
+                WeightSource weight) const;
   Sums sum_by_shuffles(Sums sums) const;
   Sums sum_through_shared(const Sums& sums) const;
   Packet gathered(const Value& value) const;

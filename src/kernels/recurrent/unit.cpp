@@ -23,7 +23,7 @@ CellState Unit::initial_state() const {
 }
 
 Index Unit::time_of(const Index& step) const {
-  const Condition reversed = problem_->direction == Direction::reverse || equal(place_.direction, 1);
+  const Condition reversed = place_.direction >= problem_->forward_directions;
   return select(reversed && step < length_, length_ - 1 - step, step);
 }
 

@@ -21,8 +21,7 @@ Memory reduce_into_scratch(Recipe& recipe, ReduceProblem problem) {
     results.in(k).store(row, values[0], guard);
   };
   const bool by_lanes = recipe.capabilities().simd_loops && problem.columns_adjacent;
-  const Variant<ReduceProblem>& variant = by_lanes ? simd_reduce : team_reduce;
-  variant.build(recipe, problem, variant.configurations(problem, recipe.capabilities(), recipe.hints()).front());
+  build_best(recipe, "reduce_part", problem, {by_lanes ? &simd_reduce : &team_reduce});
   return results;
 }
 

@@ -127,11 +127,18 @@ int workgroup_size_for(Recipe& recipe, const ReduceProblem& problem, int team) {
   return size;
 }
 
+/// A configuration may name the longest row that it is meant for, so that one kernel serves all shorter ones too.
+int64_t longest_row(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
+  const auto longest = config.find("longest");
+  if (longest == config.end()) return recipe.hints().bucket(problem.columns);
+  return recipe.hints().decide(problem.columns <= longest->second) ? longest->second : 0;
+}
+
 void build_team(Recipe& recipe, const ReduceProblem& problem, const Config& config) {
   constexpr int most_in_registers = 32;
   const int team = config.at("team");
   const int run = run_length(problem, recipe.capabilities());
-  const int64_t steps = ceil_div(recipe.hints().bucket(problem.columns), int64_t{team} * run);
+  const int64_t steps = ceil_div(longest_row(recipe, problem, config), int64_t{team} * run);
   const int workgroup_size = workgroup_size_for(recipe, problem, team);
   add_kernel(recipe, problem,
              {team, workgroup_size / team, run, steps * run <= most_in_registers ? static_cast<int>(steps) : 0});
