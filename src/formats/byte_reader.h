@@ -31,7 +31,7 @@ class ByteReader {
   template <class Number>
   Number read() {
     Number value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

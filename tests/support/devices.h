@@ -36,6 +36,6 @@ std::string device_label(const ::testing::TestParamInfo<std::string>& info);
 
 /// Declares `Suite`, whose `TEST_P`s run on every device.
 #define TREADLE_DEVICE_SUITE(Suite, Base)                                                    \
-  using Suite = Base;                                                                        \
+  using Suite = Base; /* NOLINT(bugprone-macro-parentheses) */                               \
   INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::ValuesIn(treadle::testing::device_names()), \
                            treadle::testing::device_label)

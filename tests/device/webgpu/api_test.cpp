@@ -11,9 +11,9 @@ namespace treadle::device::webgpu::api {
 namespace {
 
 #define EXPECT_SIZE(Ours, Theirs) EXPECT_EQ(sizeof(Ours), sizeof(WGPU##Theirs))
-#define EXPECT_FIELD(Ours, field, Theirs, their_field)             \
-  EXPECT_EQ(std::pair(offsetof(Ours, field), sizeof(Ours::field)), \
-            std::pair(offsetof(WGPU##Theirs, their_field), sizeof(WGPU##Theirs{}.their_field)))
+#define EXPECT_FIELD(Ours, field, Theirs, their_field)                       \
+  EXPECT_EQ(std::pair(offsetof(Ours, field), sizeof(decltype(Ours::field))), \
+            std::pair(offsetof(WGPU##Theirs, their_field), sizeof(decltype(WGPU##Theirs::their_field))))
 
 TEST(WgpuApi, ConstantsMatchTheHeaders) {
   const std::pair<uint64_t, uint64_t> pairs[] = {
