@@ -7,8 +7,10 @@
 #include <unordered_set>
 
 #include "graph/primitives/elementwise.h"
+#include "graph/primitives/fft.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/leaves.h"
+#include "graph/primitives/parts.h"
 #include "graph/primitives/reduce.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/split_weights.h"
@@ -138,13 +140,17 @@ class Fuser {
     Placement& placement = place(node);
     placement.step = step;
     placement.position = *position;
-    placement.per_row = node.as<Reduce>() != nullptr || (member->per_row && node.as<Broadcast>() == nullptr);
+    const bool narrows = node.as<Reduce>() != nullptr || node.as<Part>() != nullptr;
+    const bool spreads = node.as<Broadcast>() != nullptr || node.as<Interleave>() != nullptr;
+    placement.per_row = narrows || (member->per_row && !spreads);
     return true;
   }
 
   /// The element of `node` that goes with the one of its input `member`.
   static std::optional<Coordinates> position_beside(const Node& node, const Node& anchor, const Placement& member) {
     if (node.as<Elementwise>() != nullptr) return member.position;
+    if (node.as<Part>() != nullptr || node.as<Interleave>() != nullptr)
+      return yields_pairs(anchor) ? position_among_pairs(node, anchor, member) : std::nullopt;
     const auto* view = node.as<View>();
     if (view != nullptr && node.as<Broadcast>() == nullptr) return view->destination(node, member.position);
     const auto* first = anchor.as<Reduce>();
@@ -161,6 +167,18 @@ class Fuser {
     const bool same_rows = next != nullptr && next->axes == first->axes && node.input(0).shape() == whole_shape &&
                            member.position == whole;
     return same_rows ? std::optional(row_position(node)) : std::nullopt;
+  }
+
+  /// The two parts of a complex number are a row, which a `Part` leaves and an `Interleave` enters again.
+  static std::optional<Coordinates> position_among_pairs(const Node& node, const Node& anchor,
+                                                         const Placement& member) {
+    const Expr part = position_symbols(anchor.shape()).back();
+    Coordinates position = member.position;
+    if (node.as<Interleave>() != nullptr) {
+      position.push_back(part);
+      return member.per_row ? std::optional(position) : std::nullopt;
+    }
+    return position.back() == part ? std::optional(Coordinates(position.begin(), position.end() - 1)) : std::nullopt;
   }
 
   void decide_storage(const Node& node) {
@@ -256,7 +274,8 @@ bool fits_in_a_kernel(const Step& step, const ir::Capabilities& capabilities) {
   const bool reports =
       std::ranges::any_of(step.computed, [](const Node* node) { return node->as<Gather>() != nullptr; });
   // Families need room for scratch of their own.
-  const size_t spare = (step.anchor->as<Pointwise>() != nullptr ? 0 : 2) + (reports ? 1 : 0);
+  const size_t scratch = step.anchor->as<Fft>() != nullptr ? kernels::FftProblem::most_scratch_buffers : 2;
+  const size_t spare = (step.anchor->as<Pointwise>() != nullptr ? 0 : scratch) + (reports ? 1 : 0);
   return step.computed.size() <= most_nodes_in_a_step &&
          step.loaded.size() + step.stored.size() + spare <= static_cast<size_t>(capabilities.max_buffers);
 }

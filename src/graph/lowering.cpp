@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/primitives/fft.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/reduce.h"
 #include "kernels/pointwise/pointwise.h"
@@ -67,10 +68,16 @@ class ElementEvaluator final : public Evaluator {
     defined_[&node] = k_.value(compute_type(node.type.dtype), value);
   }
 
+  /// The same for both parts of a complex number, as a vector.
+  void define_pair(const Node& node, const kernel::Value& pair) { defined_[&node] = pair; }
+
   const Builder& builder() const override { return k_; }
 
   kernel::Value element(const Node& node, const Coordinates& at, const Condition& guard) override {
-    if (const auto found = defined_.find(&node); found != defined_.end()) return found->second;
+    if (const auto found = defined_.find(&node); found != defined_.end()) {
+      const kernel::Value& value = found->second;
+      return value.lanes() == 1 ? value : select(equal(at.back(), 0), value[0], value[1]);
+    }
     if (std::ranges::count(node.shape(), Expr(0)) != 0) return k_.value(compute_type(node.type.dtype), 0);
     Digest key = Digest().add(reinterpret_cast<uintptr_t>(&node)).add(hash_of(guard.indicator()));
     for (const Expr& coordinate : at) key.add(hash_of(coordinate));
@@ -194,6 +201,21 @@ class StepLowerer {
     return output;
   }
 
+  kernels::Output output_of_pairs() {
+    const auto store = [this](const Builder& k, Coordinates at, const kernel::Value& pair, const Condition& guard) {
+      ElementEvaluator evaluator(k, memory_);
+      evaluator.define_pair(anchor_, pair);
+      at.emplace_back();
+      for (const Node* node : step_.stored) {
+        for (int part = 0; part < (fusion_[*node].per_row ? 1 : 2); ++part) {
+          at.back() = part;
+          evaluator.store(*node, position_of(*node, at), guard);
+        }
+      }
+    };
+    return {.dtype = anchor_.type.dtype, .shape = anchor_.shape(), .order = fusion_[anchor_].order, .store = store};
+  }
+
   std::vector<kernels::Output> plain_outputs() const {
     std::vector<kernels::Output> outputs;
     for (const TensorType& type : anchor_.results) {
@@ -210,8 +232,10 @@ class StepLowerer {
   void lower_scheduled() {
     std::vector<kernels::Input> inputs;
     for (const Value& input : anchor_.inputs) inputs.push_back(input_for(input.node()));
-    anchor_.as<Scheduled>()->schedule(recipe_, inputs,
-                                      anchor_.results.empty() ? std::vector{output_with_epilogue()} : plain_outputs());
+    const std::vector<kernels::Output> outputs =
+        anchor_.results.empty() ? std::vector{yields_pairs(anchor_) ? output_of_pairs() : output_with_epilogue()}
+                                : plain_outputs();
+    anchor_.as<Scheduled>()->schedule(recipe_, inputs, outputs);
   }
 
   void lower_reductions() {

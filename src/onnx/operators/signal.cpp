@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "onnx/operators/common.h"
-#include "ops/matmul.h"
+#include "ops/fft.h"
 
 namespace treadle::onnx {
 namespace {
@@ -18,43 +18,29 @@ Value window(Call& call, double constant, double first, double second) {
   return cast(constant - first * cos(angle) + second * cos(angle * 2), dtype);
 }
 
-/// The first `bins` of the transform over `length` points of x[..., point, part], as a product with the matrix of
-/// roots of unity. Points that `x` lacks are zero.
-Value transform(const Value& x, const Expr& length, const Expr& bins, bool inverse) {
-  require(hints().decide(length > 0), "the length must be positive");
-  const Expr parts = x.shape().back();
-  require(hints().decide(parts >= 1 && parts <= 2), "the last axis must have size 1 or 2, got the shape {}",
-          describe(x.shape()));
-  const Expr given = x.shape().end()[-2];
-  const Expr points = hints().decide(given < length) ? given : length;
-  const Value wide = widen(slice(x, -2, 0, points));
-  // Reducing the phase in integers keeps the angles small and exact.
-  const Value phase =
-      expand_dims(iota(DType::i64, {points}, 0), {1}) * iota(DType::i64, {bins}, 0) % size_value(length);
-  const Value angle =
-      expand_dims(cast(phase, wide.dtype()) * (inverse ? turn : -turn) / size_value(length, wide.dtype()), {1, 3});
-  const Value roots = concat({concat({cos(angle), sin(angle)}, 3), concat({-sin(angle), cos(angle)}, 3)}, 1);
-  const Shape batch = sizes_of(x, 0, x.rank() - 2);
-  const Value y = matmul(reshape(wide, {sym::product(batch), points * parts}),
-                         reshape(slice(roots, 1, 0, parts), {points * parts, bins * 2}));
-  return cast(reshape(inverse ? y / size_value(length, y.dtype()) : y, joined(batch, {bins, 2})), x.dtype());
+/// Of `x`, whose last axis holds real numbers, or both parts of complex ones. `axis` is one of the others.
+Value spectrum(const Value& x, int axis, int64_t length, bool inverse, bool is_half) {
+  const int64_t parts = hints().fix(x.shape().back());
+  require(parts == 1 || parts == 2, "the last axis must have size 1 or 2, got the shape {}", describe(x.shape()));
+  const Value real = parts == 1 ? squeeze(x, {-1}) : Value();
+  if (real && is_half && !inverse) return interleave(real_fft(real, axis, length));
+  const Parts points = real ? Parts{real} : deinterleave(x);
+  const double scale = 1 / static_cast<double>(length);
+  if (inverse && is_half) return expand_dims(inverse_real_fft(points, axis, length, scale), {-1});
+  const Value whole = interleave(inverse ? inverse_fft(points, axis, length, scale) : fft(points, axis, length));
+  return is_half ? slice(whole, axis, 0, length / 2 + 1) : whole;
 }
 
 Value dft(Call& call) {
-  const int64_t axis =
-      call.has(2) ? call.fixed_scalar(call.input(2)) : call.integer("axis", call.opset() < 20 ? 1 : -2);
-  const Value x = swap_axes(call.input(0), axis, -2);
-  const Expr given = x.shape().end()[-2];
+  const Value x = call.input(0);
+  const int axis = normalize_axis(
+      call.has(2) ? call.fixed_scalar(call.input(2)) : call.integer("axis", call.opset() < 20 ? 1 : -2), x.rank());
+  require(axis + 1 < x.rank(), "the last axis holds the parts of each number, and cannot be transformed");
+  const Expr given = x.shape()[axis];
   const bool inverse = call.flag("inverse");
   const bool is_half = call.flag("onesided");
   const Expr length = call.has(1) ? call.size(call.input(1)) : inverse && is_half ? 2 * (given - 1) : given;
-  if (!inverse || !is_half)
-    return swap_axes(transform(x, length, is_half ? length / 2 + 1 : length, inverse), axis, -2);
-  // A bin of half a spectrum also stands for its mirror image, unless it is its own.
-  const Value copies = from_formula(DType::i32, {given, 1}, [&](const Coordinates& at) {
-    return (at[0] * 2 <= length).indicator() + (at[0] > 0 && at[0] * 2 < length).indicator();
-  });
-  return swap_axes(slice(transform(x * cast(copies, x.dtype()), length, length, true), -1, 0, 1), axis, -2);
+  return cast(spectrum(x, axis, hints().fix(length), inverse, is_half), x.dtype());
 }
 
 Value stft(Call& call) {
@@ -67,7 +53,7 @@ Value stft(Call& call) {
   Value frames = reindex(signal, {s[0], (s[1] - length) / step + 1, length, s[2]},
                          [&](const Coordinates& at) { return Coordinates{at[0], at[1] * step + at[2], at[3]}; });
   if (call.has(2)) frames = frames * expand_dims(call.input(2), {1});
-  return transform(frames, length, call.flag("onesided", true) ? length / 2 + 1 : length, false);
+  return cast(spectrum(frames, 2, hints().fix(length), false, call.flag("onesided", true)), signal.dtype());
 }
 
 Value mel_weights(Call& call) {

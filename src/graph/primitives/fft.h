@@ -1,0 +1,31 @@
+#pragma once
+
+#include "graph/primitive.h"
+#include "kernels/fft/fft.h"
+
+namespace treadle::graph {
+
+/// As in `kernels::FftProblem`. Its kernels have both parts of a result at hand, so work that mixes them, between a
+/// `Part` and an `Interleave`, fuses into its output too.
+struct Fft final : Scheduled {
+  Fft(kernels::FftKind kind, int axis, int64_t length) : kind(kind), axis(axis), length(length) {}
+  std::string_view name() const override { return "fft"; }
+  AxisOrder natural_order(const Node& node, std::span<const AxisOrder>, const ir::Capabilities&) const override {
+    return sym::row_major_order(node.shape().size());
+  }
+  void schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
+                std::span<const kernels::Output> outputs) const override {
+    kernels::fft(recipe, {kind, axis, length, inputs[0], outputs[0]});
+  }
+
+  kernels::FftKind kind;
+  int axis;
+  int64_t length;
+};
+
+/// Whether `node` is computed a complex number at a time.
+inline bool yields_pairs(const Node& node) {
+  return node.as<Fft>() != nullptr && node.as<Fft>()->kind != kernels::FftKind::half_to_real;
+}
+
+}  // namespace treadle::graph

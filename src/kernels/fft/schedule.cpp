@@ -1,0 +1,93 @@
+#include "kernels/fft/schedule.h"
+
+#include <algorithm>
+
+#include "base/math.h"
+
+namespace treadle::kernels::fourier {
+namespace {
+
+/// Loads overlap arithmetic only between workgroups, so large ones are held to the registers that their points need.
+int resident_workgroups(const TileShape& shape, DType dtype) {
+  constexpr int64_t register_file = 65536;
+  const int64_t registers = std::max<int64_t>(shape.points_held() * byte_width(dtype), 64);
+  const bool is_plain = shape.invocations() >= 256 && is_power_of_two(shape.length);
+  return is_plain ? static_cast<int>(register_file / (registers * shape.invocations())) : 0;
+}
+
+Condition has_line(const Lines& lines, const TileShape& shape, const Index& line) {
+  return is_multiple(lines.count, shape.lines) || line < lines.count;
+}
+
+}  // namespace
+
+std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, const Capabilities& capabilities) {
+  const auto config = [](int radix, int invocations, int run) {
+    return Config{{"radix", radix}, {"invocations", invocations}, {"run", run}};
+  };
+  if (capabilities.simd_loops) return {config(8, 512, 16), config(4, 1024, 32)};
+  if (capabilities.slow_compiler) return {config(4, 64, 4), config(8, 128, 8)};
+  if (dtype == DType::f64) return {config(8, 128, length > 512 ? 4 : 8), config(16, 128, 8)};
+  if (!across) return {config(16, 128, 16), config(32, 64, 16), config(16, 256, 16), config(8, 256, 16)};
+  const int run = length > 1024 ? 4 : length > 256 ? 8 : 16;
+  return {config(16, 128, run), config(32, 128, run), config(32, 128, run * 2), config(16, 128, run / 2)};
+}
+
+TileShape shape_tile(Recipe& recipe, const Lines& lines, int64_t length, const Config& config) {
+  const Capabilities& capabilities = recipe.capabilities();
+  const bool across = lines.reads_across || lines.writes_across || capabilities.simd_loops;
+  // Along a short line, it takes a team of several to touch whole sectors.
+  const int64_t radix =
+      across ? config.at("radix") : std::clamp<int64_t>(length / lines_in_a_sector(lines.dtype), 4, config.at("radix"));
+  TileShape shape = shape_for_line(length, radix, capabilities);
+  shape.planar = capabilities.simd_loops;
+  shape.reads_across = lines.reads_across || shape.planar;
+  shape.writes_across = lines.writes_across || shape.planar;
+
+  const int64_t wanted = std::max<int64_t>(config.at("invocations") / shape.team, across ? config.at("run") : 1);
+  const int64_t room =
+      std::min(tile_capacity(lines.dtype, capabilities) / length, capabilities.max_workgroup_size / shape.team);
+  const int64_t needed = ceil_power_of_two(recipe.hints().bucket(lines.count));
+  shape.lines = floor_power_of_two(std::max<int64_t>(std::min({wanted, room, needed}), 1));
+  while (byte_size(lines.dtype, 2 * shape.pitch() * shape.lines) > capabilities.max_shared_bytes) shape.lines /= 2;
+  return shape;
+}
+
+void for_each_tile(Recipe& recipe, const Lines& lines, const TileShape& shape, const Twiddles& twiddles,
+                   FunctionRef<void(const Builder&, Tile&, const Index&)> body) {
+  const ir::LaunchShape launch{.workgroups = ceil_div(lines.count, shape.lines),
+                               .workgroup_size = shape.invocations(),
+                               .resident_workgroups = resident_workgroups(shape, lines.dtype)};
+  recipe.kernel("fft", launch, [&](const Builder& k) {
+    Tile tile(k, lines.dtype, shape, twiddles);
+    body(k, tile, k.workgroup_index() * shape.lines);
+  });
+}
+
+Share load_share(const Builder& k, const Lines& lines, const Tile& tile, const Index& first, const TileShape& shape) {
+  Share share{tile.first_places()};
+  for (const Place& at : share.places)
+    share.values.push_back(lines.load(k, first + at.line, at.point, has_line(lines, shape, first + at.line)));
+  return share;
+}
+
+void store_share(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape,
+                 const Share& share) {
+  std::vector<Complex> mirrors;
+  if (lines.store_mirrored) {
+    std::vector<Place> opposite = share.places;
+    for (Place& at : opposite) at.point = (lines.length - at.point) % lines.length;
+    mirrors = tile.exchange(share, opposite);
+  }
+  for (size_t i = 0; i < share.places.size(); ++i) {
+    const Place& at = share.places[i];
+    const Condition guard = at.owned && has_line(lines, shape, first + at.line);
+    if (lines.store_mirrored) {
+      lines.store_mirrored(k, first + at.line, at.point, share.values[i], mirrors[i], guard);
+    } else {
+      lines.store(k, first + at.line, at.point, share.values[i], guard);
+    }
+  }
+}
+
+}  // namespace treadle::kernels::fourier
