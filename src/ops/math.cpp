@@ -86,9 +86,10 @@ Value acos(const Value& x) {
 
 Value cosh(const Value& x) {
   return widened(x, [](const Value& v) {
-    // Through the root, since exp(v) overflows a little before the result does.
+    // Through the root, since exp(v) overflows a little before the result does. `minimum` keeps a driver from
+    // squaring the root before it halves it.
     const Value root = exp(abs(v) * 0.5);
-    return root * 0.5 * root + 0.5 / root / root;
+    return minimum(root * 0.5, root) * root + 0.5 / root / root;
   });
 }
 

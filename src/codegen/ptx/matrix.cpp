@@ -144,7 +144,7 @@ Words emit_mma(Emitter& out, const Instruction& instruction) {
   // The hardware takes 8 columns at a time, and on Turing half of k.
   const size_t panels = instruction.type.columns / 8;
   const size_t steps = out.target().sm < 80 ? 2 : 1;
-  out.require_version(65);
+  out.require_version(a_type.dtype == DType::f64 && a_type.rows == 16 ? 78 : 65);
   const std::string opcode =
       formatted("mma.sync.aligned.m{0}n8k{1}.row.col.{2}.{3}.{3}.{2}", a_type.rows, a_type.columns / steps,
                 type_name(instruction.type.dtype), matrix_input_name(a_type.dtype));

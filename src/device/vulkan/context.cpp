@@ -1,16 +1,6 @@
 #include "device/vulkan/context.h"
 
-#include <atomic>
-#include <cstdlib>
-
 namespace treadle::device::vulkan {
-namespace {
-
-std::atomic<bool> exiting = false;
-
-}  // namespace
-
-bool is_exiting() { return exiting; }
 
 Context::Context(Instance& instance, Adapter chosen)
     : api(instance.api()), adapter(std::move(chosen)), instance_(instance) {
@@ -26,8 +16,7 @@ Context::Context(Instance& instance, Adapter chosen)
                                 .enabledExtensionCount = static_cast<uint32_t>(adapter.features.extensions.size()),
                                 .ppEnabledExtensionNames = adapter.features.extensions.data()};
   check(api.CreateDevice(adapter.handle, &info, nullptr, &device), "opening the device");
-  // Registered after the driver's own handlers, so that it runs before them.
-  std::atexit([] { exiting = true; });
+  watch_for_exit();
 }
 
 Context::~Context() {

@@ -3,12 +3,10 @@
 #include <memory>
 #include <utility>
 
+#include "device/exiting.h"
 #include "device/vulkan/adapter.h"
 
 namespace treadle::device::vulkan {
-
-/// Once the process is ending, drivers and layers may be gone already, and nothing is worth giving back to them.
-bool is_exiting();
 
 /// A logical device. Whatever is made on it shares in owning it.
 class Context {

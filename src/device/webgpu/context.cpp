@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "device/exiting.h"
 
 namespace treadle::device::webgpu {
 namespace {
@@ -52,6 +53,7 @@ Context::Context(const Adapter& adapter, const Features& features, const api::Li
   require<Unsupported>(request.device != nullptr, "{} could not be opened: {}; update its driver",
                        adapter.description.product, request.refusal);
   device_.reset(request.device);
+  watch_for_exit();
   call([&] { queue_.reset(wgpu().DeviceGetQueue(device())); });
 }
 

@@ -5,6 +5,7 @@
 #include "base/abort_trap.h"
 #include "base/error.h"
 #include "base/system.h"
+#include "device/exiting.h"
 
 namespace treadle::device::webgpu {
 namespace api {
@@ -15,6 +16,7 @@ thread_local bool has_panicked = false;
 
 /// Releasing an object of a lost device can itself panic. The object is then only leaked.
 void release(FunctionRef<void()> call) {
+  if (is_exiting()) return;
   if (has_panicked) return std::thread([&] { survives_panic(call); }).join();
   survives_panic(call);
 }

@@ -21,7 +21,7 @@ Value exp_single(const Value& x) {
   const Split ln4 = split_constant(x, 2 * std::numbers::ln2, 0);
   const Value r = fma(n, -ln4.low, fma(n, -ln4.high, bounded));
   const Value scale = bitcast(bitcast(aligned, DType::u32) << 23, DType::f32);
-  return fast_exp2(r * log2e) * scale * scale;
+  return abs(fast_exp2(r * log2e) * scale) * scale;  // Here it keeps one from squaring the scale, which can overflow.
 }
 
 Value exp_double(const Value& x) {

@@ -77,9 +77,9 @@ Value accurate_exp2(const Product& x) {
       multiply({r_high, (rest - r_high) + x.low}, split_constant(r, std::numbers::ln2, ln2_remainder));
   const Split power = split_sum(1.0, linear.high, fma(r * r, polynomial(r, format.coefficients.exp2), linear.low));
 
-  // Two steps reach the subnormals and infinity.
+  // Two steps reach the subnormals and infinity. `abs` keeps a driver from merging them.
   const Value first_step = floor(whole * 0.5);
-  const Value result = (power.high + power.low) * power_of_two(first_step) * power_of_two(whole - first_step);
+  const Value result = abs((power.high + power.low) * power_of_two(first_step)) * power_of_two(whole - first_step);
   const double limit = 1.5 * format.bias;
   return select(rough > limit, infinity, select(rough < -limit, 0.0, result));
 }

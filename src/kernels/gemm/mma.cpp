@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "ir/assembler.h"
 #include "kernels/gemm/pipeline.h"
 
 namespace treadle::kernels::gemm {
@@ -20,15 +21,21 @@ struct Tile {
   int subgroups() const { return subgroups_m * subgroups_n; }
 };
 
+/// Where this shape exists, matrix units multiply float64 as fast as ordinary ones can multiply float32 at best, and
+/// come much closer to that peak. So float32 products use them, and round their sums once.
+constexpr MatrixShape full_rate_doubles{16, 16, 8, DType::f64, DType::f64};
+
+/// The padding spreads a fragment's lines over the banks.
 SharedTiles::Layout layout_of(DType dtype, int outer, const Tile& tile, int stages, bool along_depth) {
-  return {dtype, outer, tile.depth_bytes / byte_width(dtype), stages, along_depth, run_length(dtype)};
+  const int padding = dtype == DType::f32 && !along_depth ? 8 : std::max(run_length(dtype), 4);
+  return {dtype, outer, tile.depth_bytes / byte_width(dtype), stages, along_depth, padding};
 }
 
-int64_t shared_bytes(const Tile& tile, const MatrixShape& shape, int stages) {
+int64_t shared_bytes(DType dtype, const Tile& tile, const MatrixShape& shape, int stages) {
   int64_t bytes = byte_size(shape.accumulator, int64_t{tile.subgroups()} * shape.m * shape.n);
   for (const int outer : {tile.m, tile.n}) {
-    bytes += std::max(layout_of(shape.input, outer, tile, stages, true).bytes(),
-                      layout_of(shape.input, outer, tile, stages, false).bytes());
+    bytes += std::max(layout_of(dtype, outer, tile, stages, true).bytes(),
+                      layout_of(dtype, outer, tile, stages, false).bytes());
   }
   return bytes;
 }
@@ -57,13 +64,9 @@ class MmaKernel {
     run_pipeline(k_, a, b, sizes_.k, [&](const Index&, const Index& stage) {
       for (int depth = 0; depth < a.layout().depth; depth += shape_.k) {
         std::vector<Value> right(across_);
-        for (int j = 0; j < across_; ++j) {
-          right[j] = load_fragment(shape_, FragmentRole::b, b.memory(), b.index(stage, column(j), depth),
-                                   b.layout().stride(), b.layout().along_depth);
-        }
+        for (int j = 0; j < across_; ++j) right[j] = load(FragmentRole::b, b, b.index(stage, column(j), depth));
         for (int i = 0; i < down_; ++i) {
-          const Value left = load_fragment(shape_, FragmentRole::a, a.memory(), a.index(stage, row(i), depth),
-                                           a.layout().stride(), !a.layout().along_depth);
+          const Value left = load(FragmentRole::a, a, a.index(stage, row(i), depth));
           for (int j = 0; j < across_; ++j)
             sums_[i * across_ + j].set(mma(left, right[j], sums_[i * across_ + j].get()));
         }
@@ -84,7 +87,7 @@ class MmaKernel {
         const Index element = k_.lane_index() * per_lane + i;
         const Index m = place_.m * tile_.m + row(fragment / across_) + element / shape_.n;
         const Index n = place_.n * tile_.n + column(fragment % across_) + element % shape_.n;
-        problem_.store(k_, place_.batch, m, n, staging.load(own + element),
+        problem_.store(k_, place_.batch, m, n, cast(staging.load(own + element), compute_type(sizes_.dtype)),
                        in_tiled_range(m, sizes_.m, tile_.m) && in_tiled_range(n, sizes_.n, tile_.n));
       }
       k_.subgroup_barrier();
@@ -92,6 +95,16 @@ class MmaKernel {
   }
 
  private:
+  Value load(FragmentRole role, const SharedTiles& tiles, const Index& index) const {
+    const MatrixShape stored{shape_.m, shape_.n, shape_.k, sizes_.dtype, compute_type(sizes_.dtype)};
+    Value fragment = load_fragment(stored, role, tiles.memory(), index, tiles.layout().stride(),
+                                   tiles.layout().along_depth == (role == FragmentRole::b));
+    if (stored == shape_) return fragment;
+    ir::Instruction wide{ir::Op::vector, ir::Type::fragment(shape_, role, k_.subgroup_width())};
+    for (int i = 0; i < wide.type.lanes; ++i) wide.operands.push_back(cast(fragment[i], shape_.input).id());
+    return {k_.assembler(), k_.assembler().add(std::move(wide))};
+  }
+
   Index row(int fragment) const { return (k_.subgroup_index() / tile_.subgroups_n * down_ + fragment) * shape_.m; }
   Index column(int fragment) const { return (k_.subgroup_index() % tile_.subgroups_n * across_ + fragment) * shape_.n; }
 
@@ -106,18 +119,40 @@ class MmaKernel {
   std::vector<Variable> sums_;
 };
 
-/// As deep a pipeline as leaves room for two workgroups on a compute unit. 0 if the tile does not fit at all.
-int stages_for(const Tile& tile, const MatrixShape& shape, const Capabilities& capabilities) {
+int words_of_sums(const Tile& tile, const MatrixShape& shape, const Capabilities& capabilities) {
+  return tile.m * tile.n / tile.subgroups() / capabilities.subgroup_width * byte_width(shape.accumulator) / 4;
+}
+
+/// The workgroups that a compute unit's registers hold.
+int resident_for(const Tile& tile, const MatrixShape& shape, const Capabilities& capabilities) {
+  return words_of_sums(tile, shape, capabilities) * tile.subgroups() > 512 ? 1 : 2;
+}
+
+/// As deep a pipeline as leaves room for all of those. 0 if the tile does not fit at all.
+int stages_for(DType dtype, const Tile& tile, const MatrixShape& shape, const Capabilities& capabilities) {
+  const int resident = resident_for(tile, shape, capabilities);
   int stages = capabilities.async_copy ? 4 : 2;
-  while (stages > 2 && shared_bytes(tile, shape, stages) * 2 > capabilities.max_shared_bytes) --stages;
-  while (stages > 0 && shared_bytes(tile, shape, stages) > capabilities.max_shared_bytes) --stages;
+  while (stages > 2 && shared_bytes(dtype, tile, shape, stages) * resident > capabilities.max_shared_bytes) --stages;
+  while (stages > 0 && shared_bytes(dtype, tile, shape, stages) > capabilities.max_shared_bytes) --stages;
   return stages;
+}
+
+/// From large to small.
+std::vector<Tile> mma_tiles(const MatrixShape& shape, int deep, const Capabilities& capabilities) {
+  if (capabilities.slow_compiler) return {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
+  if (shape == full_rate_doubles) {
+    return {{128, 64, 2, 2, deep}, {128, 128, 2, 4, deep}, {128, 64, 2, 2, 64}, {128, 64, 4, 2, deep},
+            {64, 64, 2, 2, deep},  {64, 32, 2, 2, deep},   {32, 32, 2, 2, deep}};
+  }
+  return {{128, 128, 2, 4, 64}, {128, 64, 2, 2, 64}, {64, 64, 2, 2, deep}, {128, 32, 4, 1, 64}, {32, 32, 2, 2, deep}};
 }
 
 }  // namespace
 
 std::optional<MatrixShape> matrix_shape_for(const Sizes& sizes, const Capabilities& capabilities) {
-  if (sizes.dtype == DType::f32 && !sizes.tf32) return std::nullopt;
+  if (sizes.dtype == DType::f32 && !sizes.tf32)
+    return std::ranges::count(capabilities.matrix_shapes, full_rate_doubles) != 0 ? std::optional(full_rate_doubles)
+                                                                                  : std::nullopt;
   std::optional<MatrixShape> best;
   for (const MatrixShape& shape : capabilities.matrix_shapes) {
     const bool serves = shape.input == sizes.dtype && shape.accumulator == compute_type(sizes.dtype) &&
@@ -136,19 +171,16 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
 
   std::vector<Config> space;
   std::optional<size_t> best;
-  std::vector<Tile> tiles{
-      {128, 128, 2, 4, 64}, {128, 64, 2, 2, 64}, {64, 64, 2, 2, deep}, {128, 32, 4, 1, 64}, {32, 32, 2, 2, deep}};
-  if (capabilities.slow_compiler) tiles = {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
-  for (Tile tile : tiles) {
+  for (Tile tile : mma_tiles(shape, deep, capabilities)) {
     // Through registers only one block is in flight, so a deep one hides more latency than a second stage.
     const Tile deeper{tile.m, tile.n, tile.subgroups_m, tile.subgroups_n, deep};
-    if (!capabilities.async_copy && !capabilities.slow_compiler && stages_for(deeper, shape, capabilities) > 0)
+    if (!capabilities.async_copy && !capabilities.slow_compiler &&
+        stages_for(sizes.dtype, deeper, shape, capabilities) > 0)
       tile = deeper;
-    const int sums_a_lane =
-        tile.m * tile.n / tile.subgroups() / capabilities.subgroup_width * byte_width(shape.accumulator) / 4;
-    const int stages = stages_for(tile, shape, capabilities);
-    if (tile.m > 32 && (stages == 0 || sums_a_lane > 64 ||
-                        tile.subgroups() * capabilities.subgroup_width > capabilities.max_workgroup_size))
+    const int stages = stages_for(sizes.dtype, tile, shape, capabilities);
+    if (tile.m > 32 &&
+        (stages == 0 || words_of_sums(tile, shape, capabilities) > (shape == full_rate_doubles ? 128 : 64) ||
+         tile.subgroups() * capabilities.subgroup_width > capabilities.max_workgroup_size))
       continue;
     const int64_t count = hints.bucket(sizes.batch) * ceil_div(m, tile.m) * ceil_div(n, tile.n);
     if (!best && m * 2 > tile.m && n * 2 > tile.n && count >= capabilities.compute_units) best = space.size();
@@ -172,7 +204,7 @@ void build_mma(Recipe& recipe, const Problem& problem, const Config& config) {
     const Index tiles = part.sizes.batch * ceil_div(part.sizes.m, tile.m) * ceil_div(part.sizes.n, tile.n);
     const ir::LaunchShape launch{.workgroups = tiles,
                                  .workgroup_size = tile.subgroups() * recipe.capabilities().subgroup_width,
-                                 .resident_workgroups = 2};
+                                 .resident_workgroups = resident_for(tile, shape, recipe.capabilities())};
     recipe.kernel("gemm_mma", launch, [&](const Builder& k) {
       const MmaKernel kernel(k, part, tile, shape);
       kernel.accumulate(config.at("stages"));

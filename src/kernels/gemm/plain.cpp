@@ -31,8 +31,10 @@ void trace(const Builder& k, const Problem& problem, const PlainTile& tile, cons
   const SharedTiles b(k, b_layout, problem.b, {place.batch, place.n * tile.n, sizes.n, sizes.k});
 
   const int across = tile.n / tile.own_n;
-  const auto row = [&](int i) { return spread(k.local_index() / across, tile.m / tile.own_m, i); };
-  const auto column = [&](int j) { return spread(k.local_index() % across, across, j); };
+  // Each 32 invocations form a patch of 4 by 8, which reads the fewest different elements.
+  const Coordinates at = sym::unflatten(k.local_index(), Shape{tile.m / tile.own_m / 4, across / 8, 4, 8});
+  const auto row = [&](int i) { return spread(at[0] * 4 + at[2], tile.m / tile.own_m, i); };
+  const auto column = [&](int j) { return spread(at[1] * 8 + at[3], across, j); };
   std::vector<Variable> sums(tile.own_m * tile.own_n);
   for (Variable& sum : sums) sum = k.variable(k.value(a_layout.dtype, 0));
 

@@ -44,7 +44,7 @@ bool fit_stages(Schedule& schedule, const Work& work, const Capabilities& capabi
   const int64_t most = room / (int64_t{schedule.m + schedule.n} * Schedule::block_bytes);
   const int64_t useful =
       ceil_div(work.blocks, schedule.parts) * ceil_div(work.tiles(schedule), int64_t{work.units} * schedule.resident);
-  schedule.stages = static_cast<int>(std::clamp<int64_t>(std::min(most, useful), 2, 8));
+  schedule.stages = static_cast<int>(std::clamp<int64_t>(std::min(most, useful), 2, 12));
   return most >= 3;
 }
 
@@ -53,6 +53,8 @@ std::vector<Schedule> tile_shapes() {
   for (const int n : {32, 64, 96, 128, 192, 256}) {
     shapes.push_back({64, n, 1, false, 1, n <= 128 ? 2 : 1});
     shapes.push_back({128, n, 2, false, 1, n <= 64 ? 2 : 1});
+    if (n <= 128) shapes.push_back({64, n, 1, false, 1, 1});
+    if (n <= 64) shapes.push_back({128, n, 2, false, 1, 1});
     shapes.push_back({n <= 64 ? 128 : 64, n, 2, true, 1, 1});
     if (n <= 128) shapes.push_back({256, n, 2, false, 1, 1});
   }
