@@ -1,7 +1,6 @@
 #include "image_input.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "image.h"
@@ -17,9 +16,8 @@ std::array<float, 3> parse_channels(const std::string& text) {
   std::vector<float> values;
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find(',', start), text.size());
-    const auto [stop, error] = std::from_chars(text.data() + start, text.data() + end, values.emplace_back());
-    if (error != std::errc() || stop != text.data() + end)
-      throw InvalidArgument("expected numbers, got '" + text + "'");
+    const size_t first = std::min(text.find_first_not_of(' ', start), end);
+    values.push_back(static_cast<float>(parse_real(text.substr(first, end - first))));
     start = end + 1;
   }
   if (values.size() == 1) values.resize(3, values[0]);
@@ -46,7 +44,10 @@ void ImageArguments::declare(Arguments& arguments) {
     if (std::min(width_, height_) == 0) throw InvalidArgument("an image cannot be empty");
   };
   const auto set_mean = [this](const std::string& text) { mean_ = parse_channels(text); };
-  const auto set_deviation = [this](const std::string& text) { deviation_ = parse_channels(text); };
+  const auto set_deviation = [this](const std::string& text) {
+    deviation_ = parse_channels(text);
+    if (std::ranges::count(deviation_, 0.0F) != 0) throw InvalidArgument("values cannot be divided by 0");
+  };
   arguments.each("--resize", "WxH", set_size, "Of images; by default, the size that the model declares");
   arguments.each("--mean", "R,G,B", set_mean, "Taken from an image's values, which lie from 0 to 1");
   arguments.each("--std", "R,G,B", set_deviation, "What they are then divided by");

@@ -75,10 +75,12 @@ void ModelArguments::declare(Arguments& arguments, bool needs_values) {
     const auto [name, size] = split_assignment(text);
     dimensions_[name] = parse_size(size);
   };
-  arguments.text("model", "FILE", path_, "An ONNX model");
+  const auto limit_memory = [this](const std::string& text) { memory_limit_ = parse_bytes(text); };
+  arguments.text("model", "FILE", path_, "An ONNX model, or hf://OWNER/NAME/FILE for one on Hugging Face's Hub");
   arguments.each("-i,--input", "[NAME=]FILE", add_input, "A .npy, .pb, PNG or JPEG file, or a .npz of named inputs");
   arguments.flag("--random", random_, "Draw the inputs that are not given");
   arguments.each("--dim", "NAME=SIZE", fix_dimension, "Fix a named dimension");
+  arguments.each("--memory-limit", "SIZE", limit_memory, "The most device memory for the model, such as 2GiB");
   compile_.declare(arguments);
   images_.declare(arguments);
 }
@@ -86,6 +88,8 @@ void ModelArguments::declare(Arguments& arguments, bool needs_values) {
 Model ModelArguments::load(const CommonOptions& common) const {
   ModelOptions options = compile_.options_for(common);
   options.dimensions = dimensions_;
+  options.memory_limit = memory_limit_;
+  options.on_download = progress_bar();
   return Model::load(path_, options);
 }
 

@@ -37,6 +37,7 @@ class ModelArguments {
   std::string path_;
   std::vector<std::string> inputs_;
   std::map<std::string, int64_t> dimensions_;
+  int64_t memory_limit_ = 0;
   bool random_ = false;
   bool needs_values_ = true;
 };

@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "fault_arguments.h"
 #include "json.h"
 #include "model_arguments.h"
 #include "text.h"
@@ -12,6 +13,7 @@ namespace {
 
 struct RunOptions {
   ModelArguments model;
+  FaultArguments faults;
   std::string output;
 };
 
@@ -50,8 +52,12 @@ std::vector<std::string> names_in_order(const Model& model, const NamedTensors& 
 }
 
 Exit run_model(const RunOptions& options, const CommonOptions& common) {
+  if (options.faults.is_wanted() && !options.output.empty())
+    throw InvalidArgument("--find-nan and --compare write no outputs; leave out --output");
   const Model model = options.model.load(common);
-  const NamedTensors outputs = model.run(options.model.inputs_for(model));
+  const NamedTensors inputs = options.model.inputs_for(model);
+  if (options.faults.is_wanted()) return options.faults.report(model, inputs, common);
+  const NamedTensors outputs = model.run(inputs);
   model.device().synchronize();
   if (!options.output.empty()) create_folder(options.output);
 
@@ -83,6 +89,7 @@ Action run(Arguments& arguments) {
   const auto options = std::make_shared<RunOptions>();
   options->model.declare(arguments, true);
   arguments.text("-o,--output", "DIR", options->output, "Write DIR/NAME.npy for each output");
+  options->faults.declare(arguments);
   return [options](const CommonOptions& common) { return run_model(*options, common); };
 }
 

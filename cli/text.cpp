@@ -1,7 +1,10 @@
 #include "text.h"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 
 #include "treadle/error.h"
@@ -21,6 +24,31 @@ int64_t parse_size(const std::string& text) {
     throw InvalidArgument("expected a whole number, got '" + text + "'");
   }
   return size;
+}
+
+double parse_real(const std::string& text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) {
+    throw InvalidArgument("expected a number, got '" + text + "'");
+  }
+  return value;
+}
+
+int64_t parse_bytes(const std::string& text) {
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  std::string unit;
+  for (const unsigned char letter : text.substr(digits)) {
+    if (letter != ' ') unit += static_cast<char>(std::tolower(letter));
+  }
+  const size_t prefix = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
+  const bool has_prefix = prefix != std::string::npos;
+  if (has_prefix) unit.erase(0, 1);
+  if (digits == 0 || !(unit.empty() || unit == "b" || (has_prefix && unit == "ib"))) {
+    throw InvalidArgument("expected a size such as 500MB or 1.5GiB, got '" + text + "'");
+  }
+  const double scale = has_prefix ? std::pow(unit == "b" ? 1000 : 1024, prefix + 1) : 1;
+  return std::llround(std::min(parse_real(text.substr(0, digits)) * scale, 0x1p62));
 }
 
 std::string join(const std::vector<std::string>& items) {

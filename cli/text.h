@@ -13,6 +13,9 @@ namespace treadle::cli {
 std::pair<std::string, std::string> split_assignment(const std::string& text);
 
 int64_t parse_size(const std::string& text);
+double parse_real(const std::string& text);
+/// Such as "1000", "500MB" or "1.5 GiB". A letter alone, as in "2G", is a power of 1024.
+int64_t parse_bytes(const std::string& text);
 
 std::string join(const std::vector<std::string>& items);
 

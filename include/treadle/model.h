@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "treadle/device.h"
+#include "treadle/hub.h"
 #include "treadle/plan.h"
 #include "treadle/tensor.h"
 
@@ -27,6 +28,11 @@ struct ModelOptions {
   std::map<std::string, int64_t> dimensions;
   /// The kernel variant to use for a family, wherever it applies.
   std::map<std::string, std::string> variants;
+  /// The most bytes of device memory for its weights, its runs and those of its outputs that are still held. Work that
+  /// needs more throws `OutOfMemory`. 0 is no limit.
+  int64_t memory_limit = 0;
+  /// For a model that comes from the Hub.
+  DownloadProgress on_download;
 };
 
 /// One axis of an input or output, as the model declares it.
@@ -58,10 +64,18 @@ struct SizeRange {
   int64_t maximum = 1;
 };
 
+/// Where a run first goes wrong.
+struct Fault {
+  std::string node;  ///< Such as "Conv node 'stem'".
+  std::string value;
+  std::string description;
+};
+
 /// An ONNX model, loaded for one device. Copies share it, and any thread may run it.
 class TREADLE_API Model {
  public:
-  /// The file and its external data stay mapped, and must not change while the model lives.
+  /// `path` names a file, or one on Hugging Face's Hub as `hf://OWNER/NAME/FILE`. The file and its external data stay
+  /// mapped, and must not change while the model lives.
   static Model load(const std::string& path, const ModelOptions& options = {});
   /// Copies `bytes`. Such a model cannot have external data.
   static Model from_bytes(std::span<const std::byte> bytes, const ModelOptions& options = {});
@@ -85,6 +99,14 @@ class TREADLE_API Model {
   std::vector<PlanStep> steps(const NamedTensors& inputs) const;
   /// `steps`, with the time that each takes on its own.
   std::vector<PlanStep> profile(const NamedTensors& inputs) const;
+
+  /// The first node whose result holds a NaN.
+  std::optional<Fault> find_nan(const NamedTensors& inputs) const;
+  /// The first node whose result differs from that on `reference`, which runs at full precision with no forced variant.
+  /// A float may differ by `tolerance` times its tensor's largest magnitude: by default 1e-3 in float32, 1e-9 in
+  /// float64 and 3e-2 in the half types.
+  std::optional<Fault> find_difference(const NamedTensors& inputs, const Device& reference,
+                                       std::optional<double> tolerance = {}) const;
 
  private:
   struct State;

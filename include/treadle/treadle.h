@@ -22,8 +22,10 @@ typedef enum {
   TREADLE_OUT_OF_MEMORY = 4,
   TREADLE_DEVICE_LOST = 5,
   TREADLE_INTERNAL_ERROR = 6,
+  TREADLE_CANCELLED = 7,
 } treadle_status;
 
+typedef struct treadle_options treadle_options;
 typedef struct treadle_model treadle_model;
 typedef struct treadle_tensor treadle_tensor;
 
@@ -41,6 +43,10 @@ typedef struct {
 /// What went wrong in this thread's last call that failed. Valid until its next one does.
 TREADLE_API const char* treadle_last_error(void);
 
+/// From now on, this thread's calls keep asking `is_cancelled(data)`, and give TREADLE_CANCELLED once it is not 0. It
+/// is asked often, so it must be cheap. Null ends that.
+TREADLE_API void treadle_cancel_when(int (*is_cancelled)(void* data), void* data);
+
 /// Copies dense, row-major `data` into a new host tensor.
 TREADLE_API treadle_status treadle_tensor_create(const char* dtype, size_t rank, const int64_t* shape, const void* data,
                                                  size_t bytes, treadle_tensor** tensor);
@@ -52,8 +58,17 @@ TREADLE_API treadle_status treadle_tensor_read(const treadle_tensor* tensor, voi
 TREADLE_API void treadle_tensor_free(treadle_tensor* tensor);
 
 /// `device` is a name such as "cuda:0". Null means the environment's TREADLE_DEVICE, or else "auto".
-TREADLE_API treadle_status treadle_model_load(const char* path, const char* device, treadle_model** model);
-TREADLE_API treadle_status treadle_model_from_bytes(const void* data, size_t bytes, const char* device,
+TREADLE_API treadle_status treadle_options_create(const char* device, treadle_options** options);
+/// The most bytes of device memory that a model may hold. 0 is no limit.
+TREADLE_API void treadle_options_limit_memory(treadle_options* options, int64_t bytes);
+/// The size is then built into the kernels.
+TREADLE_API treadle_status treadle_options_fix_dimension(treadle_options* options, const char* name, int64_t size);
+/// Null is allowed. Models outlive the options that they were loaded with.
+TREADLE_API void treadle_options_free(treadle_options* options);
+
+/// `path` names a file, or one on Hugging Face's Hub as "hf://OWNER/NAME/FILE". `options` may be null.
+TREADLE_API treadle_status treadle_model_load(const char* path, const treadle_options* options, treadle_model** model);
+TREADLE_API treadle_status treadle_model_from_bytes(const void* data, size_t bytes, const treadle_options* options,
                                                     treadle_model** model);
 /// These give null for an index past the last.
 TREADLE_API const treadle_info* treadle_model_input(const treadle_model* model, size_t index);

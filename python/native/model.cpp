@@ -6,7 +6,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings.h"
+#include "cancellation.h"
 
 namespace treadle::python {
 namespace {
@@ -32,9 +32,10 @@ nb::tuple metadata_of(const Model& model) {
   return nb::make_tuple(data.producer, data.graph_name, data.domain, data.description, data.version, data.properties);
 }
 
-Model load(const nb::bytes& path, const ModelOptions& options) {
+Model load(const nb::bytes& path, ModelOptions options) {
   const std::string name(path.c_str(), path.size());
-  const nb::gil_scoped_release released;
+  options.on_download = progress_bar();
+  const Interruptible released;
   return Model::load(name, options);
 }
 
@@ -42,6 +43,11 @@ Model from_bytes(const nb::bytes& model, const ModelOptions& options) {
   const std::span bytes(static_cast<const std::byte*>(model.data()), model.size());
   const nb::gil_scoped_release released;
   return Model::from_bytes(bytes, options);
+}
+
+NamedTensors run(const Model& model, const NamedTensors& inputs, nb::handle cancelled) {
+  const Interruptible released(cancelled);
+  return model.run(inputs);
 }
 
 void prepare(const Model& model, const std::map<std::string, std::pair<int64_t, int64_t>>& bounds) {
@@ -60,7 +66,13 @@ void bind_model(nb::module_& module) {
            [](ModelOptions* options, const Device& device) { new (options) ModelOptions{.device = device}; })
       .def_rw("precision", &ModelOptions::precision)
       .def_rw("dimensions", &ModelOptions::dimensions)
-      .def_rw("variants", &ModelOptions::variants);
+      .def_rw("variants", &ModelOptions::variants)
+      .def_rw("memory_limit", &ModelOptions::memory_limit);
+
+  nb::class_<Fault>(module, "Fault")
+      .def_ro("node", &Fault::node)
+      .def_ro("value", &Fault::value)
+      .def_ro("description", &Fault::description);
 
   nb::class_<KernelChoice>(module, "KernelChoice")
       .def_ro("family", &KernelChoice::family)
@@ -77,17 +89,20 @@ void bind_model(nb::module_& module) {
       .def_ro("launches", &PlanStep::launches)
       .def_ro("seconds", &PlanStep::seconds);
 
+  using Long = nb::call_guard<Interruptible>;
   nb::class_<Model>(module, "Model")
       .def_static("load", load)
       .def_static("from_bytes", from_bytes)
       .def("inputs", [](const Model& model) { return describe(model.inputs()); })
       .def("outputs", [](const Model& model) { return describe(model.outputs()); })
       .def("metadata", metadata_of)
-      .def("run", &Model::run, WithoutGil())
-      .def("prepare", prepare, WithoutGil())
-      .def("inspect", &Model::inspect, WithoutGil())
-      .def("steps", &Model::steps, WithoutGil())
-      .def("profile", &Model::profile, WithoutGil());
+      .def("run", run, nb::arg("inputs"), nb::arg("cancelled") = nb::none())
+      .def("prepare", prepare, Long())
+      .def("inspect", &Model::inspect, Long())
+      .def("steps", &Model::steps, Long())
+      .def("profile", &Model::profile, Long())
+      .def("find_nan", &Model::find_nan, Long())
+      .def("find_difference", &Model::find_difference, nb::arg(), nb::arg(), nb::arg().none(), Long());
 }
 
 }  // namespace treadle::python

@@ -1,4 +1,4 @@
-#include "bindings.h"
+#include "cancellation.h"
 #include "treadle/error.h"
 
 namespace treadle::python {
@@ -29,11 +29,13 @@ void bind(nb::module_& module) {
   translate<Unsupported>("Unsupported");
   translate<OutOfMemory>("OutOfMemory");
   translate<DeviceLost>("DeviceLost");
+  translate<Cancelled>("Cancelled");
   translate<InternalError>("InternalError");
 
   // Objects that other libraries hold at exit are no leak of ours.
   nb::set_leak_warnings(false);
   module.attr("version") = TREADLE_VERSION;
+  Interruptible::find_main_thread();
   bind_device(module);
   bind_tensor(module);
   bind_dlpack(module);

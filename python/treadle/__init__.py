@@ -1,21 +1,33 @@
 """GPU compute that needs only the driver."""
 
-from treadle import _native
+from treadle import _native, _webgpu
 from treadle._device import Device, DeviceInfo, DeviceStatistics, Recording, list_devices
-from treadle._errors import DeviceLost, Error, FileError, InternalError, InvalidArgument, OutOfMemory, Unsupported
-from treadle._model import KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
+from treadle._errors import (
+    Cancelled,
+    DeviceLost,
+    Error,
+    FileError,
+    InternalError,
+    InvalidArgument,
+    OutOfMemory,
+    Unsupported,
+)
+from treadle._model import Fault, KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
 from treadle._replace import replace_onnxruntime
 from treadle._tensor import Tensor, as_tensor
 from treadle.onnxruntime import InferenceSession, RunOptions, SessionOptions
 
 __version__ = _native.version
+_webgpu.use_installed_library()
 
 __all__ = [
+    "Cancelled",
     "Device",
     "DeviceInfo",
     "DeviceLost",
     "DeviceStatistics",
     "Error",
+    "Fault",
     "FileError",
     "InferenceSession",
     "InternalError",

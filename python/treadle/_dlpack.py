@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from treadle import _native
+import numpy as np
+
+from treadle import _arrays, _native
 from treadle._device import Device
-from treadle._errors import Unsupported
+from treadle._errors import InvalidArgument, Unsupported
 
 # DLPack's DLDeviceType.
 CPU, CUDA, CUDA_PINNED, CUDA_MANAGED = 1, 2, 3, 13
@@ -20,12 +22,27 @@ def capsule_of(source: Any, **options: int) -> object:
         return source.__dlpack__(**options)
 
 
+def made_dense(source: Any) -> Any:
+    """Only the library that owns strided device memory can copy it in its own stream's order."""
+    if hasattr(source, "resolve_conj"):  # PyTorch, which also refuses to share what needs a gradient
+        return source.detach().resolve_conj().resolve_neg().contiguous()
+    if hasattr(source, "flags") and not source.flags.c_contiguous:  # CuPy
+        return source.copy(order="C")
+    return source
+
+
+def import_from_host(source: Any) -> _native.Tensor:
+    try:
+        return _native.import_from_host(capsule_of(source))
+    except InvalidArgument:
+        return _arrays.from_numpy(np.from_dlpack(source))
+
+
 def import_tensor(source: Any, preferred: Device | None) -> _native.Tensor:
     device_type, ordinal = source.__dlpack_device__()
-    if hasattr(source, "contiguous"):
-        source = source.contiguous()
+    source = made_dense(source)
     if device_type in (CPU, CUDA_PINNED):
-        return _native.import_from_host(capsule_of(source))
+        return import_from_host(source)
     if device_type not in (CUDA, CUDA_MANAGED):
         raise Unsupported(f"only host and CUDA memory can cross by DLPack, not that of device type {device_type}")
     name = f"cuda:{ordinal}"

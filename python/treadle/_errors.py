@@ -15,11 +15,15 @@ class Unsupported(Error):
 
 
 class OutOfMemory(Error):
-    """The device has no room."""
+    """The device has no room, or the model has reached its memory limit."""
 
 
 class DeviceLost(Error):
     """The device has gone, or a kernel faulted on it."""
+
+
+class Cancelled(Error):
+    """The caller asked for the work to stop."""
 
 
 class InternalError(Error):

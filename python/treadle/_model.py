@@ -1,5 +1,5 @@
 import os
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import Any, Literal
@@ -8,11 +8,11 @@ import numpy as np
 
 from treadle import _arrays, _native
 from treadle._device import Device
-from treadle._errors import Error, InvalidArgument
+from treadle._errors import Cancelled, Error, InvalidArgument
 from treadle._fork import claim_process
 from treadle._tensor import Tensor, native_tensor
 
-ModelSource = str | os.PathLike[str] | bytes
+ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview
 Precision = Literal["f32", "tf32"]
 
 
@@ -69,6 +69,19 @@ class PlanStep:
     """Measured by `Model.profile` alone."""
 
 
+@dataclass(frozen=True)
+class Fault:
+    """Where a run first goes wrong."""
+
+    node: str
+    value: str
+    description: str
+
+
+def fault_of(found: _native.Fault | None) -> Fault | None:
+    return None if found is None else Fault(found.node, found.value, found.description)
+
+
 def plan_step(step: _native.PlanStep) -> PlanStep:
     choices = [KernelChoice(c.family, c.variant, c.configuration, c.configurations, c.applicable) for c in step.choices]
     return PlanStep(step.operations, step.results, step.nodes, choices, step.launches, step.seconds)
@@ -84,8 +97,9 @@ def tensor_infos(rows: "list[_native.TensorRow]") -> list[TensorInfo]:
 class Model:
     """An ONNX model, loaded for one device. Any thread may run it.
 
-    `source` is a path or the model's bytes. `dimensions` fixes named dimensions, which are then built into the kernels.
-    `variants` forces a kernel variant for a family, wherever it applies.
+    `source` is a path, `hf://OWNER/NAME/FILE` or the model's bytes. `dimensions` fixes named dimensions, which are then
+    built into the kernels. `variants` forces a kernel variant for a family, wherever it applies. `memory_limit` caps
+    the bytes of device memory for the weights, the runs and the outputs that are still held.
     """
 
     def __init__(
@@ -96,6 +110,7 @@ class Model:
         precision: Precision = "f32",
         dimensions: Mapping[str, int] | None = None,
         variants: Mapping[str, str] | None = None,
+        memory_limit: int | None = None,
     ) -> None:
         precisions = _native.Precision.__members__
         if precision not in precisions:
@@ -105,8 +120,9 @@ class Model:
         options.precision = precisions[precision]
         options.dimensions = dict(dimensions or {})
         options.variants = dict(variants or {})
-        if isinstance(source, bytes):
-            self._handle = _native.Model.from_bytes(source, options)
+        options.memory_limit = int(memory_limit or 0)
+        if isinstance(source, bytes | bytearray | memoryview):
+            self._handle = _native.Model.from_bytes(bytes(source), options)
         else:
             self._handle = _native.Model.load(os.fsencode(source), options)
         self.inputs = tensor_infos(self._handle.inputs())
@@ -114,9 +130,14 @@ class Model:
         self.metadata = ModelMetadata(*self._handle.metadata())
         self._input_types = {info.name: info.dtype for info in self.inputs}
 
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, Tensor]:
-        """Inputs are whatever `as_tensor` takes. The outputs are new tensors on the device, in the model's order."""
-        outputs = self._handle.run(self._native_inputs(inputs))
+    def run(self, inputs: Mapping[str, Any], *, cancelled: Callable[[], object] | None = None) -> dict[str, Tensor]:
+        """Inputs are whatever `as_tensor` takes. The outputs are new tensors on the device, in the model's order.
+
+        `cancelled`, such as an event's `is_set`, is asked first and then every 50 ms. True raises `Cancelled`.
+        """
+        if cancelled and cancelled():
+            raise Cancelled("the work was cancelled")
+        outputs = self._handle.run(self._native_inputs(inputs), cancelled)
         return {name: Tensor(outputs[name]) for info in self.outputs for name in info.names_in(outputs)}
 
     def prepare(self, ranges: Mapping[str, tuple[int, int]] | None = None) -> None:
@@ -135,6 +156,16 @@ class Model:
     def profile(self, inputs: Mapping[str, Any]) -> list[PlanStep]:
         """`steps`, with the time that each takes on its own."""
         return [plan_step(step) for step in self._handle.profile(self._native_inputs(inputs))]
+
+    def find_nan(self, inputs: Mapping[str, Any]) -> Fault | None:
+        """The first node whose result holds a NaN."""
+        return fault_of(self._handle.find_nan(self._native_inputs(inputs)))
+
+    def find_difference(
+        self, inputs: Mapping[str, Any], reference: str | Device = "cpu", *, tolerance: float | None = None
+    ) -> Fault | None:
+        """The first node whose result differs on `reference`, by more than `tolerance` of its largest value."""
+        return fault_of(self._handle.find_difference(self._native_inputs(inputs), Device(reference)._handle, tolerance))
 
     def _native_inputs(self, inputs: Mapping[str, Any]) -> dict[str, _native.Tensor]:
         claim_process()

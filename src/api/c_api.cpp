@@ -2,6 +2,7 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
+#include "treadle/cancel.h"
 #include "treadle/model.h"
 #include "treadle/treadle.h"
 
@@ -41,12 +42,15 @@ TensorInfo info_of(const Tensor& tensor) {
 }
 
 thread_local std::string last_error;
+thread_local int (*cancel_test)(void*) = nullptr;
+thread_local void* cancel_data = nullptr;
 
 treadle_status status_of(const std::exception& error) {
   if (dynamic_cast<const InvalidArgument*>(&error)) return TREADLE_INVALID_ARGUMENT;
   if (dynamic_cast<const FileError*>(&error)) return TREADLE_FILE_ERROR;
   if (dynamic_cast<const Unsupported*>(&error)) return TREADLE_UNSUPPORTED;
   if (dynamic_cast<const DeviceLost*>(&error)) return TREADLE_DEVICE_LOST;
+  if (dynamic_cast<const Cancelled*>(&error)) return TREADLE_CANCELLED;
   const bool is_memory = dynamic_cast<const OutOfMemory*>(&error) || dynamic_cast<const std::bad_alloc*>(&error);
   return is_memory ? TREADLE_OUT_OF_MEMORY : TREADLE_INTERNAL_ERROR;
 }
@@ -54,6 +58,7 @@ treadle_status status_of(const std::exception& error) {
 /// No exception may reach a C caller.
 treadle_status guarded(FunctionRef<void()> body) {
   try {
+    const CancellationScope scope([] { return cancel_test != nullptr && cancel_test(cancel_data) != 0; });
     body();
     return TREADLE_OK;
   } catch (const std::exception& error) {
@@ -62,12 +67,14 @@ treadle_status guarded(FunctionRef<void()> body) {
   }
 }
 
-ModelOptions options_for(const char* device) { return {.device = Device(device != nullptr ? device : "")}; }
+ModelOptions options_or_default(const ModelOptions* options) { return options != nullptr ? *options : ModelOptions(); }
 
 }  // namespace
 }  // namespace treadle
 
 using namespace treadle;
+
+struct treadle_options : ModelOptions {};
 
 struct treadle_tensor {
   explicit treadle_tensor(Tensor value) : tensor(std::move(value)), description(info_of(tensor)) {}
@@ -88,6 +95,11 @@ struct treadle_model {
 };
 
 const char* treadle_last_error() { return last_error.c_str(); }
+
+void treadle_cancel_when(int (*is_cancelled)(void*), void* data) {
+  cancel_test = is_cancelled;
+  cancel_data = data;
+}
 
 treadle_status treadle_tensor_create(const char* dtype, size_t rank, const int64_t* shape, const void* data,
                                      size_t bytes, treadle_tensor** tensor) {
@@ -110,13 +122,26 @@ treadle_status treadle_tensor_read(const treadle_tensor* tensor, void* data, siz
 
 void treadle_tensor_free(treadle_tensor* tensor) { delete tensor; }
 
-treadle_status treadle_model_load(const char* path, const char* device, treadle_model** model) {
-  return guarded([&] { *model = new treadle_model(Model::load(path, options_for(device))); });
+treadle_status treadle_options_create(const char* device, treadle_options** options) {
+  return guarded([&] { *options = new treadle_options{{.device = Device(device != nullptr ? device : "")}}; });
 }
 
-treadle_status treadle_model_from_bytes(const void* data, size_t bytes, const char* device, treadle_model** model) {
+void treadle_options_limit_memory(treadle_options* options, int64_t bytes) { options->memory_limit = bytes; }
+
+treadle_status treadle_options_fix_dimension(treadle_options* options, const char* name, int64_t size) {
+  return guarded([&] { options->dimensions[name] = size; });
+}
+
+void treadle_options_free(treadle_options* options) { delete options; }
+
+treadle_status treadle_model_load(const char* path, const treadle_options* options, treadle_model** model) {
+  return guarded([&] { *model = new treadle_model(Model::load(path, options_or_default(options))); });
+}
+
+treadle_status treadle_model_from_bytes(const void* data, size_t bytes, const treadle_options* options,
+                                        treadle_model** model) {
   const std::span file(static_cast<const std::byte*>(data), bytes);
-  return guarded([&] { *model = new treadle_model(Model::from_bytes(file, options_for(device))); });
+  return guarded([&] { *model = new treadle_model(Model::from_bytes(file, options_or_default(options))); });
 }
 
 const treadle_info* treadle_model_input(const treadle_model* model, size_t index) {

@@ -7,6 +7,7 @@
 #include "onnx/check/test_directory.h"
 #include "onnx/open.h"
 #include "onnx/tensors.h"
+#include "treadle/cancel.h"
 
 namespace treadle {
 namespace {
@@ -29,8 +30,7 @@ std::optional<std::string> compare(const onnx::Data& actual, const onnx::Data& e
 }
 
 CheckResult run_and_compare(const std::string& directory, const ModelOptions& options) {
-  const std::string path = directory + "/model.onnx";
-  const auto session = onnx::open_session(map_file(path), path, options, true);
+  const auto session = onnx::open_session(onnx::load_document(directory + "/model.onnx"), options, true);
   const onnx::Tolerance tolerance = onnx::read_tolerance(directory);
   for (const onnx::DataSet& set : onnx::read_data_sets(directory, *session)) {
     const std::vector<onnx::Data> outputs = session->run(set.inputs);
@@ -64,6 +64,8 @@ CheckResult check_test_directory(const std::string& directory, const ModelOption
   try {
     return run_and_compare(directory, options);
   } catch (const DeviceLost&) {
+    throw;
+  } catch (const Cancelled&) {
     throw;
   } catch (const Unsupported& error) {
     return {Status::unsupported, error.what()};

@@ -4,7 +4,10 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/fork.h"
+#include "base/memory_budget.h"
 #include "graph/steps.h"
+#include "onnx/check/first_fault.h"
 #include "onnx/open.h"
 
 namespace treadle {
@@ -41,14 +44,21 @@ std::string_view describe_ending(const onnx::Ending& ending) {
 }  // namespace
 
 struct Model::State {
+  ModelOptions options;
+  MemoryBudget budget;
   std::unique_ptr<onnx::Session> session;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   ModelMetadata metadata;
   std::map<std::string_view, size_t> input_positions;
 
-  State(const SharedBytes& file, const std::optional<std::string>& path, const ModelOptions& options)
-      : session(onnx::open_session(file, path, options)), metadata(metadata_of(session->document())) {
+  State(std::string_view source, FunctionRef<onnx::Document()> read, const ModelOptions& given)
+      : options(given), budget(options.memory_limit) {
+    const auto entered = enter();
+    options.on_download = nullptr;
+    onnx::Document document = read();
+    session = with_context(source, [&] { return onnx::open_session(std::move(document), options); });
+    metadata = metadata_of(session->document());
     const onnx::Graph& graph = session->document().graph;
     for (const onnx::ValueInfo& input : graph.inputs) {
       input_positions[input.name] = inputs.size();
@@ -56,6 +66,12 @@ struct Model::State {
       inputs.back().required = session->is_required(inputs.size() - 1);
     }
     for (const onnx::ValueInfo& output : graph.outputs) outputs.push_back(describe(output, options.dimensions));
+  }
+
+  /// Hold the result throughout any work for the model.
+  [[nodiscard]] MemoryBudget::Scope enter() const {
+    claim_process();
+    return MemoryBudget::Scope(budget);
   }
 
   [[noreturn]] void refuse_name(const std::string& name) const {
@@ -89,6 +105,7 @@ struct Model::State {
   }
 
   std::vector<PlanStep> steps(const NamedTensors& given, bool timed) const {
+    const auto entered = enter();
     std::vector<PlanStep> all;
     std::set<const graph::Plan*> seen;
     session->visit(arrange(given), [&](graph::Function& function, std::span<const Tensor> arguments,
@@ -101,12 +118,13 @@ struct Model::State {
 };
 
 Model Model::load(const std::string& path, const ModelOptions& options) {
-  return Model(std::make_shared<State>(map_file(path), path, options));
+  return Model(std::make_shared<State>(path, [&] { return onnx::load_document(path, options.on_download); }, options));
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes, const ModelOptions& options) {
   const SharedBytes copy = SharedBytes::adopt({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  return Model(std::make_shared<State>(copy, std::nullopt, options));
+  const auto read = [&] { return with_context("the model", [&] { return onnx::read_document(copy, std::nullopt); }); };
+  return Model(std::make_shared<State>("the model", read, options));
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return state_->inputs; }
@@ -115,6 +133,7 @@ const ModelMetadata& Model::metadata() const { return state_->metadata; }
 const Device& Model::device() const { return state_->session->device(); }
 
 NamedTensors Model::run(const NamedTensors& inputs) const {
+  const auto entered = state_->enter();
   const std::vector<Data> results = state_->session->run(state_->arrange(inputs));
   NamedTensors named;
   for (size_t i = 0; i < results.size(); ++i) {
@@ -128,12 +147,14 @@ NamedTensors Model::run(const NamedTensors& inputs) const {
 }
 
 void Model::prepare(const std::map<std::string, SizeRange>& ranges) const {
+  const auto entered = state_->enter();
   graph::Ranges plain;
   for (const auto& [name, range] : ranges) plain[name] = {range.minimum, range.maximum};
   state_->session->prepare(plain);
 }
 
 std::string Model::inspect(const NamedTensors& inputs) const {
+  const auto entered = state_->enter();
   std::string text;
   std::string_view between;
   std::set<const graph::Plan*> seen;
@@ -147,5 +168,18 @@ std::string Model::inspect(const NamedTensors& inputs) const {
 
 std::vector<PlanStep> Model::steps(const NamedTensors& inputs) const { return state_->steps(inputs, false); }
 std::vector<PlanStep> Model::profile(const NamedTensors& inputs) const { return state_->steps(inputs, true); }
+
+std::optional<Fault> Model::find_nan(const NamedTensors& inputs) const {
+  claim_process();
+  return onnx::find_first_nan(state_->session->document(), state_->options, state_->arrange(inputs));
+}
+
+std::optional<Fault> Model::find_difference(const NamedTensors& inputs, const Device& reference,
+                                            std::optional<double> tolerance) const {
+  claim_process();
+  return onnx::find_first_difference(state_->session->document(), state_->options,
+                                     {.device = reference, .dimensions = state_->options.dimensions},
+                                     state_->arrange(inputs), tolerance);
+}
 
 }  // namespace treadle

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/system.h"
+#include "treadle/cancel.h"
 
 namespace treadle {
 
@@ -16,6 +17,7 @@ void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
   const auto work = [&] {
     for (int64_t i = next++; i < count; i = next++) {
       try {
+        CancellationScope::check();
         task(i);
       } catch (...) {
         errors[i] = std::current_exception();

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/open_file.h"
 #include "base/sha256.h"
+#include "treadle/cancel.h"
 
 namespace treadle::hub {
 namespace {
@@ -63,10 +64,8 @@ class Download {
       received_ += std::ssize(bytes);
       progress_(received_);
     };
-    const Response response = client_.send(
-        {.url = file_.url, .first_byte = first_byte, .patience_seconds = patience_, .receive = receive, .tick = [&] {
-           progress_(received_);
-         }});
+    const Response response =
+        client_.send({.url = file_.url, .first_byte = first_byte, .patience_seconds = patience_, .receive = receive});
     if (response.status == 416) restart("the server cannot go on from where it stopped");
     require_success(response);
     require<Unreachable>(!file_.size || received_ == *file_.size, "the server sent {} of {} bytes", received_,
@@ -136,6 +135,7 @@ std::string download_blob(HttpClient& client, const RemoteFile& file, const Repo
   while (!lock.try_lock()) {
     const auto theirs = std::filesystem::file_size(partial, error);
     progress(error ? 0 : static_cast<int64_t>(theirs));
+    CancellationScope::check();
     std::this_thread::sleep_for(50ms);
   }
   if (is_cached()) return name;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "treadle/cancel.h"
 
 namespace treadle::hub {
 namespace {
@@ -73,7 +74,7 @@ struct Transfer {
   }
 
   static int on_progress(Transfer* transfer, int64_t, int64_t, int64_t, int64_t) {
-    return transfer->thrown || (transfer->request.tick && !transfer->survives(transfer->request.tick)) ? 1 : 0;
+    return transfer->thrown || !transfer->survives(CancellationScope::check) ? 1 : 0;
   }
 };
 

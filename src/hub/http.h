@@ -33,12 +33,10 @@ struct Request {
   std::string url;
   int64_t first_byte = 0;
   double patience_seconds = 10;
-  /// Takes the pieces of a successful response's body. Without it, only the headers are asked for.
+  /// Takes the pieces of a successful response's body. Without it, only the headers are asked for. It may throw.
   std::function<void(const Response&, std::string_view)> receive;
   /// Sees each response that redirects, and says whether to follow it. Without it, all are followed.
   std::function<bool(const Response&)> follow;
-  /// Called about once a second, or more often. Like the others, it may throw to end the transfer.
-  std::function<void()> tick;
 };
 
 /// An HTTP client that keeps its connections open between requests. One thread uses it at a time.

@@ -11,12 +11,6 @@
 namespace treadle::hub {
 namespace {
 
-bool is_switched_on(const char* name) {
-  std::string value = environment(name).value_or("");
-  std::ranges::transform(value, value.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return value == "1" || value == "on" || value == "yes" || value == "true";
-}
-
 std::optional<std::string> path_setting(const char* name) {
   std::optional<std::string> path = environment(name);
   if (path && (*path == "~" || path->starts_with("~/"))) path->replace(0, 1, environment("HOME").value_or("."));
@@ -41,6 +35,12 @@ std::string read_token(const std::string& home) {
 }
 
 }  // namespace
+
+bool is_switched_on(const char* name) {
+  std::string value = environment(name).value_or("");
+  std::ranges::transform(value, value.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return value == "1" || value == "on" || value == "yes" || value == "true";
+}
 
 Settings Settings::from_environment() {
   const std::string caches = path_setting("XDG_CACHE_HOME").value_or(environment("HOME").value_or(".") + "/.cache");

@@ -4,6 +4,9 @@
 
 namespace treadle::hub {
 
+/// Whether an environment variable is 1, on, yes or true, in any case.
+bool is_switched_on(const char* name);
+
 /// Hugging Face's own settings, which docs/hub.md lists.
 struct Settings {
   static Settings from_environment();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,11 +7,11 @@
 
 #include "hub/address.h"
 #include "hub/settings.h"
+#include "treadle/hub.h"
 
 namespace treadle::hub {
 
-/// Sees a file's name, its bytes so far, and its size if that is known. It may throw to end the download.
-using Progress = std::function<void(const std::string& file, int64_t received, std::optional<int64_t> size)>;
+using Progress = DownloadProgress;
 
 /// A repository on Hugging Face's Hub, at the commit that its revision names when it is first asked for anything.
 /// Files go to Hugging Face's cache, which alone answers when the settings say offline or the Hub cannot be reached.

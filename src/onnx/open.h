@@ -5,8 +5,10 @@
 
 namespace treadle::onnx {
 
-/// External data is looked for beside `path`. With `poison`, memory is filled with nonsense before each run.
-std::unique_ptr<Session> open_session(const SharedBytes& file, const std::optional<std::string>& path,
-                                      const ModelOptions& options, bool poison = false);
+/// `path` names a file or is a Hub address. External data is looked for beside the model.
+Document load_document(const std::string& path, const DownloadProgress& progress = {});
+
+/// With `poison`, memory is filled with nonsense before each run.
+std::unique_ptr<Session> open_session(Document document, const ModelOptions& options, bool poison = false);
 
 }  // namespace treadle::onnx

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/system.h"
 #include "device/registry.h"
 
@@ -10,6 +11,7 @@ namespace treadle::runtime {
 
 std::shared_ptr<Context> Context::open(std::string_view name) {
   if (name.empty()) return open(environment("TREADLE_DEVICE").value_or("auto"));
+  claim_process();
   static std::mutex mutex;
   // Never destroyed: drivers may already be gone when the process runs its destructors.
   static auto& by_name = *new std::map<std::string, std::shared_ptr<Context>, std::less<>>;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/math.h"
+#include "base/memory_budget.h"
 
 namespace treadle::runtime {
 
@@ -11,14 +12,17 @@ Buffer MemoryPool::allocate(int64_t bytes) {
                        "{} is needed, but {} has {} of memory", format_bytes(bytes), description.name,
                        format_bytes(description.memory_bytes));
   const int64_t padded = round_up(std::max<int64_t>(bytes, 1), device::buffer_alignment);
+  const std::shared_ptr<const void> reservation = MemoryBudget::reserve(padded);
   auto allocation = take_cached(padded);
   if (!allocation) allocation = allocate_new(padded);
 
   const std::lock_guard lock(mutex_);
   usage_.in_use += allocation->bytes();
   usage_.peak = std::max(usage_.peak, usage_.in_use);
-  return {{allocation, 0, bytes},
-          {allocation.get(), [pool = shared_from_this(), allocation](const void*) { pool->give_back(allocation); }}};
+  const auto release = [pool = shared_from_this(), allocation, reservation](const void*) {
+    pool->give_back(allocation);
+  };
+  return {{allocation, 0, bytes}, {allocation.get(), release}};
 }
 
 void MemoryPool::release_cached() {

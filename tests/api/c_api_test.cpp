@@ -16,9 +16,15 @@ bool last_error_has(std::string_view text) {
   return std::string_view(treadle_last_error()).find(text) != std::string_view::npos;
 }
 
+auto cpu_options() {
+  treadle_options* options = nullptr;
+  EXPECT_EQ(treadle_options_create("cpu", &options), TREADLE_OK);
+  return std::unique_ptr<treadle_options, void (*)(treadle_options*)>(options, treadle_options_free);
+}
+
 TEST(CApi, RunsAModel) {
   treadle_model* model = nullptr;
-  ASSERT_EQ(treadle_model_load(model_path, "cpu", &model), TREADLE_OK) << treadle_last_error();
+  ASSERT_EQ(treadle_model_load(model_path, cpu_options().get(), &model), TREADLE_OK) << treadle_last_error();
   const treadle_info* input = treadle_model_input(model, 0);
   EXPECT_STREQ(input->dtype, "float32");
   EXPECT_EQ(Shape(input->shape, input->shape + input->rank), (Shape{-1, 1, 8, 8}));
@@ -47,13 +53,31 @@ TEST(CApi, RunsAModel) {
   treadle_tensor_free(output);
 }
 
+TEST(CApi, TakesOptionsAndCanBeCancelled) {
+  const auto options = cpu_options();
+  treadle_options_limit_memory(options.get(), 1);
+  ASSERT_EQ(treadle_options_fix_dimension(options.get(), "batch", 3), TREADLE_OK);
+  treadle_model* model = nullptr;
+  ASSERT_EQ(treadle_model_load(model_path, options.get(), &model), TREADLE_OK) << treadle_last_error();
+  EXPECT_EQ(treadle_model_input(model, 0)->shape[0], 3);
+
+  int is_cancelled = 1;
+  treadle_cancel_when([](void* flag) { return *static_cast<int*>(flag); }, &is_cancelled);
+  EXPECT_EQ(treadle_model_prepare(model, 0, nullptr, nullptr, nullptr), TREADLE_CANCELLED);
+  treadle_cancel_when(nullptr, nullptr);
+  EXPECT_EQ(treadle_model_prepare(model, 0, nullptr, nullptr, nullptr), TREADLE_OUT_OF_MEMORY);
+  treadle_model_free(model);
+}
+
 TEST(CApi, ErrorsBecomeStatuses) {
   treadle_model* model = nullptr;
-  EXPECT_EQ(treadle_model_load("absent.onnx", "cpu", &model), TREADLE_FILE_ERROR);
+  EXPECT_EQ(treadle_model_load("absent.onnx", cpu_options().get(), &model), TREADLE_FILE_ERROR);
   EXPECT_TRUE(last_error_has("absent.onnx"));
-  EXPECT_EQ(treadle_model_load(model_path, "abacus", &model), TREADLE_INVALID_ARGUMENT);
+  treadle_options* options = nullptr;
+  EXPECT_EQ(treadle_options_create("abacus", &options), TREADLE_INVALID_ARGUMENT);
   const SharedBytes file = map_file(model_path);
-  EXPECT_EQ(treadle_model_from_bytes(file.view.data(), file.view.size() / 2, "cpu", &model), TREADLE_FILE_ERROR);
+  EXPECT_EQ(treadle_model_from_bytes(file.view.data(), file.view.size() / 2, cpu_options().get(), &model),
+            TREADLE_FILE_ERROR);
   EXPECT_EQ(model, nullptr);
 
   treadle_tensor* tensor = nullptr;

@@ -104,6 +104,10 @@ def test_images_match_pillow(treadle: Treadle, file: str, size: tuple[int, int])
         ("bench model.onnx --runs 0", 2, "--runs"),
         ("run model.onnx --mean 1,2", 2, "one number or three"),
         ("run model.onnx --input x=photo.png", 1, "cannot take an image"),
+        ("run model.onnx --std 1,0,1", 2, "divided by 0"),
+        ("run model.onnx --memory-limit lots", 2, "such as 500MB"),
+        ("run model.onnx --random --dim rows=9999 --memory-limit 1.5KiB", 1, "memory limit is 1.5 KiB"),
+        ("run model.onnx --random --compare abacus", 1, "no device 'abacus'"),
         ("cache burn", 2, "burn"),
         ("run absent.onnx", 1, "absent.onnx"),
         ("run x.npy --random", 1, "x.npy"),
@@ -132,6 +136,13 @@ def test_check_tells_right_from_wrong(treadle: Treadle) -> None:
     assert treadle("check", "cases/right").stdout.endswith("1 passed, 0 failed\n")
     right, wrong = json_of(treadle, "check", "cases/right", "cases/wrong", status=1)["results"]
     assert (right["status"], wrong["status"]) == ("passed", "failed") and "product" in wrong["message"]
+
+
+def test_run_finds_the_node_at_fault(treadle: Treadle) -> None:
+    assert "agrees with cpu,check" in treadle("run", "model.onnx", "--random", "--compare", "cpu,check").stdout
+    Path("model.onnx").write_bytes(parse("g (float[2, 3] x) => (float[2, 3] y) { a = Div(x, x) y = Neg(a) }"))
+    fault = json_of(treadle, "run", "model.onnx", "--input", "x.npy", "--find-nan", status=1)
+    assert (fault["node"], fault["fault"]) == ("Div node that makes 'a'", "1 of its 6 values are NaN")
 
 
 def test_inspect_shows_the_variants(treadle: Treadle) -> None:

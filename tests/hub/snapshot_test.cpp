@@ -195,7 +195,8 @@ TEST_F(Hub, NoNameLeadsOutOfTheCache) {
   EXPECT_ERROR(parse_address("hf://owner/../a.txt"), InvalidArgument, "no valid repository");
   EXPECT_ERROR(parse_address("hf://owner/name@..%2Fx/a.txt"), InvalidArgument, "no valid revision");
   EXPECT_ERROR(parse_address("hf://owner"), InvalidArgument, "expected hf://OWNER/NAME/FILE");
-  EXPECT_EQ(std::filesystem::canonical(snapshot.fetch("odd")).parent_path(), std::filesystem::canonical(blobs()));
+  const std::filesystem::path odd = std::filesystem::canonical(snapshot.fetch("odd"));
+  EXPECT_EQ(odd.parent_path(), std::filesystem::canonical(blobs()));
 }
 
 TEST_F(Hub, SaysWhyAFileCannotBeHad) {

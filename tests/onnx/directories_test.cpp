@@ -92,7 +92,7 @@ class DirectoryTest : public testing::DeviceTest {
   /// Each family and variant that applies to the directory's model, other than those that the heuristics take.
   std::set<std::pair<std::string, std::string>> other_variants(const std::string& directory) const {
     const std::string path = directory + "/model.onnx";
-    const auto session = open_session(map_file(path), path, {.device = device_name()});
+    const auto session = open_session(load_document(path), {.device = device_name()});
     std::set<std::pair<std::string, std::string>> variants;
     session->visit(read_data_sets(directory, *session)[0].inputs,
                    [&](graph::Function&, std::span<const Tensor>, const graph::Plan& plan, const Ending&) {

@@ -5,6 +5,8 @@
 #include <random>
 #include <thread>
 
+#include <unistd.h>
+
 #include "base/system.h"
 #include "onnx/proto.h"
 #include "onnx/registry.h"
@@ -198,6 +200,16 @@ TEST_P(OnnxModel, PreparedMiniLMCompilesNothing) {
     }
   }
   EXPECT_EQ(kernels_made(), before);
+}
+
+TEST(OnnxModelDeathTest, RefusesAForkedProcess) {
+  const std::string file = model(negation);
+  const Model loaded = Model::from_bytes(std::as_bytes(std::span(file)), {.device = "cpu"});
+  const auto is_refused = [&] {
+    return testing::throws<Unsupported>([&] { loaded.run({{"x", floats({1})}}); }, "forked") &&
+           testing::throws<Unsupported>([] { Device("cpu"); }, "forked");
+  };
+  EXPECT_EXIT(_exit(is_refused() ? 0 : 1), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(OnnxCheck, FindsWrongAnswers) {

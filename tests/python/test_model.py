@@ -114,3 +114,15 @@ def test_use_after_fork_is_refused(cpu: treadle.Device) -> None:
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_memory_limit_counts_what_is_still_held(device):
+    model = treadle.Model(parse("g (float[n] x) => (float[n] y) { y = Neg(x) }"), device, memory_limit=1 << 20)
+    x = np.ones(100_000, np.float32)
+    for _ in range(5):
+        model.run({"x": x})
+    held = model.run({"x": x})
+    with pytest.raises(treadle.OutOfMemory, match=r"its memory limit is 1\.0 MiB"):
+        model.run({"x": x})
+    del held
+    np.testing.assert_array_equal(model.run({"x": x})["y"], -x)

@@ -59,9 +59,8 @@ def test_dlpack_import_shares_memory_and_keeps_it_alive() -> None:
     np.testing.assert_array_equal(tensor.numpy(), np.arange(100_000))
 
 
-def test_dlpack_import_refuses_strides() -> None:
-    with pytest.raises(treadle.InvalidArgument, match="make it contiguous"):
-        treadle.as_tensor(OnlyDlpack(GRID.T))
+def test_dlpack_import_copies_what_is_strided() -> None:
+    np.testing.assert_array_equal(treadle.as_tensor(OnlyDlpack(GRID.T[::2])), GRID.T[::2])
 
 
 def test_dlpack_export_shares_memory_and_keeps_it_alive(cpu: treadle.Device) -> None:

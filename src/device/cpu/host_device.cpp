@@ -7,6 +7,7 @@
 #include "base/math.h"
 #include "base/processor.h"
 #include "base/system.h"
+#include "treadle/cancel.h"
 
 namespace treadle::device::cpu {
 namespace {
@@ -46,7 +47,10 @@ HostAllocation::HostAllocation(int64_t bytes) : Allocation(bytes) {
 HostAllocation::~HostAllocation() { free_aligned(address_); }
 
 void HostStream::submit(std::span<const Command> commands) {
-  for (const Command& command : commands) execute(command);
+  for (const Command& command : commands) {
+    if (std::holds_alternative<Launch>(command)) CancellationScope::check();
+    execute(command);
+  }
 }
 
 void HostStream::replay(const std::shared_ptr<Recording>& recording) {

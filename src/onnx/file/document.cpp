@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "onnx/file/inlining.h"
 #include "onnx/file/message.h"
 #include "onnx/file/order.h"
 #include "onnx/file/tensor_proto.h"
@@ -49,7 +50,7 @@ Attribute::Content default_content(int64_t attribute_type) {
 
 class Reader {
  public:
-  Reader(const SharedBytes& file, const std::optional<std::string>& path) : file_(file), external_(path) {}
+  Reader(const SharedBytes& file, ExternalData& external) : file_(file), external_(external) {}
 
   Document document() {
     enum : uint8_t {
@@ -90,10 +91,21 @@ class Reader {
   }
 
  private:
+  /// Counting first refuses a file that has too many before it takes any memory.
+  int64_t count_nodes(std::string_view bytes, uint32_t field) {
+    const int64_t before = node_count_;
+    for (Message message(bytes); message.next();) {
+      node_count_ += message.field() == field ? 1 : 0;
+      require<FileError>(node_count_ <= max_nodes, "there are more nodes than the limit, {}", max_nodes);
+    }
+    return node_count_ - before;
+  }
+
   Graph graph(std::string_view bytes, int depth) {
     enum : uint8_t { nodes = 1, name, initializer = 5, input = 11, output, value_info, sparse_initializer = 15 };
     require<FileError>(depth <= max_nesting, "subgraphs nest deeper than the limit, {}", max_nesting);
     Graph result;
+    result.nodes.reserve(count_nodes(bytes, nodes));
     for (Message message(bytes); message.next();) {
       switch (message.field()) {
         case nodes: result.nodes.push_back(node(message.bytes(), depth)); break;
@@ -114,7 +126,6 @@ class Reader {
 
   Node node(std::string_view bytes, int depth) {
     enum : uint8_t { input = 1, output, name, op_type, attributes, domain = 7, overload };
-    require<FileError>(++node_count_ <= max_nodes, "there are more nodes than the limit, {}", max_nodes);
     Node result;
     for (Message message(bytes); message.next();) {
       switch (message.field()) {
@@ -177,6 +188,7 @@ class Reader {
   FunctionDefinition function(std::string_view bytes) {
     enum : uint8_t { name = 1, input = 4, output, nodes = 7, opset_import = 9, domain, attribute_proto, overload = 13 };
     FunctionDefinition result;
+    result.body.nodes.reserve(count_nodes(bytes, nodes));
     for (Message message(bytes); message.next();) {
       switch (message.field()) {
         case name: result.body.name = message.bytes(); break;
@@ -195,7 +207,7 @@ class Reader {
   }
 
   const SharedBytes& file_;
-  ExternalData external_;
+  ExternalData& external_;
   int64_t node_count_ = 0;
 };
 
@@ -207,11 +219,17 @@ void require_no_captures(const Graph& graph) {
 }  // namespace
 
 Document read_document(const SharedBytes& file, const std::optional<std::string>& path) {
+  ExternalData external(path);
+  return read_document(file, external);
+}
+
+Document read_document(const SharedBytes& file, ExternalData& external) {
   require<FileError>(!file.view.empty(), "the file is empty");
   formats::refuse_lfs_pointer(file.view);
-  Document document = Reader(file, path).document();
+  Document document = Reader(file, external).document();
   require_no_captures(document.graph);
   for (const FunctionDefinition& function : document.functions) require_no_captures(function.body);
+  check_inlined_size(document);
   return document;
 }
 

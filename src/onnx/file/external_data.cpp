@@ -22,12 +22,13 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
 }
 
-fs::path resolve(const fs::path& model, std::string_view location) {
+fs::path resolve(const fs::path& model, std::string_view location, const ExternalData::Fetch& fetch) {
   require<FileError>(!location.empty() && location.find('\0') == std::string_view::npos,
                      "the external data has no valid location");
   const fs::path relative = fs::path(location).lexically_normal();
   require<FileError>(!relative.has_root_path() && *relative.begin() != "..",
                      "the external data '{}' lies outside the model's folder", location);
+  if (fetch) fetch(relative.string());
   fs::path real = real_path(model.parent_path() / relative);
   require<FileError>(
       is_within(real, real_path(model.parent_path())) || real.parent_path() == real_path(model).parent_path(),
@@ -41,7 +42,7 @@ const SharedBytes& ExternalData::file(std::string_view location) {
   if (const auto known = files_.find(location); known != files_.end()) return known->second;
   require<FileError>(model_path_.has_value(),
                      "its data is in the file '{}', so the model must be loaded from a path, not from bytes", location);
-  SharedBytes bytes = map_file(resolve(*model_path_, location).string());
+  SharedBytes bytes = map_file(resolve(*model_path_, location, fetch_).string());
   with_context(location, [&] { formats::refuse_lfs_pointer(bytes.view); });
   return files_.emplace(location, std::move(bytes)).first->second;
 }

@@ -79,6 +79,7 @@ void put_in_order(Graph& graph) {
   for (const ValueInfo& output : graph.outputs) producer_of(output.name);
 
   std::vector<Node> sorted;
+  sorted.reserve(graph.nodes.size());
   while (!ready.empty()) {
     const int index = ready.top();
     ready.pop();

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <charconv>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/error.h"
+#include "base/memory_budget.h"
 #include "base/scalar.h"
 #include "base/system.h"
 #include "onnx/file/message.h"
@@ -145,11 +147,14 @@ formats::Array densify(const formats::Array& values, const formats::Array& indic
   require<FileError>(
       indices.dtype == DType::i64 && formats::checked_element_count(indices.shape) == rows * std::ssize(indexed),
       "a sparse tensor of {} values has the indices {} {}", rows, indices.dtype, indices.shape);
-  std::string dense(count * width, '\0');
+  // The system gives zeroed pages only when they are touched.
+  const auto release = [reservation = MemoryBudget::reserve(count * width)](char* bytes) { std::free(bytes); };
+  const std::shared_ptr<char[]> dense(static_cast<char*>(std::calloc(count + 1, width)), release);
+  require<OutOfMemory>(dense != nullptr, "the sparse tensor {} is too large to make dense", shape);
   for (int64_t row = 0; row < rows; ++row) {
     std::memcpy(&dense[sparse_position(indices, row, indexed) * width], &values.bytes.view[row * width], width);
   }
-  return {values.dtype, shape, SharedBytes::adopt(std::move(dense))};
+  return {values.dtype, shape, {std::string_view(dense.get(), count * width), dense}};
 }
 
 }  // namespace

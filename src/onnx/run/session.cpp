@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "onnx/tensors.h"
 #include "runtime/array.h"
+#include "treadle/cancel.h"
 
 namespace treadle::onnx {
 namespace {
@@ -106,6 +107,7 @@ std::vector<Data> Session::walk(std::span<const Data> inputs, const Visitor* vis
   std::shared_ptr<Segment> segment = entry_segment(inputs);
   Progress progress{entry_arguments(inputs, device_)};
   for (Rows rows;;) {
+    CancellationScope::check();
     const std::vector<Tensor> arguments = all_arguments(progress);
     graph::Function& function = segment->function();
     const auto sized = function.plan_for_arguments(arguments);
