@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "treadle/kernel/builder.h"
+#include "treadle/kernel/collectives.h"
 #include "treadle/kernel/matrix.h"
 #include "treadle/tensor.h"
 

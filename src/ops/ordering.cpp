@@ -10,29 +10,58 @@
 namespace treadle::ops {
 namespace {
 
-/// Applies a primitive on the rows of a matrix to the lines of `x` along `axis`.
-template <class Primitive>
-Value along_lines(const Primitive& primitive, const Value& x, int64_t axis, DType result) {
-  const Value lines = swap_axes(x, axis, -1);
-  const Shape matrix{sym::product(std::span(lines.shape()).first(x.rank() - 1)), lines.shape().back()};
-  return swap_axes(reshape(apply_primitive(primitive, {reshape(lines, matrix)}, {result, matrix}), lines.shape()), axis,
-                   -1);
+/// The first `kept` keys in order, and their values as `value_type`.
+std::vector<Value> first_sorted(const Value& keys, const Value& values, DType value_type, int64_t axis, bool descending,
+                                const Expr& kept) {
+  for (const DType dtype : {keys.dtype(), values.dtype()})
+    require<Unsupported>(dtype <= DType::f64, "cannot sort {}; cast it first", dtype);
+  const int along = normalize_axis(axis, keys.rank());
+  Shape shape = keys.shape();
+  shape[along] = kept;
+  return make_results(std::make_shared<const graph::Sort>(descending, along), {keys, values},
+                      {{keys.dtype(), shape}, {value_type, shape}});
 }
 
-Value cumulative(const Value& x, int64_t axis, bool multiplies) {
-  require(x.dtype() != DType::boolean, "cannot accumulate booleans; cast them first");
-  return cast(along_lines(graph::Scan(multiplies), widen(x), axis, compute_type(x.dtype())), x.dtype());
+const Expr& size_along(const Value& x, int64_t axis) { return x.shape()[normalize_axis(axis, x.rank())]; }
+
+/// Positions travel in as few bits as will hold them, and widen as they are stored.
+std::vector<Value> first_with_positions(const Value& x, int64_t axis, bool descending, const Expr& kept, DType stored) {
+  const bool is_short = hints().decide(size_along(x, axis) <= INT32_MAX);
+  require<Unsupported>(is_short || stored == DType::i64, "positions in lines of 2^31 elements need int64");
+  return first_sorted(x, iota(is_short ? DType::i32 : DType::i64, x.shape(), axis), stored, axis, descending, kept);
 }
 
 }  // namespace
 
-Value cumulative_sum(const Value& x, int64_t axis) { return cumulative(x, axis, false); }
-Value cumulative_prod(const Value& x, int64_t axis) { return cumulative(x, axis, true); }
+Value scan(const Value& x, int64_t axis, kernels::Reducer reducer, const Value& heads) {
+  require(x.dtype() != DType::boolean, "cannot accumulate booleans; cast them first");
+  std::vector<Value> inputs{widen(x)};
+  if (heads) {
+    require(heads.dtype() == DType::boolean, "the heads of segments must be boolean, got {}", heads.dtype());
+    inputs.push_back(broadcast_to(heads, x.shape()));
+  }
+  return cast(apply_primitive(graph::Scan(reducer, normalize_axis(axis, x.rank())), inputs, inputs[0].type()),
+              x.dtype());
+}
 
-Value argsort(const Value& x, int64_t axis, bool descending) {
-  require<Unsupported>(hints().decide(x.shape()[normalize_axis(axis, x.rank())] <= 1 << 30),
-                       "cannot sort lines of more than 2^30 elements");
-  return along_lines(graph::Sort(descending), x.dtype() == DType::boolean ? cast(x, DType::i32) : x, axis, DType::i32);
+Value cumulative_sum(const Value& x, int64_t axis) { return scan(x, axis, kernels::Reducer::sum); }
+Value cumulative_prod(const Value& x, int64_t axis) { return scan(x, axis, kernels::Reducer::product); }
+
+Value sort(const Value& x, int64_t axis, bool descending) { return sort_pairs(x, x, axis, descending)[0]; }
+
+Value argsort(const Value& x, int64_t axis, bool descending, DType positions) {
+  return first_with_positions(x, axis, descending, size_along(x, axis), positions)[1];
+}
+
+std::vector<Value> sort_pairs(const Value& keys, const Value& values, int64_t axis, bool descending) {
+  return first_sorted(keys, conform(values, keys.shape(), "the values"), values.dtype(), axis, descending,
+                      size_along(keys, axis));
+}
+
+std::vector<Value> top_k(const Value& x, const Expr& count, int64_t axis, bool largest) {
+  require(hints().decide(within(count, size_along(x, axis) + 1)), "k is out of range for axis {} of the shape {}", axis,
+          describe(x.shape()));
+  return first_with_positions(x, axis, largest, count, DType::i64);
 }
 
 Value checked_indices(const Value& indices, const Expr& size) { return take(iota(DType::i64, {size}, 0), indices, 0); }
@@ -42,9 +71,9 @@ Value scatter_rows(const Value& base, const Value& targets, const Value& updates
   if (hints().decide(equal(updates.size(), 0))) return base;
   if (base.dtype() == DType::boolean)
     return cast(scatter_rows(cast(base, DType::i32), targets, cast(updates, DType::i32), combine), DType::boolean);
-  const Value order = argsort(targets, 0);
+  const std::vector<Value> sorted = first_with_positions(targets, 0, false, targets.shape()[0], DType::i32);
   const Value rows = conform(updates, {targets.shape()[0], base.shape()[1]}, "the updates");
-  return apply_primitive(graph::Scatter(combine), {base, take(targets, order, 0), take(rows, order, 0)}, base.type());
+  return apply_primitive(graph::Scatter(combine), {base, sorted[0], take(rows, sorted[1], 0)}, base.type());
 }
 
 }  // namespace treadle::ops

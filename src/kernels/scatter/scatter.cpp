@@ -3,7 +3,7 @@
 #include "kernels/family.h"
 #include "kernels/pointwise/invocations.h"
 #include "kernels/pointwise/pointwise.h"
-#include "kernels/sort/sort.h"
+#include "kernels/search/search.h"
 
 namespace treadle::kernels {
 namespace {
@@ -23,8 +23,8 @@ void build_searching(Recipe& recipe, const ScatterProblem& problem, const Config
   const Input targets = stored(recipe, problem.targets);
   const Index& count = targets.shape[0];
   for_each_invocation(recipe, "scatter", problem.base.shape, [&](const Builder& k, const Coordinates& at) {
-    const Value first =
-        partition_point(k, 0, count, count, [&](const Index& i) { return targets.load(k, {i}, true) < at[0]; });
+    const Value first = partition_point(k, k.value(DType::i32, 0), count, count,
+                                        [&](const Index& i) { return targets.load(k, {i}, true) < at[0]; });
     const Value end =
         partition_point(k, first, count, count, [&](const Index& i) { return targets.load(k, {i}, true) <= at[0]; });
     const Variable result = k.variable(problem.base.load(k, at, true));

@@ -4,17 +4,18 @@
 
 namespace treadle::kernels {
 
-/// The int32 positions that put each row of a matrix in order. Equal keys keep their order, and NaN is the greatest.
+/// Puts the lines of `keys` along `axis` in order, and moves `values`, of the same shape, with them. Equal keys keep
+/// their order, the two zeros are equal, and NaN is the greatest. The outputs may be shorter along the axis, and then
+/// take the first few. Either may be unwanted.
 struct SortProblem {
   bool descending = false;
+  int axis = 0;
   Input keys;
-  Output positions;
+  Input values;
+  Output sorted_keys;
+  Output sorted_values;
 };
 
 void sort(Recipe& recipe, const SortProblem& problem);
-
-/// The first of `begin` to `end - 1` at which `is_before` fails, or `end`. They are int32, and below `size`.
-Value partition_point(const Builder& k, const Value& begin, const Value& end, const Index& size,
-                      FunctionRef<Value(const Index&)> is_before);
 
 }  // namespace treadle::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "onnx/operators/common.h"
+#include "ops/selection.h"
 
 namespace treadle::onnx {
 namespace {
@@ -25,21 +26,14 @@ Value accumulate(Call& call, Value (*running)(const Value&, int64_t), int identi
   return oriented(running(x, axis));
 }
 
-Results top_k(Call& call) {
-  const Value x = call.input(0);
-  const int axis = normalize_axis(call.integer("axis", -1), x.rank());
+Results largest_or_smallest(Call& call) {
   const Expr k = call.has(1) ? call.size(call.input(1)) : call.integer("k");
-  require(hints().decide(within(k, x.shape()[axis] + 1)), "k is out of range for axis {} of the shape {}", axis,
-          describe(x.shape()));
-  const Value positions = slice(argsort(x, axis, call.flag("largest", true)), axis, 0, k);
-  return {take_along_axis(x, positions, axis), cast(positions, DType::i64)};
+  const std::vector<Value> first = top_k(call.input(0), k, call.integer("axis", -1), call.flag("largest", true));
+  return {first[0], first[1]};
 }
 
 /// Where a boolean vector is true. The host reads how many there are.
-Value true_positions(Call& call, const Value& mask) {
-  const Expr count = call.size(sum(cast(mask, DType::i64), {0}));
-  return cast(slice(argsort(mask, 0, true), 0, 0, count), DType::i64);
-}
+Value true_positions(Call& call, const Value& mask) { return ops::true_positions(mask, call.size(count_true(mask))); }
 
 Value flattened(const Value& x) { return reshape(x, {x.size()}); }
 
@@ -71,15 +65,15 @@ Results unique(Call& call) {
   // Stable sorts from the last column to the first put the rows in lexicographic order.
   Value order = iota(DType::i64, {count}, 0);
   for (int64_t column = hints().fix(rows.shape()[1]); column-- > 0;) {
-    order = take(order, argsort(take(flattened(slice(rows, 1, column, 1)), order, 0), 0), 0);
+    order = sort_pairs(take(flattened(slice(rows, 1, column, 1)), order, 0), order, 0, false)[1];
   }
   const Value sorted = take(rows, order, 0);
   const Value differs = max(cast(not_equal(sorted, pad(sorted, {1, 0}, {-1, 0})), DType::i32), {1});
   const Value starts_group = (flattened(differs) > 0) | equal(iota(DType::i64, {count}, 0), 0);
   const Value starts = true_positions(call, starts_group);
   Value firsts = take(order, starts, 0);
-  Value groups = take(cumulative_sum(cast(starts_group, DType::i64), 0) - 1, argsort(order, 0), 0);
-  Value counts = pad(starts, {-1}, {1}, size_value(count)) - starts;
+  Value groups = sort_pairs(order, cumulative_sum(cast(starts_group, DType::i64), 0) - 1, 0, false)[1];
+  Value counts = run_lengths(starts, count);
   if (!call.flag("sorted", true)) {
     const Value by_appearance = argsort(firsts, 0);
     firsts = take(firsts, by_appearance, 0);
@@ -96,7 +90,7 @@ void add_ordering(Registry& registry) {
   registry.add("CumProd", [](Call& call) { return accumulate(call, cumulative_prod, 1); });
   registry.add("CumSum", [](Call& call) { return accumulate(call, cumulative_sum, 0); });
   registry.add("NonZero", non_zero);
-  registry.add("TopK", top_k);
+  registry.add("TopK", largest_or_smallest);
   registry.add("Unique", unique);
 }
 

@@ -1,0 +1,228 @@
+// Radix sorts of long rows, least significant digit first. In each pass a workgroup sorts a tile on chip, and writes
+// each digit's keys behind those of the earlier tiles. The variants differ in how it learns how many those are.
+#include "kernels/histogram/histogram.h"
+#include "kernels/scan/scan.h"
+#include "kernels/scan/ticket.h"
+#include "kernels/sort/radix_tile.h"
+
+namespace treadle::kernels::sorting {
+namespace {
+
+/// Counts of the keys in a row whose digit is the invocation's own index.
+struct DigitCounts {
+  /// Gives the workgroup's tile, counted over all rows.
+  std::function<Index(const Builder& k)> take_job;
+  std::function<Value(const Builder& k, const Index& row)> in_row;
+  /// Those in the tiles before the job's. `own` is the count in that one.
+  std::function<Value(const Builder& k, const Index& job, const Value& own)> before;
+};
+
+void build_pass(Recipe& recipe, const Rows& rows, const RadixShape& shape, const Index& pass, const DigitCounts& counts,
+                int resident) {
+  const Index tiles = ceil_div(rows.length, shape.size());
+  const ir::LaunchShape launch{rows.count * tiles, shape.digits, 1, resident};
+  recipe.kernel("sort_pass", launch, [&](const Builder& k) {
+    const Index job = counts.take_job(k);
+    const Index row = job / tiles;
+    const Index first = job % tiles * shape.size();
+    const Index valid = is_multiple(rows.length, shape.size()) ? shape.size() : rows.length - first;
+    RadixTile tile(k, rows, shape);
+    const Tuple keys = tile.load(rows.load_key, row, first, valid);
+    const Value in_row = counts.in_row(k, row);
+    const Value digit_start = scan_across(k, monoid_of(Reducer::sum, in_row.dtype()), {in_row}, shape.digits).before[0];
+    const RadixTile::Bucket bucket = tile.move_keys(keys, pass, valid);
+    // The values are on their way while the earlier tiles are waited for.
+    const Tuple values = rows.value_type ? tile.load(rows.load_value, row, first, valid) : Tuple();
+    const Buffer shifts = k.shared(in_row.dtype(), shape.digits);
+    shifts.store(k.local_index(),
+                 digit_start + counts.before(k, job, bucket.count) - cast(bucket.start, in_row.dtype()));
+    tile.move_values(values);
+    k.barrier();
+
+    for (int item = 0; item < shape.items; ++item) {
+      const Index place = item * shape.digits + k.local_index();
+      const Item moved = tile.at(place);
+      const Value shift = shifts.load(k.index(shape.digit(rows.code, moved.key, pass), shape.digits));
+      rows.store(k, row, k.index(shift + place, rows.length), moved, place < valid);
+    }
+  });
+}
+
+/// Calls `build` with the rows as each pass reads and writes them. The passes between the first and the last are one
+/// repeated kernel, which alternates between the halves of scratch memory.
+void for_each_pass(Recipe& recipe, const Rows& rows, int passes, FunctionRef<void(const Rows&, const Index&)> build) {
+  if (passes == 1) return build(rows, 0);
+  const Index size = rows.count * rows.length;
+  const Index both = size * std::min(passes - 1, 2);
+  const Memory keys = recipe.scratch(rows.code.word(), both);
+  const Memory values = rows.value_type ? recipe.scratch(*rows.value_type, both) : Memory();
+  const auto slot = [&](const Index& pass, const Index& row, const Index& place) {
+    return pass % 2 * size + row * rows.length + place;
+  };
+  const auto reading = [&](Rows from, const Index& pass) {
+    const auto load_from = [&](const Memory& memory) {
+      return [&slot, memory, pass](const Builder& k, const Index& row, const Index& place, const Condition& guard) {
+        return memory.in(k).load(slot(pass - 1, row, place), guard);
+      };
+    };
+    from.load_key = load_from(keys);
+    from.load_value = load_from(values);
+    return from;
+  };
+  const auto writing = [&](Rows to, const Index& pass) {
+    to.store = [&, pass](const Builder& k, const Index& row, const Index& place, const Item& item,
+                         const Condition& guard) {
+      keys.in(k).store(slot(pass, row, place), item.key, guard);
+      if (rows.value_type) values.in(k).store(slot(pass, row, place), item.value, guard);
+    };
+    return to;
+  };
+  build(writing(rows, 0), 0);
+  if (passes > 2)
+    recipe.repeat(passes - 2, [&](const Index& i) { build(writing(reading(rows, i + 1), i + 1), i + 1); });
+  build(reading(rows, passes - 1), passes - 1);
+}
+
+// A word of onesweep's board has a count, and says whether that is its tile's alone or takes in all earlier tiles.
+constexpr uint32_t counts_tile = 1U << 30;
+constexpr uint32_t counts_all = 1U << 31;
+
+/// Posts `own` at `slot`, adds up the words of up to `earlier` tiles before it, and posts the sum. Counts are integers,
+/// so it does not matter how far back the first complete one lies.
+Value look_back(const Builder& k, const Buffer& board, const Index& slot, const Index& earlier, const Value& own) {
+  constexpr int window = 4;
+  constexpr auto relaxed = kernel::MemoryOrder::relaxed;
+  board.store(slot, own | counts_tile, true, relaxed);
+  const Variable sum = k.variable(k.value(DType::u32, 0));
+  const Variable passed = k.variable(k.value(DType::i32, 0));
+  k.do_while([&] {
+    const Index behind = k.index(passed.get(), earlier + 2);
+    std::vector<Value> words;
+    for (int i = 1; i <= window; ++i) {
+      const Condition exists = behind + i <= earlier;
+      words.push_back(
+          select(exists, board.load(slot - (behind + i) * k.workgroup_size(), exists, relaxed), counts_all));
+    }
+    Value goes_on = k.value(DType::boolean, true);
+    Value is_done = ~goes_on;
+    for (const Value& word : words) {
+      const Value takes = goes_on & (word >= counts_tile);
+      sum.set(sum.get() + select(takes, word & (counts_tile - 1), 0));
+      passed.set(passed.get() + cast(takes, DType::i32));
+      is_done = is_done | (takes & (word >= counts_all));
+      goes_on = takes & ~is_done;
+    }
+    return ~is_done;
+  });
+  board.store(slot, (sum.get() + own) | counts_all, true, relaxed);
+  return sum.get();
+}
+
+/// One kernel counts the digits of all passes, and a pass is then one more, whose tiles look back at each other.
+void build_onesweep(Recipe& recipe, const Rows& rows, const Config& config) {
+  const RadixShape shape{config.at("digits"), config.at("items")};
+  const int passes = shape.passes(rows.code);
+  const auto all_digits = [&](const Builder& k, const Index& row, const Index& place, const Condition& guard) {
+    const Value key = rows.load_key(k, row, place, guard);
+    std::vector<Value> bins;
+    for (int pass = 0; pass < passes; ++pass) bins.push_back(shape.digit(rows.code, key, pass) + pass * shape.digits);
+    return bins;
+  };
+  const Memory totals = count_bins(recipe, {rows.count, rows.length, passes * shape.digits, all_digits});
+
+  // Each pass has a line of the board for each tile, and one more for its tickets.
+  const Index tiles = ceil_div(rows.length, shape.size());
+  const Index jobs = rows.count * tiles;
+  const Memory board = recipe.scratch(DType::u32, passes * (jobs + 1) * shape.digits);
+  recipe.zero(board);
+  for_each_pass(recipe, rows, passes, [&](const Rows& moved, const Index& pass) {
+    const auto line = [&](const Index& job) { return (pass * (jobs + 1) + job) * shape.digits; };
+    const DigitCounts counts{
+        .take_job = [&](const Builder& k) { return take_ticket(k, board.in(k), line(jobs), jobs); },
+        .in_row =
+            [&](const Builder& k, const Index& row) {
+              return cast(totals.in(k).load((row * passes + pass) * shape.digits + k.local_index()), DType::i32);
+            },
+        .before =
+            [&](const Builder& k, const Index& job, const Value& own) {
+              return cast(look_back(k, board.in(k), line(job) + k.local_index(), job % tiles, own), DType::i32);
+            }};
+    build_pass(recipe, moved, shape, pass, counts, config.at("resident"));
+  });
+}
+
+/// Each tile's count of each digit, summed over the tiles of its row up to and including it.
+Memory running_digit_counts(Recipe& recipe, const Rows& rows, const RadixShape& shape, const Index& pass) {
+  const Index tiles = ceil_div(rows.length, shape.size());
+  const auto digit = [&](const Builder& k, const Index& job, const Index& offset, const Condition& guard) {
+    const Index place = job % tiles * shape.size() + offset;
+    const Value key = rows.load_key(k, job / tiles, place, guard && place < rows.length);
+    return std::vector{select(place < rows.length, shape.digit(rows.code, key, pass), shape.digits)};
+  };
+  const Memory counts = count_bins(recipe, {rows.count * tiles, shape.size(), shape.digits, digit});
+
+  const DType counter = recipe.hints().decide(rows.length <= INT32_MAX) ? DType::i32 : DType::i64;
+  Memory running = recipe.scratch(counter, counts.length);
+  const auto slot = [&](const Index& line, const Index& tile) {
+    return (line / shape.digits * tiles + tile) * shape.digits + line % shape.digits;
+  };
+  scan(recipe, {.rows = rows.count * shape.digits,
+                .length = tiles,
+                .across = true,
+                .monoid = monoid_of(Reducer::sum, counter),
+                .load =
+                    [&](const Builder& k, const Index& line, const Index& tile, const Condition& guard) {
+                      return Tuple{cast(counts.in(k).load(slot(line, tile), guard), counter)};
+                    },
+                .store = [&](const Builder& k, const Index& line, const Index& tile, const Tuple& sum,
+                             const Condition& guard) { running.in(k).store(slot(line, tile), sum[0], guard); }});
+  return running;
+}
+
+/// Each pass first counts its tiles' digits and scans the counts, so no workgroup waits for another.
+void build_radix(Recipe& recipe, const Rows& rows, const Config& config) {
+  const RadixShape shape{config.at("digits"), config.at("items")};
+  const Index tiles = ceil_div(rows.length, shape.size());
+  for_each_pass(recipe, rows, shape.passes(rows.code), [&](const Rows& moved, const Index& pass) {
+    const Memory running = running_digit_counts(recipe, moved, shape, pass);
+    const auto through = [&](const Builder& k, const Index& job, const Condition& guard) {
+      return running.in(k).load(job * shape.digits + k.local_index(), guard);
+    };
+    const DigitCounts counts{
+        .take_job = [](const Builder& k) { return k.workgroup_index(); },
+        .in_row = [&](const Builder& k, const Index& row) { return through(k, (row + 1) * tiles - 1, true); },
+        .before = [&](const Builder& k, const Index& job,
+                      const Value&) { return through(k, job - 1, job % tiles > 0); }};
+    build_pass(recipe, moved, shape, pass, counts, 0);
+  });
+}
+
+}  // namespace
+
+const Variant<Rows> onesweep_sort{
+    .name = "onesweep",
+    .applies =
+        [](const Rows& rows, const Capabilities& capabilities) {
+          return capabilities.forward_progress && rows.length < counts_tile / 2;
+        },
+    .configurations = [](const Rows& rows, const Capabilities& capabilities, sym::Hints&) -> std::vector<Config> {
+      const RadixShape shape = RadixShape::largest(rows, capabilities);
+      const auto config = [&](int items) {
+        return Config{{"digits", shape.digits}, {"items", items}, {"resident", 0}};
+      };
+      return {config(shape.items), config(shape.items / 2), config(1)};
+    },
+    .build = build_onesweep,
+};
+
+const Variant<Rows> radix_sort{
+    .name = "radix",
+    .applies = [](const Rows&, const Capabilities&) { return Condition(true); },
+    .configurations = [](const Rows& rows, const Capabilities& capabilities, sym::Hints&) -> std::vector<Config> {
+      const RadixShape shape = RadixShape::largest(rows, capabilities);
+      return {{{"digits", shape.digits}, {"items", shape.items}}, {{"digits", 64}, {"items", 2}}};
+    },
+    .build = build_radix,
+};
+
+}  // namespace treadle::kernels::sorting

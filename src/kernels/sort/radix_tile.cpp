@@ -1,0 +1,118 @@
+// Groups of 16 invocations rank their keys an item at a time, with a counter for each digit. A counter's upper half
+// counts the digit, and its lower half has a bit for each member that holds the digit just now. One atomic addition so
+// counts a key and shows it to its peers, in whatever order the additions land, and no vote or match is needed.
+#include "kernels/sort/radix_tile.h"
+
+#include <algorithm>
+
+#include "base/math.h"
+#include "kernels/scan/monoid.h"
+
+namespace treadle::kernels::sorting {
+namespace {
+
+constexpr int group_size = 16;
+
+/// The gap keeps two groups of a subgroup out of each other's banks when their digits are alike.
+int counter_pitch(int digits) { return digits + group_size; }
+int counter_count(int digits) { return digits / group_size * counter_pitch(digits); }
+
+}  // namespace
+
+RadixShape RadixShape::largest(const Rows& rows, const Capabilities& capabilities) {
+  const int digits = capabilities.max_shared_bytes >= 32768 ? 256 : 128;
+  const int item_bytes = byte_width(rows.code.word()) + (rows.value_type ? byte_width(*rows.value_type) : 0);
+  // A word for each digit is left for the kernel's own tables and scans.
+  const int64_t room = capabilities.max_shared_bytes - 4 * counter_count(digits) - 16 * digits;
+  const int wanted = capabilities.slow_compiler ? 2 : capabilities.simd_loops ? 8 : item_bytes <= 8 ? 16 : 12;
+  return {digits, static_cast<int>(std::min<int64_t>(wanted, room / item_bytes / digits))};
+}
+
+int RadixShape::passes(const KeyCode& code) const {
+  return static_cast<int>(ceil_div(code.bits(), floor_log2(digits)));
+}
+
+Value RadixShape::digit(const KeyCode& code, const Value& key, const Value& pass) const {
+  const Value shift = pass.in(*key.assembler(), code.word()) * floor_log2(digits);
+  return cast(code.rank(key) >> shift, DType::u32) & (digits - 1);
+}
+
+RadixTile::RadixTile(const Builder& k, const Rows& rows, const RadixShape& shape)
+    : k_(k),
+      code_(rows.code),
+      shape_(shape),
+      counters_(k.shared(DType::u32, counter_count(shape.digits))),
+      keys_(k.shared(rows.code.word(), shape.size())) {
+  if (rows.value_type) values_ = k.shared(*rows.value_type, shape.size());
+}
+
+Index RadixTile::place_of(int item) const {
+  return (k_.local_index() / group_size * shape_.items + item) * group_size + k_.local_index() % group_size;
+}
+
+Tuple RadixTile::load(const Rows::Load& load, const Index& row, const Index& first, const Index& valid) const {
+  Tuple loaded;
+  for (int item = 0; item < shape_.items; ++item)
+    loaded.push_back(load(k_, row, first + place_of(item), place_of(item) < valid));
+  return loaded;
+}
+
+Index RadixTile::counter_of(const Index& group, const Value& digit) const {
+  return group * counter_pitch(shape_.digits) + k_.index(digit, shape_.digits);
+}
+
+Value RadixTile::rank_in_group(const Value& digit) const {
+  const auto meet = [&] { k_.subgroup_width() >= group_size ? k_.subgroup_barrier() : k_.barrier(); };
+  const Index counter = counter_of(k_.local_index() / group_size, digit);
+  const Value own = k_.value(DType::u32, 1) << k_.value(DType::u32, k_.local_index() % group_size);
+  counters_.atomic(kernel::Atomic::add, counter, own | (1 << group_size));
+  meet();
+  const Value word = counters_.load(counter);
+  meet();
+  const Value from_here_on = word & ((1 << group_size) - own);
+  counters_.store(counter, word >> group_size << group_size, k_.condition(equal(from_here_on, own)));
+  meet();
+  return (word >> group_size) - popcount(from_here_on);
+}
+
+RadixTile::Bucket RadixTile::turn_counts_into_starts() const {
+  const int pitch = counter_pitch(shape_.digits);
+  std::vector<Value> before{k_.value(DType::u32, 0)};
+  for (int group = 0; group < shape_.digits / group_size; ++group)
+    before.push_back(before.back() + (counters_.load(group * pitch + k_.local_index()) >> group_size));
+  const Value start = scan_across(k_, monoid_of(Reducer::sum, DType::u32), {before.back()}, shape_.digits).before[0];
+  for (int group = 0; group < shape_.digits / group_size; ++group)
+    counters_.store(group * pitch + k_.local_index(), start + before[group]);
+  return {start, before.back()};
+}
+
+RadixTile::Bucket RadixTile::move_keys(const Tuple& keys, const Value& pass, const Index& valid) {
+  for (int group = 0; group < shape_.digits / group_size; ++group)
+    counters_.store(group * counter_pitch(shape_.digits) + k_.local_index(), 0);
+  k_.barrier();
+  // A digit and its rank share a register.
+  std::vector<Value> ranked;
+  for (int item = 0; item < shape_.items; ++item) {
+    const Value digit = select(place_of(item) < valid, shape_.digit(code_, keys[item], pass), shape_.digits - 1);
+    ranked.push_back(rank_in_group(digit) << 16 | digit);
+  }
+  k_.barrier();
+  Bucket bucket = turn_counts_into_starts();
+  k_.barrier();
+
+  targets_.clear();
+  for (const Value& both : ranked) {
+    const Value start = counters_.load(counter_of(k_.local_index() / group_size, both & 0xFFFF));
+    targets_.push_back(k_.index(start + (both >> 16), shape_.size()));
+  }
+  for (int item = 0; item < shape_.items; ++item) keys_.store(targets_[item], keys[item]);
+  return bucket;
+}
+
+void RadixTile::move_values(const Tuple& values) const {
+  for (size_t item = 0; item < values.size(); ++item) values_->store(targets_[item], values[item]);
+}
+
+Item RadixTile::at(const Index& place) const { return {keys_.load(place), values_ ? values_->load(place) : 0}; }
+
+}  // namespace treadle::kernels::sorting

@@ -1,0 +1,45 @@
+#include "kernels/sort/rows.h"
+
+#include "base/scalar.h"
+
+namespace treadle::kernels::sorting {
+namespace {
+
+DType unsigned_like(DType dtype) {
+  switch (bit_width(dtype)) {
+    case 8: return DType::u8;
+    case 16: return DType::u16;
+    case 32: return DType::u32;
+    default: return DType::u64;
+  }
+}
+
+}  // namespace
+
+Value KeyCode::encode(const Value& key) const {
+  if (dtype_ == DType::boolean) return cast(key, word());
+  if (is_float(dtype_)) return widen(bitcast(cast(key, dtype_), unsigned_like(dtype_)));
+  return widen(cast(key, unsigned_like(dtype_)));
+}
+
+Value KeyCode::decode(const Value& word) const {
+  return widen(is_float(dtype_) ? bitcast(cast(word, unsigned_like(dtype_)), dtype_) : cast(word, dtype_));
+}
+
+Value KeyCode::rank(const Value& word) const {
+  const uint64_t sign = uint64_t{1} << (bits() - 1);
+  const uint64_t all = sign | (sign - 1);
+  Value ascending = is_signed_integer(dtype_) ? word ^ sign : word;
+  if (is_float(dtype_)) {
+    const Value size = word & (sign - 1);
+    ascending = select(size > Scalar::highest(dtype_).bits, all, select(word < sign, size + sign, sign - size));
+  }
+  return descending_ ? ascending ^ all : ascending;
+}
+
+void sort_rows(Recipe& recipe, const Rows& rows) {
+  recipe.cover(rows.count * rows.length);
+  build_best(recipe, "sort", rows, {&counting_sort, &resident_sort, &select_sort, &onesweep_sort, &radix_sort});
+}
+
+}  // namespace treadle::kernels::sorting
