@@ -150,8 +150,8 @@ Words Emitter::emit(ir::Id id) {
       module_.label(onward);
       break;
     }
-    case Op::barrier: emit_barrier(spv::ScopeWorkgroup); break;
-    case Op::subgroup_barrier: emit_barrier(spv::ScopeSubgroup); break;
+    case Op::barrier: emit_barrier(spv::ScopeWorkgroup, storage_barriers_.contains(id)); break;
+    case Op::subgroup_barrier: emit_barrier(spv::ScopeSubgroup, false); break;
     case Op::await_inputs: break;
     default:
       require<Unsupported>(is_arithmetic(instruction.op), "kernel {} uses {}, which Vulkan lacks; use the cuda device",

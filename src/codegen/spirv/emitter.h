@@ -2,6 +2,7 @@
 
 #include "codegen/spirv/module.h"
 #include "codegen/spirv/spirv.h"
+#include "ir/legalize/storage_barriers.h"
 
 namespace treadle::spirv {
 
@@ -72,7 +73,7 @@ class Emitter {
   Words emit_load(const Instruction& load);
   void emit_store(const Instruction& store);
   Word emit_atomic(const Instruction& atomic);
-  void emit_barrier(spv::Scope scope);
+  void emit_barrier(spv::Scope scope, bool orders_globals);
   void emit_fence(spv::MemorySemanticsMask order);
 
   // subgroup.cpp
@@ -99,6 +100,7 @@ class Emitter {
   std::map<std::pair<ir::Id, int>, View> views_;
   std::map<spv::BuiltIn, Word> builtins_;
   Words loop_exits_;
+  std::set<ir::Id> storage_barriers_ = find_storage_barriers(kernel_);
   bool uses_subgroups_ = false;
 };
 

@@ -227,9 +227,11 @@ Word Emitter::emit_atomic(const Instruction& atomic) {
   return module_.value(opcode, unit_type(atomic.type), operands);
 }
 
-void Emitter::emit_barrier(spv::Scope scope) {
-  constexpr Word semantics = all_memory | spv::MemorySemanticsAcquireReleaseMask |
-                             spv::MemorySemanticsMakeAvailableMask | spv::MemorySemanticsMakeVisibleMask;
+void Emitter::emit_barrier(spv::Scope scope, bool orders_globals) {
+  // Ordering globals makes a barrier wait for every access that is still on its way.
+  const Word memory = orders_globals ? all_memory : Word{spv::MemorySemanticsWorkgroupMemoryMask};
+  const Word semantics = memory | spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsMakeAvailableMask |
+                         spv::MemorySemanticsMakeVisibleMask;
   module_.statement(spv::OpControlBarrier,
                     {module_.integer(scope), module_.integer(scope), module_.integer(semantics)});
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/math.h"
 #include "codegen/spirv/emitter.h"
 
 namespace treadle::spirv {
@@ -87,9 +88,13 @@ Words Emitter::emit_fragment(const Instruction& instruction) {
     return {module_.value(op_matrix_multiply_add, fragment_type(instruction.type),
                           {operand(instruction, 0), operand(instruction, 1), operand(instruction, 2)})};
   }
-  const Word start =
-      pointer(instruction.operands[0], instruction.operands[1], byte_width(operand_type(instruction, 0).dtype));
-  const Word stride = emit_cast(operand(instruction, 2), operand_type(instruction, 2).dtype, DType::u32);
+  // Only a pointer to whole vectors tells a driver that the lines are aligned, and so lets it move them whole.
+  const int element_bytes = byte_width(operand_type(instruction, 0).dtype);
+  const int unit_bytes = target_.shared_views && capabilities_.known_fragment_layout ? 16 : element_bytes;
+  const Word start = pointer(instruction.operands[0], instruction.operands[1], unit_bytes);
+  const Word stride = shifted(spv::OpShiftRightLogical,
+                              emit_cast(operand(instruction, 2), operand_type(instruction, 2).dtype, DType::u32),
+                              floor_log2(unit_bytes / element_bytes));
   if (instruction.op == Op::fragment_store) {
     module_.statement(op_matrix_store, {start, operand(instruction, 3), module_.integer(layout_row_major), stride,
                                         spv::MemoryAccessNonPrivatePointerMask});

@@ -15,7 +15,4 @@ bool is_workgroup_barrier(ir::Op op, Dialect dialect);
 /// Throws `Unsupported` for a subgroup barrier that some subgroups may skip.
 std::set<ir::Id> find_unproven_controls(const ir::Kernel& kernel, const Target& target);
 
-/// The barriers that may stand between two accesses of a written global, and so must order storage too.
-std::set<ir::Id> find_storage_barriers(const ir::Kernel& kernel);
-
 }  // namespace treadle::codegen::wgsl

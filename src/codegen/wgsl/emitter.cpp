@@ -5,6 +5,7 @@
 #include "codegen/wgsl/accesses.h"
 #include "codegen/wgsl/barriers.h"
 #include "codegen/wgsl/wgsl.h"
+#include "ir/legalize/storage_barriers.h"
 
 namespace treadle::codegen::wgsl {
 namespace {

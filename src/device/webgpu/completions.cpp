@@ -39,7 +39,7 @@ class Submission : public Completion {
   }
 
   void wait() override {
-    // A blocking wait in the driver can wake many milliseconds late, so this polls.
+    // Polling answers sooner than a blocking wait, which would also hold up other threads' calls.
     const auto start = std::chrono::steady_clock::now();
     for (context_->poll(nullptr); *status_ == 0; context_->poll(nullptr)) {
       const bool is_long = std::chrono::steady_clock::now() - start > longest_spin;
@@ -89,7 +89,7 @@ class Mark : public Submission {
 
 /// A buffer that the host can map, and the bytes of it that are wanted.
 struct Staged {
-  Owned<api::Buffer> buffer;
+  Readable readable;
   int64_t size;
   int64_t skipped;
   int64_t bytes;
@@ -99,8 +99,8 @@ struct Staged {
 Staged stage(const Context& context, Encoder& encoder, api::Buffer from, int64_t offset, int64_t bytes) {
   const int64_t skipped = offset % word_bytes;
   const int64_t size = round_up(skipped + bytes, word_bytes);
-  Staged staged{context.create_buffer(size, api::usage::map_read | api::usage::copy_destination), size, skipped, bytes};
-  encoder.add(Transfer{from, offset - skipped, staged.buffer.get(), 0, size});
+  Staged staged{context.take_readable(size), size, skipped, bytes};
+  encoder.add(Transfer{from, offset - skipped, staged.readable.buffer.get(), 0, size});
   return staged;
 }
 
@@ -110,7 +110,7 @@ class Download : public Submission {
       : Submission(context, encoder.finish()), staged_(std::move(staged)), to_(to) {
     const auto on_mapped = [](uint32_t status, api::String, void* data, void*) { set_status(status, data, nullptr); };
     context->call([&] {
-      wgpu().BufferMapAsync(staged_.buffer.get(), api::map_for_reading, 0, staged_.size,
+      wgpu().BufferMapAsync(staged_.readable.buffer.get(), api::map_for_reading, 0, staged_.size,
                             {.function = on_mapped, .data = callback_data()});
     });
   }
@@ -118,10 +118,10 @@ class Download : public Submission {
  private:
   void finish() override {
     const void* mapped = nullptr;
-    context().call([&] { mapped = wgpu().BufferGetConstMappedRange(staged_.buffer.get(), 0, staged_.size); });
+    context().call([&] { mapped = wgpu().BufferGetConstMappedRange(staged_.readable.buffer.get(), 0, staged_.size); });
     std::memcpy(to_, static_cast<const char*>(mapped) + staged_.skipped, staged_.bytes);
-    context().call([&] { wgpu().BufferUnmap(staged_.buffer.get()); });
-    staged_.buffer.reset();
+    context().call([&] { wgpu().BufferUnmap(staged_.readable.buffer.get()); });
+    context().keep_readable(std::move(staged_.readable));
   }
 
   Staged staged_;

@@ -1,12 +1,18 @@
 #include "device/webgpu/context.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/error.h"
+#include "base/math.h"
 #include "device/exiting.h"
 
 namespace treadle::device::webgpu {
 namespace {
+
+constexpr int64_t smallest_spare = 4096;
+constexpr int64_t largest_spare = 16 << 20;
+constexpr size_t most_spares = 8;
 
 struct Report {
   uint32_t type;
@@ -75,6 +81,25 @@ void Context::fail_as_lost(std::string_view cause) const {
 
 Owned<api::Buffer> Context::create_buffer(int64_t bytes, uint64_t usage) const {
   return create(wgpu().DeviceCreateBuffer, {.usage = usage, .size = static_cast<uint64_t>(bytes)});
+}
+
+Readable Context::take_readable(int64_t bytes) const {
+  const int64_t capacity = bytes <= largest_spare ? ceil_power_of_two(std::max(bytes, smallest_spare)) : bytes;
+  std::unique_lock lock(spares_mutex_);
+  if (const auto spare = std::ranges::find(spares_, capacity, &Readable::capacity); spare != spares_.end()) {
+    Readable taken = std::move(*spare);
+    spares_.erase(spare);
+    return taken;
+  }
+  lock.unlock();
+  return {create_buffer(capacity, api::usage::map_read | api::usage::copy_destination), capacity};
+}
+
+void Context::keep_readable(Readable readable) const {
+  if (readable.capacity > largest_spare) return;
+  const std::scoped_lock lock(spares_mutex_);
+  if (spares_.size() == most_spares) spares_.erase(spares_.begin());
+  spares_.push_back(std::move(readable));
 }
 
 uint64_t Context::submit(Owned<api::CommandBuffer> commands) const {

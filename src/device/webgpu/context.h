@@ -9,6 +9,11 @@
 
 namespace treadle::device::webgpu {
 
+struct Readable {
+  Owned<api::Buffer> buffer;
+  int64_t capacity = 0;
+};
+
 /// A wgpu device and its queue, with errors turned into exceptions. Any thread may use it.
 class Context {
  public:
@@ -29,6 +34,11 @@ class Context {
   }
 
   Owned<api::Buffer> create_buffer(int64_t bytes, uint64_t usage) const;
+
+  /// A buffer that the host can map, of at least `bytes`. Making one takes a driver milliseconds, so hand it back to
+  /// `keep_readable` when it has been read and unmapped.
+  Readable take_readable(int64_t bytes) const;
+  void keep_readable(Readable readable) const;
 
   /// Gives the number of the submission. With no commands, it still sends the writes that are queued.
   uint64_t submit(Owned<api::CommandBuffer> commands) const;
@@ -52,6 +62,8 @@ class Context {
   Features features_;
   Owned<api::Device> device_;
   Owned<api::Queue> queue_;
+  mutable std::mutex spares_mutex_;
+  mutable std::vector<Readable> spares_;  ///< The most recent last.
 };
 
 }  // namespace treadle::device::webgpu

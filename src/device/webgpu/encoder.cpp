@@ -1,5 +1,7 @@
 #include "device/webgpu/encoder.h"
 
+#include <utility>
+
 namespace treadle::device::webgpu {
 
 Encoder::Encoder(const Context& context) : context_(context) {
@@ -9,7 +11,8 @@ Encoder::Encoder(const Context& context) : context_(context) {
 void Encoder::add(const Dispatch& dispatch) {
   if (!pass_) begin_pass(nullptr);
   context_.call([&] {
-    wgpu().ComputePassEncoderSetPipeline(pass_.get(), dispatch.pipeline);
+    if (std::exchange(pipeline_, dispatch.pipeline) != dispatch.pipeline)
+      wgpu().ComputePassEncoderSetPipeline(pass_.get(), dispatch.pipeline);
     wgpu().ComputePassEncoderSetBindGroup(pass_.get(), 0, dispatch.bindings.get(), 0, nullptr);
     wgpu().ComputePassEncoderDispatchWorkgroups(pass_.get(), dispatch.grid.columns, dispatch.grid.rows, 1);
   });
@@ -48,6 +51,7 @@ void Encoder::begin_pass(const api::TimestampWrites* timestamps) {
 void Encoder::end_pass() {
   if (pass_) context_.call([&] { wgpu().ComputePassEncoderEnd(pass_.get()); });
   pass_.reset();
+  pipeline_ = nullptr;
 }
 
 }  // namespace treadle::device::webgpu

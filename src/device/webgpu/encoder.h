@@ -39,6 +39,7 @@ class Encoder {
   const Context& context_;
   Owned<api::CommandEncoder> encoder_;
   Owned<api::ComputePassEncoder> pass_;
+  api::ComputePipeline pipeline_ = nullptr;  ///< The one that the pass has set.
 };
 
 }  // namespace treadle::device::webgpu

@@ -138,11 +138,21 @@ int stages_for(DType dtype, const Tile& tile, const MatrixShape& shape, const Ca
 }
 
 /// From large to small.
-std::vector<Tile> mma_tiles(const MatrixShape& shape, int deep, const Capabilities& capabilities) {
+std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const Capabilities& capabilities) {
+  const int deep = depth_bytes >= 256 ? 128 : 64;
   if (capabilities.slow_compiler) return {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
   if (shape == full_rate_doubles) {
     return {{128, 64, 2, 2, deep}, {128, 128, 2, 4, deep}, {128, 64, 2, 2, 64}, {128, 64, 4, 2, deep},
             {64, 64, 2, 2, deep},  {64, 32, 2, 2, deep},   {32, 32, 2, 2, deep}};
+  }
+  // Through registers only one block is in flight, so a deep one hides more latency than a second stage.
+  if (!capabilities.async_copy) {
+    const auto at_most = [&](int bytes) { return static_cast<int>(std::clamp<int64_t>(depth_bytes / 2, 64, bytes)); };
+    return {{128, 128, 2, 4, deep},
+            {128, 64, 2, 2, deep},
+            {64, 64, 2, 2, at_most(256)},
+            {128, 32, 4, 1, deep},
+            {32, 32, 2, 2, at_most(512)}};
   }
   return {{128, 128, 2, 4, 64}, {128, 64, 2, 2, 64}, {64, 64, 2, 2, deep}, {128, 32, 4, 1, 64}, {32, 32, 2, 2, deep}};
 }
@@ -167,16 +177,12 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
   const MatrixShape shape = *matrix_shape_for(sizes, capabilities);
   const int64_t m = hints.bucket(sizes.m);
   const int64_t n = hints.bucket(sizes.n);
-  const int deep = hints.bucket(sizes.k) * byte_width(sizes.dtype) >= 256 ? 128 : 64;
+  const int64_t depth_bytes = ceil_power_of_two(hints.bucket(sizes.k) * byte_width(sizes.dtype));
 
   std::vector<Config> space;
   std::optional<size_t> best;
-  for (Tile tile : mma_tiles(shape, deep, capabilities)) {
-    // Through registers only one block is in flight, so a deep one hides more latency than a second stage.
-    const Tile deeper{tile.m, tile.n, tile.subgroups_m, tile.subgroups_n, deep};
-    if (!capabilities.async_copy && !capabilities.slow_compiler &&
-        stages_for(sizes.dtype, deeper, shape, capabilities) > 0)
-      tile = deeper;
+  for (Tile tile : mma_tiles(shape, depth_bytes, capabilities)) {
+    while (tile.depth_bytes > 64 && stages_for(sizes.dtype, tile, shape, capabilities) == 0) tile.depth_bytes /= 2;
     const int stages = stages_for(sizes.dtype, tile, shape, capabilities);
     if (tile.m > 32 &&
         (stages == 0 || words_of_sums(tile, shape, capabilities) > (shape == full_rate_doubles ? 128 : 64) ||

@@ -34,7 +34,13 @@ double estimated_time(const Schedule& schedule, const Work& work) {
   const bool overlaps = schedule.alternate || schedule.resident > 1;
   const double later_round =
       overlaps ? std::max(main_loop + epilogue * 0.15, (main_loop + epilogue) / 2) : main_loop + epilogue;
-  return main_loop + epilogue + (rounds - 1) * later_round + adding_parts;
+  // A ring holds only so many loads in flight, each of which takes this long to come from memory.
+  constexpr double latency = 1600;
+  const int64_t blocks_in_turn =
+      ceil_div(work.blocks, schedule.parts) * ceil_div(work.tiles(schedule), int64_t{work.units} * schedule.resident);
+  const double loading = static_cast<double>(blocks_in_turn) * latency / std::max(schedule.stages - 1, 1);
+  return std::max(main_loop + (rounds - 1) * later_round, blocks_in_turn > schedule.stages ? loading : 0) + epilogue +
+         adding_parts;
 }
 
 /// Gives `schedule` as many stages as fit and are of use. False if those are too few.
