@@ -19,6 +19,7 @@ add_library(treadle_objects OBJECT ${sources})
 target_include_directories(treadle_objects PUBLIC include src)
 target_link_libraries(treadle_objects PUBLIC treadle_dependencies)
 treadle_compile_in_batches(treadle_objects ${sources})
+include(ShippedTuning)
 
 # The CPU device's inner loops rely on the vectoriser, which needs leave to ignore errno and floating-point traps.
 file(GLOB simd_sources src/device/cpu/simd/*.cpp)

@@ -7,6 +7,7 @@
 #include "text.h"
 #include "treadle/error.h"
 #include "treadle/io.h"
+#include "treadle/tuning.h"
 
 namespace treadle::cli {
 namespace {
@@ -54,7 +55,8 @@ void note_sizes(const Model& model, const NamedTensors& given, std::map<std::str
 }  // namespace
 
 void CompileArguments::declare(Arguments& arguments) {
-  arguments.choice("--precision", {"f32", "tf32"}, precision_, "Of float32 matrix products");
+  arguments.choice("--precision", {"f32", "tf32", "f16"}, precision_, "Of the operands of float32 products");
+  arguments.text("--tuning", "FILE", tuning_, "A tuning file to use; by default TREADLE_TUNING");
   const auto force = [this](const std::string& text) {
     const auto [family, variant] = split_assignment(text);
     variants_[family] = variant;
@@ -63,8 +65,11 @@ void CompileArguments::declare(Arguments& arguments) {
 }
 
 ModelOptions CompileArguments::options_for(const CommonOptions& common) const {
+  if (!tuning_.empty()) Tuning::load(tuning_).use();
   return {.device = Device(common.device),
-          .precision = precision_ == "tf32" ? Precision::tf32 : Precision::f32,
+          .precision = precision_ == "f16"    ? Precision::f16
+                       : precision_ == "tf32" ? Precision::tf32
+                                              : Precision::f32,
           .variants = variants_};
 }
 

@@ -16,6 +16,7 @@ class CompileArguments {
 
  private:
   std::string precision_ = "f32";
+  std::string tuning_;
   std::map<std::string, std::string> variants_;
 };
 

@@ -10,7 +10,8 @@ Json to_json(const KernelChoice& choice) {
                        {"variant", choice.variant},
                        {"configuration", choice.configuration},
                        {"configurations", int64_t{choice.configurations}},
-                       {"applicable", Json::array({choice.applicable.begin(), choice.applicable.end()})}});
+                       {"applicable", Json::array({choice.applicable.begin(), choice.applicable.end()})},
+                       {"source", choice.source}});
 }
 
 }  // namespace

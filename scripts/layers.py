@@ -18,7 +18,7 @@ LAYERS = (
     ("graph",),
     ("ops",),
     ("blas", "linalg", "fft", "sparse", "random", "autograd", "nn", "optim", "distributed"),
-    ("onnx", "package", "llm", "selftest"),
+    ("onnx", "package", "llm", "selftest", "tuner"),
     ("api",),
 )
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}

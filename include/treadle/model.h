@@ -19,6 +19,7 @@ namespace treadle {
 enum class Precision : uint8_t {
   f32,
   tf32,  ///< Lets matrix units round the float32 operands of products to 10 bits of mantissa.
+  f16,   ///< Gives float32 products, convolutions and attention float16 operands. The rest stays float32.
 };
 
 struct ModelOptions {

@@ -12,6 +12,7 @@ struct KernelChoice {
   std::string configuration;            ///< As `KEY=VALUE,...`.
   int configurations = 0;               ///< How many the variant has for this problem. `VARIANT#N` forces the Nth.
   std::vector<std::string> applicable;  ///< Every variant that could have been forced.
+  std::string source;                   ///< What chose it: "heuristic", "shipped", "tuned" or "forced".
 };
 
 /// Operations that were fused, and the kernels that compute them.

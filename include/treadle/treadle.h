@@ -63,6 +63,8 @@ TREADLE_API treadle_status treadle_options_create(const char* device, treadle_op
 TREADLE_API void treadle_options_limit_memory(treadle_options* options, int64_t bytes);
 /// The size is then built into the kernels.
 TREADLE_API treadle_status treadle_options_fix_dimension(treadle_options* options, const char* name, int64_t size);
+/// "f32", "tf32" or "f16".
+TREADLE_API treadle_status treadle_options_set_precision(treadle_options* options, const char* precision);
 /// Null is allowed. Models outlive the options that they were loaded with.
 TREADLE_API void treadle_options_free(treadle_options* options);
 
@@ -83,6 +85,9 @@ TREADLE_API treadle_status treadle_model_run(const treadle_model* model, size_t 
                                              treadle_tensor** outputs);
 /// Null is allowed. Tensors outlive the model that made them.
 TREADLE_API void treadle_model_free(treadle_model* model);
+
+/// Makes a tuning file the process's, in place of the last one or TREADLE_TUNING. Call it before models first run.
+TREADLE_API treadle_status treadle_use_tuning(const char* path);
 
 #ifdef __cplusplus
 }

@@ -59,7 +59,10 @@ void prepare(const Model& model, const std::map<std::string, std::pair<int64_t, 
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::enum_<Precision>(module, "Precision").value("f32", Precision::f32).value("tf32", Precision::tf32);
+  nb::enum_<Precision>(module, "Precision")
+      .value("f32", Precision::f32)
+      .value("tf32", Precision::tf32)
+      .value("f16", Precision::f16);
 
   nb::class_<ModelOptions>(module, "ModelOptions")
       .def("__init__",
@@ -79,7 +82,8 @@ void bind_model(nb::module_& module) {
       .def_ro("variant", &KernelChoice::variant)
       .def_ro("configuration", &KernelChoice::configuration)
       .def_ro("configurations", &KernelChoice::configurations)
-      .def_ro("applicable", &KernelChoice::applicable);
+      .def_ro("applicable", &KernelChoice::applicable)
+      .def_ro("source", &KernelChoice::source);
 
   nb::class_<PlanStep>(module, "PlanStep")
       .def_ro("operations", &PlanStep::operations)

@@ -40,6 +40,7 @@ void bind(nb::module_& module) {
   bind_tensor(module);
   bind_dlpack(module);
   bind_model(module);
+  bind_tuning(module);
 }
 
 }  // namespace

@@ -15,6 +15,17 @@ from treadle._errors import (
 from treadle._model import Fault, KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
 from treadle._replace import replace_onnxruntime
 from treadle._tensor import Tensor, as_tensor
+from treadle._tuning import (
+    RejectedCandidate,
+    TunedProblem,
+    Tuning,
+    TuningProgress,
+    TuningReport,
+    tune_kernel,
+    tune_model,
+    tune_routine,
+    tuned_configuration,
+)
 from treadle.onnxruntime import InferenceSession, RunOptions, SessionOptions
 
 __version__ = _native.version
@@ -38,12 +49,21 @@ __all__ = [
     "OutOfMemory",
     "PlanStep",
     "Recording",
+    "RejectedCandidate",
     "RunOptions",
     "SessionOptions",
     "Tensor",
     "TensorInfo",
+    "TunedProblem",
+    "Tuning",
+    "TuningProgress",
+    "TuningReport",
     "Unsupported",
     "as_tensor",
     "list_devices",
     "replace_onnxruntime",
+    "tune_kernel",
+    "tune_model",
+    "tune_routine",
+    "tuned_configuration",
 ]

@@ -13,7 +13,7 @@ from treadle._fork import claim_process
 from treadle._tensor import Tensor, native_tensor
 
 ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview
-Precision = Literal["f32", "tf32"]
+Precision = Literal["f32", "tf32", "f16"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class KernelChoice:
     """How many the variant has for this problem. `VARIANT#N` forces the Nth."""
     applicable: list[str]
     """Every variant that could have been forced."""
+    source: str
+    """What chose it: "heuristic", "shipped", "tuned" or "forced"."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,10 @@ def fault_of(found: _native.Fault | None) -> Fault | None:
 
 
 def plan_step(step: _native.PlanStep) -> PlanStep:
-    choices = [KernelChoice(c.family, c.variant, c.configuration, c.configurations, c.applicable) for c in step.choices]
+    choices = [
+        KernelChoice(c.family, c.variant, c.configuration, c.configurations, c.applicable, c.source)
+        for c in step.choices
+    ]
     return PlanStep(step.operations, step.results, step.nodes, choices, step.launches, step.seconds)
 
 

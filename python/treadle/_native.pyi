@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
+TunedRow: TypeAlias = tuple[str, str, str, float, float, int]
+TuningRow: TypeAlias = tuple[list[TunedRow], list[tuple[str, str, str]], int, int]
 
 version: str
 
@@ -43,9 +45,37 @@ def read_only_view(tensor: Tensor, device_type: int, ordinal: int, /) -> Any: ..
 def cuda_stream(device: Device, /) -> int: ...
 def lend(tensor: Tensor, device: Device, stream: int, /) -> Tensor: ...
 
+class Tuning:
+    def __init__(self) -> None: ...
+    @staticmethod
+    def load(path: bytes, /) -> Tuning: ...
+    @staticmethod
+    def parse(text: str, /) -> Tuning: ...
+    def problems(self) -> list[TunedRow]: ...
+    def merged_with(self, other: Tuning, /) -> Tuning: ...
+    def add_to(self, path: bytes, /) -> None: ...
+    def use(self) -> None: ...
+
+def tune_routine(
+    routine: Callable[[], object], file: bytes, seconds: float, progress_bar: bool, progress: Callable[..., None], /
+) -> TuningRow: ...
+def tune_kernel(
+    device: Device,
+    problem: str,
+    configurations: list[dict[str, int]],
+    build: Callable[[dict[str, int]], Callable[[], list[Tensor]] | str],
+    file: bytes,
+    seconds: float,
+    progress_bar: bool,
+    progress: Callable[..., None],
+    /,
+) -> TuningRow: ...
+def tuned_configuration(device: Device, problem: str, configurations: list[dict[str, int]], /) -> dict[str, int]: ...
+
 class Precision(Enum):
     f32 = 0
     tf32 = 1
+    f16 = 2
 
 class ModelOptions:
     precision: Precision
@@ -65,6 +95,7 @@ class KernelChoice:
     configuration: str
     configurations: int
     applicable: list[str]
+    source: str
 
 class PlanStep:
     operations: str

@@ -5,6 +5,7 @@
 #include "treadle/cancel.h"
 #include "treadle/model.h"
 #include "treadle/treadle.h"
+#include "treadle/tuning.h"
 
 namespace treadle {
 
@@ -65,6 +66,12 @@ treadle_status guarded(FunctionRef<void()> body) {
     last_error = error.what();
     return status_of(error);
   }
+}
+
+Precision parse_precision(std::string_view name) {
+  if (name == "f16") return Precision::f16;
+  require(name == "f32" || name == "tf32", "precision must be f32, tf32 or f16, got '{}'", name);
+  return name == "f32" ? Precision::f32 : Precision::tf32;
 }
 
 ModelOptions options_or_default(const ModelOptions* options) { return options != nullptr ? *options : ModelOptions(); }
@@ -132,6 +139,10 @@ treadle_status treadle_options_fix_dimension(treadle_options* options, const cha
   return guarded([&] { options->dimensions[name] = size; });
 }
 
+treadle_status treadle_options_set_precision(treadle_options* options, const char* precision) {
+  return guarded([&] { options->precision = parse_precision(precision); });
+}
+
 void treadle_options_free(treadle_options* options) { delete options; }
 
 treadle_status treadle_model_load(const char* path, const treadle_options* options, treadle_model** model) {
@@ -181,3 +192,7 @@ treadle_status treadle_model_run(const treadle_model* model, size_t input_count,
 }
 
 void treadle_model_free(treadle_model* model) { delete model; }
+
+treadle_status treadle_use_tuning(const char* path) {
+  return guarded([&] { Tuning::load(path).use(); });
+}

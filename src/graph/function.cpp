@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "graph/primitives/leaves.h"
 #include "graph/tracing.h"
+#include "runtime/tuning/choices.h"
 
 namespace treadle::graph {
 namespace {
+
+thread_local const RunObserver* run_observer = nullptr;
 
 std::string describe(const std::vector<Dimension>& dimensions) {
   std::vector<std::string> parts;
@@ -86,16 +90,39 @@ Function::Pattern Function::pattern_of(std::span<const treadle::Shape> shapes) c
   return pattern;
 }
 
+std::vector<Value> Function::call_tracer(const Pattern& pattern, sym::Hints& hints) const {
+  const HintScope scope(hints);
+  std::vector<Value> arguments;
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    arguments.push_back(apply_primitive(Argument(i), {}, {parameters_[i].dtype, pattern.shapes[i]}));
+  return tracer_(arguments);
+}
+
+FusedGraph Function::trace(std::span<const Tensor> arguments) {
+  std::vector<treadle::Shape> shapes;
+  for (const Tensor& argument : arguments) shapes.push_back(argument.shape());
+  const std::lock_guard lock(mutex_);
+  const Pattern pattern = pattern_of(shapes);
+  sym::Hints hints(pattern.sizes);
+  std::vector<Value> outputs = call_tracer(pattern, hints);
+  const HintScope scope(hints);
+  return fuse_graph(std::move(outputs), hints, device_.context()->capabilities(), options_);
+}
+
+void Function::follow_tuning() {
+  const int generation = runtime::tuning_generation();
+  if (std::exchange(tuning_generation_, generation) == generation) return;
+  compiled_.clear();
+  by_shapes_.clear();
+}
+
 std::shared_ptr<const Plan> Function::find_or_compile(const Pattern& pattern) {
   for (const Compiled& compiled : compiled_) {
     if (compiled.shapes == pattern.shapes && compiled.plan->accepts(pattern.sizes)) return compiled.plan;
   }
   sym::Hints hints(pattern.sizes);
+  std::vector<Value> outputs = call_tracer(pattern, hints);
   const HintScope scope(hints);
-  std::vector<Value> arguments;
-  for (size_t i = 0; i < parameters_.size(); ++i)
-    arguments.push_back(apply_primitive(Argument(i), {}, {parameters_[i].dtype, pattern.shapes[i]}));
-  std::vector<Value> outputs = tracer_(arguments);
   auto plan = std::make_shared<const Plan>(make_plan(*device_.context(), std::move(outputs), hints, options_));
   if (observer_) observer_(*plan);
   return compiled_.emplace_back(Compiled{pattern.shapes, std::move(plan)}).plan;
@@ -108,6 +135,7 @@ std::shared_ptr<const SizedPlan> Function::plan_for(std::span<const treadle::Sha
     for (const int64_t size : shape) key.add(size);
   }
   const std::lock_guard lock(mutex_);
+  follow_tuning();
   if (const auto found = by_shapes_.find(key); found != by_shapes_.end()) return found->second;
   constexpr size_t most_remembered = 256;
   if (by_shapes_.size() == most_remembered) by_shapes_.clear();
@@ -138,7 +166,9 @@ std::vector<Tensor> Function::run(std::span<const Tensor> arguments) {
 }
 
 std::vector<Tensor> Function::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments) {
-  return executor_.run(sized, on_device(arguments));
+  const std::vector<Tensor> moved = on_device(arguments);
+  if (run_observer != nullptr) (*run_observer)(*this, moved);
+  return executor_.run(sized, moved);
 }
 
 std::vector<double> Function::time_launches(std::span<const Tensor> arguments, int repeats) {
@@ -156,6 +186,7 @@ void Function::prepare(const Ranges& ranges) {
             name, range.first, range.second);
   }
   const std::lock_guard lock(mutex_);
+  follow_tuning();
   // Compile at the top corner of a box, and halve the box until one plan is known to serve all of it.
   for (std::vector<Ranges> boxes{ranges}; !boxes.empty();) {
     Ranges box = std::move(boxes.back());
@@ -174,6 +205,17 @@ void Function::prepare(const Ranges& ranges) {
     widest->second = {middle + 1, high};
     boxes.push_back(box);
   }
+}
+
+void observe_runs(FunctionRef<void()> work, RunObserver observer) {
+  const RunObserver* const outer = std::exchange(run_observer, &observer);
+  try {
+    work();
+  } catch (...) {
+    run_observer = outer;
+    throw;
+  }
+  run_observer = outer;
 }
 
 Tensor evaluate_now(const Value& value) {

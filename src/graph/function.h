@@ -30,6 +30,7 @@ class Function {
 
   const Device& device() const { return device_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
+  const Options& options() const { return options_; }
 
   /// Arguments that are elsewhere are copied to the device. The outputs stay on it.
   std::vector<Tensor> run(std::span<const Tensor> arguments);
@@ -42,6 +43,9 @@ class Function {
   /// The plan that arguments of these shapes run with.
   std::shared_ptr<const SizedPlan> plan_for(std::span<const treadle::Shape> shapes);
   std::shared_ptr<const SizedPlan> plan_for_arguments(std::span<const Tensor> arguments);
+
+  /// The graph that these arguments run through, traced anew and not compiled.
+  FusedGraph trace(std::span<const Tensor> arguments);
 
   /// Calls `observer` with each new plan, after its trace and before the next.
   void on_compiled(std::function<void(const Plan&)> observer) { observer_ = std::move(observer); }
@@ -61,6 +65,8 @@ class Function {
   };
 
   Pattern pattern_of(std::span<const treadle::Shape> shapes) const;
+  std::vector<Value> call_tracer(const Pattern& pattern, sym::Hints& hints) const;
+  void follow_tuning();
   std::shared_ptr<const Plan> find_or_compile(const Pattern& pattern);
   std::vector<Tensor> on_device(std::span<const Tensor> arguments) const;
 
@@ -71,9 +77,15 @@ class Function {
   Options options_;
   Executor executor_;
   std::mutex mutex_;
+  int tuning_generation_ = 0;
   std::vector<Compiled> compiled_;
   std::unordered_map<Digest, std::shared_ptr<const SizedPlan>> by_shapes_;
 };
+
+using RunObserver = FunctionRef<void(Function& function, std::span<const Tensor> arguments)>;
+
+/// Calls `work`, and `observer` before each run of a function that it makes on this thread.
+void observe_runs(FunctionRef<void()> work, RunObserver observer);
 
 /// The elements of a value that reads no argument, computed on the CPU. The sizes that it depends on become fixed.
 Tensor evaluate_now(const Value& value);

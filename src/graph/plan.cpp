@@ -10,9 +10,12 @@
 #include "graph/lowering.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/views.h"
+#include "graph/rewrites/float16.h"
 #include "graph/rewrites/rewrites.h"
 #include "graph/rewrites/split_weights.h"
+#include "graph/tracing.h"
 #include "runtime/array.h"
+#include "runtime/tuning/choices.h"
 
 namespace treadle::graph {
 namespace {
@@ -67,16 +70,47 @@ void check_sizes(const Step& step, const runtime::Context& context, const sym::B
 
 class PlanBuilder {
  public:
-  PlanBuilder(runtime::Context& context, std::span<const Value> outputs, sym::Hints hints)
+  PlanBuilder(runtime::Context& context, std::span<const Node* const> outputs, sym::Hints hints)
       : context_(context), hints_(std::move(hints)) {
-    for (const Value& output : outputs) {
-      Plan::Buffer& buffer = plan_.buffers[buffer_of(output.node())];
-      buffer.role = Role::output;
-      buffer.position = plan_.outputs.size();
-      plan_.outputs.push_back(output.type());
+    for (const Node* output : outputs) {
+      assign(*output, Role::output, plan_.outputs.size());
+      plan_.outputs.push_back(output->type);
     }
   }
 
+  void assign(const Node& node, Role role, size_t position) {
+    Plan::Buffer& buffer = plan_.buffers[buffer_of(node)];
+    buffer.role = role;
+    buffer.position = position;
+  }
+
+  /// Compiles them in parallel.
+  void add_steps(const Fusion& fusion, std::span<const int> schedule, kernels::Options options) {
+    if (!options.tuned) options.tuned = runtime::choices_in_use(context_.device());
+    const LoweredStep blank{kernels::Recipe(context_.capabilities(), options, hints_.values())};
+    std::vector<CompiledStep> steps(schedule.size(), {blank});
+    parallel_for(std::ssize(steps), [&](int64_t i) {
+      const Step& step = fusion.steps[schedule[i]];
+      with_context(step.anchor->origin ? *step.anchor->origin : step.anchor->primitive->name(), [&] {
+        check_sizes(step, context_, hints_.values());
+        lower_step(fusion, schedule[i], steps[i].lowered);
+        for (kernels::Recipe::Pass& pass : steps[i].lowered.recipe.passes()) {
+          steps[i].digests.push_back(pass.kernel ? digest_of(*pass.kernel) : Digest());
+          steps[i].programs.push_back(pass.kernel ? context_.kernels().get(*pass.kernel) : nullptr);
+          pass.kernel.reset();
+        }
+      });
+    });
+    for (size_t i = 0; i < steps.size(); ++i) add_step(fusion.steps[schedule[i]], steps[i]);
+  }
+
+  Plan finish() {
+    plan_.guards = hints_.guards();
+    settle_constants(context_, plan_, sources_);
+    return std::move(plan_);
+  }
+
+ private:
   void add_step(const Step& step, CompiledStep& compiled) {
     kernels::Recipe& recipe = compiled.lowered.recipe;
     for (const Condition& guard : recipe.hints().guards()) hints_.add_guard(guard);
@@ -107,13 +141,6 @@ class PlanBuilder {
     plan_.steps.push_back(summarize(step, compiled.lowered));
   }
 
-  Plan finish() {
-    plan_.guards = hints_.guards();
-    settle_constants(context_, plan_, sources_);
-    return std::move(plan_);
-  }
-
- private:
   size_t buffer_of(const Node& node) {
     const auto [entry, is_new] = buffers_.try_emplace(&node, plan_.buffers.size());
     if (!is_new) return entry->second;
@@ -142,32 +169,51 @@ bool Plan::accepts(const sym::Bindings& sizes) const {
   return std::ranges::all_of(guards, [&](const Condition& guard) { return evaluate(guard, sizes); });
 }
 
-Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints hints, const Options& options) {
-  if (options.fuse) outputs = rewrite(outputs, hints, context.capabilities());
-  outputs = split_weights(outputs, context.capabilities());
+FusedGraph fuse_graph(std::vector<Value> outputs, sym::Hints hints, const ir::Capabilities& capabilities,
+                      const Options& options) {
+  if (options.fuse) outputs = rewrite(outputs, hints, capabilities);
+  if (options.float16) {
+    const HintScope scope(hints);
+    outputs = narrow_to_float16(outputs);
+  }
+  outputs = split_weights(outputs, capabilities);
   make_distinct(outputs);
-  const Fusion fusion = fuse(outputs, context.capabilities(), options.fuse);
+  auto fusion = std::make_shared<const Fusion>(fuse(outputs, capabilities, options.fuse));
+  return {std::move(outputs), std::move(fusion), std::move(hints)};
+}
 
-  const LoweredStep blank{kernels::Recipe(context.capabilities(), options.kernels, hints.values())};
-  std::vector<CompiledStep> steps(fusion.schedule.size(), {blank});
-  parallel_for(std::ssize(steps), [&](int64_t i) {
-    const Step& step = fusion.steps[fusion.schedule[i]];
-    with_context(step.anchor->origin ? *step.anchor->origin : step.anchor->primitive->name(), [&] {
-      check_sizes(step, context, hints.values());
-      lower_step(fusion, fusion.schedule[i], steps[i].lowered);
-      for (kernels::Recipe::Pass& pass : steps[i].lowered.recipe.passes()) {
-        steps[i].digests.push_back(pass.kernel ? digest_of(*pass.kernel) : Digest());
-        steps[i].programs.push_back(pass.kernel ? context.kernels().get(*pass.kernel) : nullptr);
-        pass.kernel.reset();
-      }
-    });
-  });
-
-  PlanBuilder builder(context, outputs, std::move(hints));
-  for (size_t i = 0; i < steps.size(); ++i) builder.add_step(fusion.steps[fusion.schedule[i]], steps[i]);
+Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints hints, const Options& options) {
+  const FusedGraph graph = fuse_graph(std::move(outputs), std::move(hints), context.capabilities(), options);
+  std::vector<const Node*> results;
+  for (const Value& output : graph.outputs) results.push_back(&output.node());
+  PlanBuilder builder(context, results, graph.hints);
+  builder.add_steps(*graph.fusion, graph.fusion->schedule, options.kernels);
   Plan plan = builder.finish();
   if (debugging(Debug::plans)) log_line(to_string(plan));
   return plan;
+}
+
+StepPlan make_step_plan(runtime::Context& context, const FusedGraph& graph, int step, const Options& options) {
+  const Fusion& fusion = *graph.fusion;
+  PlanBuilder builder(context, fusion.steps[step].stored, graph.hints);
+  std::vector<const Node*> arguments;
+  // The steps that make its constants come along, so that weights are packed once, as in the whole plan.
+  std::vector<int> needed{step};
+  for (size_t next = 0; next < needed.size(); ++next) {
+    for (const Node* node : fusion.steps[needed[next]].loaded) {
+      const Placement& placement = fusion[*node];
+      if (!placement.constant) {
+        builder.assign(*node, Role::argument, arguments.size());
+        arguments.push_back(node);
+      } else if (placement.step >= 0 && std::ranges::count(needed, placement.step) == 0) {
+        needed.push_back(placement.step);
+      }
+    }
+  }
+  std::vector<int> schedule = fusion.schedule;
+  std::erase_if(schedule, [&](int other) { return std::ranges::count(needed, other) == 0; });
+  builder.add_steps(fusion, schedule, options.kernels);
+  return {std::make_shared<const Plan>(builder.finish()), std::move(arguments)};
 }
 
 std::optional<device::Command> make_command(const Plan::Launch& launch, std::span<const device::BufferView> views,
@@ -194,7 +240,8 @@ std::string to_string(const Plan& plan) {
       text += formatted("{} -> {}\n", step.operations, step.results);
       if (!step.origins.empty()) text += formatted("  from {}\n", join(step.origins));
       for (const runtime::Choice& choice : step.choices)
-        text += formatted("  {}: {} {}\n", choice.family, choice.variant, runtime::describe(choice.config));
+        text += formatted("  {}: {} {}{}\n", choice.family, choice.variant, runtime::describe(choice.config),
+                          choice.source == runtime::ChoiceSource::heuristic ? "" : formatted(" ({})", choice.source));
     }
     if (!launch.program) continue;
     const device::Signature& signature = launch.program->signature();

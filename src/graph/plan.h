@@ -8,9 +8,23 @@ namespace treadle::graph {
 
 struct Options {
   kernels::Options kernels;
-  bool fuse = true;     ///< Off, every operation is a kernel: for finding faults in fusion.
-  bool poison = false;  ///< Fills outputs and scratch with NaNs before each run, so that a missed write shows.
+  bool fuse = true;      ///< Off, every operation is a kernel: for finding faults in fusion.
+  bool poison = false;   ///< Fills outputs and scratch with NaNs before each run, so that a missed write shows.
+  bool float16 = false;  ///< See `narrow_to_float16`.
 };
+
+struct Fusion;
+
+/// A graph after its rewrites, cut into steps.
+struct FusedGraph {
+  std::vector<Value> outputs;
+  std::shared_ptr<const Fusion> fusion;
+  sym::Hints hints;
+};
+
+/// `hints` has the guards of the trace.
+FusedGraph fuse_graph(std::vector<Value> outputs, sym::Hints hints, const ir::Capabilities& capabilities,
+                      const Options& options);
 
 /// A graph, compiled for one device. It serves every set of sizes that passes its guards.
 struct Plan {
@@ -50,6 +64,14 @@ struct Plan {
 
 /// Compiles the kernels, in parallel, and puts the constants on the device. `hints` has the guards of the trace.
 Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints hints, const Options& options);
+
+/// One step on its own. Its outputs are what the step stores, each in the layout that it has there.
+struct StepPlan {
+  std::shared_ptr<const Plan> plan;
+  std::vector<const Node*> arguments;  ///< What the step loads, but for constants.
+};
+
+StepPlan make_step_plan(runtime::Context& context, const FusedGraph& graph, int step, const Options& options);
 
 /// The command for one launch, given where each of the plan's buffers is. Nothing if it has no work to do.
 std::optional<device::Command> make_command(const Plan::Launch& launch, std::span<const device::BufferView> views,

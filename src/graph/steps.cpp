@@ -8,8 +8,8 @@ constexpr int timing_repeats = 10;
 PlanStep public_step(const Plan::StepSummary& summary) {
   PlanStep step{summary.operations, summary.results, summary.origins};
   for (const runtime::Choice& choice : summary.choices) {
-    step.choices.push_back(
-        {choice.family, choice.variant, runtime::describe(choice.config), choice.configurations, choice.applicable});
+    step.choices.push_back({choice.family, choice.variant, runtime::describe(choice.config), choice.configurations,
+                            choice.applicable, to_string(choice.source)});
   }
   return step;
 }

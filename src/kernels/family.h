@@ -20,7 +20,7 @@ struct Variant {
 /// Chooses among a family's variants, listed from the most specialised to the one that runs anywhere, and builds it.
 template <class Problem>
 void build_best(Recipe& recipe, std::string_view family, const Problem& problem,
-                std::initializer_list<const Variant<Problem>*> variants) {
+                std::initializer_list<const Variant<Problem>*> variants, const runtime::ProblemKey& key = {}) {
   const Capabilities& capabilities = recipe.capabilities();
   std::vector<runtime::Offer> offers;
   for (const Variant<Problem>* variant : variants) {
@@ -32,7 +32,9 @@ void build_best(Recipe& recipe, std::string_view family, const Problem& problem,
     const auto space = variants.begin()[position]->configurations;
     return space != nullptr ? space(problem, capabilities, recipe.hints()) : std::vector<Config>();
   };
-  const runtime::Choice choice = choose(family, offers, configurations, recipe.options().variants, recipe.hints());
+  const Options& options = recipe.options();
+  const runtime::Choice choice =
+      choose(family, offers, configurations, options.variants, options.tuned.get(), key, recipe.hints());
   recipe.note(choice);
   variants.begin()[choice.position]->build(recipe, problem, choice.config);
 }

@@ -12,6 +12,7 @@ using runtime::Config;
 struct Options {
   bool tf32 = false;  ///< Products of float32 matrices may round their inputs to tf32.
   runtime::ForcedVariants variants;
+  std::shared_ptr<const runtime::TunedChoices> tuned;  ///< Where it is null, plans take the process's.
 };
 
 /// The kernels, scratch memory and repeats that carry out one step of a plan. It is only data: nothing runs here.

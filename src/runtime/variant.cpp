@@ -1,10 +1,12 @@
 #include "runtime/variant.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/error.h"
 #include "runtime/chooser.h"
+#include "runtime/tuning/choices.h"
 
 namespace treadle::runtime {
 namespace {
@@ -45,7 +47,60 @@ size_t by_heuristic(std::string_view family, std::span<const Offer> offers, sym:
   fail<Unsupported>("no {} kernel serves this problem on this device", family);
 }
 
+using Spaces = FunctionRef<std::vector<Config>(size_t)>;
+
+std::vector<Config> space_of(Spaces configurations, size_t position) {
+  std::vector<Config> space = configurations(position);
+  if (space.empty()) space.emplace_back();
+  return space;
+}
+
+std::string candidate_name(std::string_view variant, const Config& config) {
+  return config.empty() ? std::string(variant) : formatted("{}:{}", variant, describe(config));
+}
+
+/// Sets the choice's position and source, and gives the `#N` of its configuration. A table may be old or edited, so
+/// only what a variant itself offers is taken from it.
+std::optional<std::string> by_tuning(std::span<const TunedChoices::Pick> picks, std::span<const Offer> offers,
+                                     Spaces configurations, sym::Hints& hints, Choice& choice) {
+  for (const auto& [candidate, source] : picks) {
+    const std::string_view name = std::string_view(candidate).substr(0, candidate.find(':'));
+    const size_t position = std::ranges::find(offers, name, &Offer::name) - offers.begin();
+    if (position == offers.size() || !hints.decide(offers[position].applies)) continue;
+    const std::vector<Config> space = space_of(configurations, position);
+    for (size_t i = 0; i < space.size(); ++i) {
+      if (candidate_name(name, space[i]) != candidate) continue;
+      choice.position = position;
+      choice.source = source;
+      return formatted("#{}", i);
+    }
+  }
+  return std::nullopt;
+}
+
+/// After the choice itself come every variant's first configuration, every variant's second, and so on.
+std::vector<std::string> list_candidates(const Choice& choice, std::span<const Offer> offers, Spaces configurations,
+                                         sym::Hints& hints) {
+  std::multimap<size_t, std::string> by_rank;
+  for (size_t position = 0; position < offers.size(); ++position) {
+    if (!hints.decide(offers[position].applies)) continue;
+    size_t rank = 0;
+    for (const Config& config : space_of(configurations, position))
+      by_rank.emplace(rank++, candidate_name(offers[position].name, config));
+  }
+  std::vector<std::string> candidates{candidate_name(choice.variant, choice.config)};
+  for (const auto& [rank, name] : by_rank) {
+    if (std::ranges::count(candidates, name) == 0) candidates.push_back(name);
+  }
+  return candidates;
+}
+
 }  // namespace
+
+std::string to_string(ChoiceSource source) {
+  constexpr std::array names{"heuristic", "shipped", "tuned", "forced"};
+  return names.at(static_cast<size_t>(source));
+}
 
 std::string describe(const Config& config) {
   std::vector<std::string> settings;
@@ -55,7 +110,7 @@ std::string describe(const Config& config) {
 
 Choice choose(std::string_view family, std::span<const Offer> offers,
               FunctionRef<std::vector<Config>(size_t)> configurations, const ForcedVariants& forced,
-              sym::Hints& hints) {
+              const TunedChoices* tuned, const ProblemKey& key, sym::Hints& hints) {
   if (const Chooser* chooser = ChooserScope::current()) return (*chooser)(family, offers, configurations, hints);
   Choice choice{.family = std::string(family)};
   std::vector<std::string_view> names;
@@ -64,7 +119,7 @@ Choice choose(std::string_view family, std::span<const Offer> offers,
     (evaluate(offer.applies, hints.values()) ? choice.applicable : choice.inapplicable).emplace_back(offer.name);
   }
 
-  std::optional<std::string_view> detail;
+  std::optional<std::string> detail;
   if (const auto found = forced.find(choice.family); found != forced.end()) {
     const std::string_view request = found->second;
     const std::string_view name = request.substr(0, request.find_first_of("#:"));
@@ -72,13 +127,19 @@ Choice choose(std::string_view family, std::span<const Offer> offers,
     require(choice.position < names.size(), "{} has no variant '{}'; choose from {}", family, name, join(names));
     if (hints.decide(offers[choice.position].applies)) detail = request.substr(name.size());
   }
+  if (detail) choice.source = ChoiceSource::forced;
+  const bool is_tunable = !detail && tuned != nullptr && !key.kind.empty();
+  if (is_tunable) detail = by_tuning(tuned->find(family, key, hints), offers, configurations, hints, choice);
   if (!detail) choice.position = by_heuristic(family, offers, hints);
 
-  std::vector<Config> space = configurations(choice.position);
-  if (space.empty()) space.emplace_back();
+  const std::vector<Config> space = space_of(configurations, choice.position);
   choice.variant = names[choice.position];
   choice.config = forced_config(detail.value_or(""), space);
   choice.configurations = static_cast<int>(space.size());
+  if (is_tunable && tuned->lists_candidates) {
+    choice.problem = problem_name(family, key, hints);
+    choice.candidates = list_candidates(choice, offers, configurations, hints);
+  }
   return choice;
 }
 

@@ -20,6 +20,18 @@ std::string describe(const Config& config);
 /// A forced variant is used wherever it applies.
 using ForcedVariants = std::map<std::string, std::string>;
 
+/// What tells a family's problems apart in tuning tables.
+struct ProblemKey {
+  std::string kind;  ///< Types, layouts and options. A problem with none is not tuned.
+  std::vector<std::pair<std::string, sym::Expr>> sizes;
+};
+
+class TunedChoices;
+
+enum class ChoiceSource : uint8_t { heuristic, shipped, tuned, forced };
+
+std::string to_string(ChoiceSource source);
+
 /// What a variant says about one problem.
 struct Offer {
   std::string_view name;
@@ -35,10 +47,17 @@ struct Choice {
   std::vector<std::string> applicable;  ///< Every variant that could have been forced.
   std::vector<std::string> inapplicable;
   size_t position = 0;  ///< Of the variant in its family.
+  ChoiceSource source = ChoiceSource::heuristic;
+
+  /// For the tuner alone: the problem's name, and each `VARIANT:KEY=VALUE,...` that serves it, this one first.
+  std::string problem;
+  std::vector<std::string> candidates;
 };
 
-/// Takes the forced variant, or else the first that applies and is preferred, or else the last that applies.
+/// Takes the forced variant, or else a tuned one that is still on offer. The heuristic then takes the first that
+/// applies and is preferred, or else the last that applies. `tuned` may be null.
 Choice choose(std::string_view family, std::span<const Offer> offers,
-              FunctionRef<std::vector<Config>(size_t)> configurations, const ForcedVariants& forced, sym::Hints& hints);
+              FunctionRef<std::vector<Config>(size_t)> configurations, const ForcedVariants& forced,
+              const TunedChoices* tuned, const ProblemKey& key, sym::Hints& hints);
 
 }  // namespace treadle::runtime

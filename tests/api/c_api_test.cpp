@@ -69,12 +69,35 @@ TEST(CApi, TakesOptionsAndCanBeCancelled) {
   treadle_model_free(model);
 }
 
+TEST(CApi, TakesAPrecision) {
+  const Tensor images = load_tensor("examples/digits/images.npy");
+  const auto scores_at = [&](const char* precision) {
+    treadle_model* model = nullptr;
+    treadle_tensor *image = nullptr, *output = nullptr;
+    std::array<float, 10> scores{};
+    const auto options = cpu_options();
+    EXPECT_EQ(treadle_options_set_precision(options.get(), precision), TREADLE_OK);
+    EXPECT_EQ(treadle_model_load(model_path, options.get(), &model), TREADLE_OK);
+    treadle_tensor_create("float32", 4, Shape{1, 1, 8, 8}.data(), images.data(), 64 * sizeof(float), &image);
+    treadle_model_run(model, 1, &treadle_model_input(model, 0)->name, &image, 1, &output);
+    EXPECT_EQ(treadle_tensor_read(output, scores.data(), sizeof scores), TREADLE_OK);
+    for (treadle_tensor* tensor : {image, output}) treadle_tensor_free(tensor);
+    treadle_model_free(model);
+    return scores;
+  };
+  const auto narrow = scores_at("f16"), wide = scores_at("f32");
+  EXPECT_NE(narrow, wide);
+  for (size_t i = 0; i < wide.size(); ++i) EXPECT_NEAR(narrow[i], wide[i], 2e-3);
+}
+
 TEST(CApi, ErrorsBecomeStatuses) {
   treadle_model* model = nullptr;
   EXPECT_EQ(treadle_model_load("absent.onnx", cpu_options().get(), &model), TREADLE_FILE_ERROR);
   EXPECT_TRUE(last_error_has("absent.onnx"));
   treadle_options* options = nullptr;
   EXPECT_EQ(treadle_options_create("abacus", &options), TREADLE_INVALID_ARGUMENT);
+  EXPECT_EQ(treadle_options_set_precision(cpu_options().get(), "half"), TREADLE_INVALID_ARGUMENT);
+  EXPECT_EQ(treadle_use_tuning(model_path), TREADLE_FILE_ERROR);
   const SharedBytes file = map_file(model_path);
   EXPECT_EQ(treadle_model_from_bytes(file.view.data(), file.view.size() / 2, cpu_options().get(), &model),
             TREADLE_FILE_ERROR);

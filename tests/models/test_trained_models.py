@@ -75,6 +75,19 @@ def test_minilm_in_float16(device: treadle.Device, minilm: str) -> None:
     assert_matches(treadle.Model(halved, device), minilm, encoder_inputs(SENTENCES), 1e-2)
 
 
+def test_minilm_at_f16_precision(device: treadle.Device, minilm: str) -> None:
+    if device.info.is_software and not IS_FULL_RUN:
+        pytest.skip("a second precision on a software driver needs --full")
+    assert_matches(treadle.Model(minilm, device, precision="f16"), minilm, encoder_inputs(SENTENCES), 3e-3)
+
+
+def test_resnet_at_f16_precision(device: treadle.Device) -> None:
+    if device.info.is_software and not IS_FULL_RUN:
+        pytest.skip("a second precision on a software driver needs --full")
+    pixels = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
+    assert_matches(treadle.Model(resnet_model(18), device, precision="f16"), resnet_model(18), {"pixels": pixels}, 3e-3)
+
+
 def test_minilm_compiles_nothing_after_prepare(device: treadle.Device, minilm: str) -> None:
     if device.info.is_software and not IS_FULL_RUN:
         pytest.skip("MiniLM at many lengths on a software driver needs --full")

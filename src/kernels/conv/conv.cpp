@@ -1,5 +1,7 @@
 #include "kernels/conv/conv.h"
 
+#include "kernels/problem_key.h"
+
 namespace treadle::kernels {
 
 Shape ConvProblem::pixel_shape() const {
@@ -35,8 +37,20 @@ ConvProblem::Read ConvProblem::input_at(const Coordinates& output_position, cons
 }
 
 void conv(Recipe& recipe, const ConvProblem& problem) {
+  runtime::ProblemKey key{
+      formatted("{} {} {}", key_part(problem.x, problem.tf32), key_part(problem.w), key_part(problem.y)),
+      {{"batch", problem.x.shape[0]},
+       {"in", problem.x.shape[1]},
+       {"out", problem.y.shape[1]},
+       {"groups", problem.groups}}};
+  for (size_t i = 0; i < problem.axes.size(); ++i) {
+    key.sizes.insert(key.sizes.end(), {{"size", problem.y.shape[i + 2]}, {"window", problem.w.shape[i + 2]}});
+    if (problem.axes[i].stride != 1) key.sizes.emplace_back("stride", problem.axes[i].stride);
+    if (problem.axes[i].dilation != 1) key.sizes.emplace_back("dilation", problem.axes[i].dilation);
+  }
   build_best(recipe, "conv", problem,
-             {&simd_depthwise_conv, &direct_conv, &simd_conv, &unfold_conv, &warpgroup_conv, &mma_conv, &plain_conv});
+             {&simd_depthwise_conv, &direct_conv, &simd_conv, &unfold_conv, &warpgroup_conv, &mma_conv, &plain_conv},
+             key);
 }
 
 }  // namespace treadle::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/pointwise/pointwise.h"
+#include "kernels/problem_key.h"
 #include "kernels/reduce/reduce.h"
 
 namespace treadle::kernels {
@@ -167,7 +168,12 @@ Coordinates MatmulProblem::at(const Index& batch, const Index& row, const Index&
 }
 
 void matmul(Recipe& recipe, const MatmulProblem& problem) {
-  build_best(recipe, "matmul", problem, {&simd_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul});
+  const gemm::Sizes sizes = problem.sizes();
+  const runtime::ProblemKey key{
+      formatted("{} {} {}", key_part(problem.a, problem.tf32), key_part(problem.b), key_part(problem.c)),
+      {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
+  build_best(recipe, "matmul", problem, {&simd_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul},
+             key);
 }
 
 }  // namespace treadle::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/scalar.h"
+#include "kernels/problem_key.h"
 
 namespace treadle::kernels {
 namespace {
@@ -44,6 +45,19 @@ PoolProblem transposed(const PoolProblem& problem, const AxisOrder& order) {
   return result;
 }
 
+runtime::ProblemKey pool_key(const PoolProblem& problem) {
+  const std::string_view statistic = problem.finds_position()            ? "position"
+                                     : problem.reducer() == Reducer::max ? "max"
+                                                                         : "sum";
+  runtime::ProblemKey key{formatted("{} {} {}", statistic, key_part(problem.input), key_part(problem.output))};
+  for (const PoolAxis& axis : problem.axes) {
+    key.sizes.emplace_back("size", axis.output);
+    if (axis.slides()) key.sizes.insert(key.sizes.end(), {{"window", axis.window}, {"stride", axis.stride}});
+    if (axis.dilation != 1) key.sizes.emplace_back("dilation", axis.dilation);
+  }
+  return key;
+}
+
 }  // namespace
 
 PoolAxis::Taps PoolAxis::taps_between(const Index& at, const Index& lowest, const Index& end) const {
@@ -51,7 +65,7 @@ PoolAxis::Taps PoolAxis::taps_between(const Index& at, const Index& lowest, cons
   return {first, min(ceil_div(end - tap(at, 0), dilation), window) - first};
 }
 
-Shape PoolProblem::each(Index PoolAxis::* member) const {
+Shape PoolProblem::each(Index PoolAxis::*member) const {
   Shape values;
   for (const PoolAxis& axis : axes) values.push_back(axis.*member);
   return values;
@@ -78,7 +92,8 @@ void pool(Recipe& recipe, const PoolProblem& problem) {
   recipe.cover(problem.taps());
   build_best(
       recipe, "pool", transposed(problem, traversal_order(problem)),
-      {&whole_plane_pool, &window_parallel_pool, &row_reuse_pool, &unrolled_pool, &separable_pool, &general_pool});
+      {&whole_plane_pool, &window_parallel_pool, &row_reuse_pool, &unrolled_pool, &separable_pool, &general_pool},
+      pool_key(problem));
 }
 
 }  // namespace treadle::kernels

@@ -20,10 +20,17 @@ void recurrent(Recipe& recipe, RecurrentProblem problem) {
   for (auto* input : {&problem.parameters, &problem.lengths, &problem.initial_hidden, &problem.initial_memory}) {
     if (*input) *input = stored(recipe, **input);
   }
+  const runtime::ProblemKey key{std::string(short_name(problem.dtype())),
+                                {{"gates", problem.cell.gates()},
+                                 {"rounds", problem.cell.rounds().size()},
+                                 {"directions", problem.weights.shape[0]},
+                                 {"steps", problem.steps},
+                                 {"batch", problem.batch},
+                                 {"hidden", problem.hidden}}};
   build_best(
       recipe, "recurrent", problem,
       {&simd_sequence_recurrent, &simd_step_recurrent, &workgroup_recurrent, &cluster_recurrent, &cluster_mma_recurrent,
-       &grid_recurrent, &grid_mma_recurrent, &step_matmul_recurrent, &sweep_recurrent, &step_recurrent});
+       &grid_recurrent, &grid_mma_recurrent, &step_matmul_recurrent, &sweep_recurrent, &step_recurrent}, key);
 }
 
 }  // namespace treadle::kernels

@@ -48,7 +48,11 @@ Value reduce_across(const Builder& k, Reducer reducer, const Value& value, int t
 
 void reduce(Recipe& recipe, const ReduceProblem& problem) {
   recipe.cover(problem.rows * problem.columns);
-  build_best(recipe, "reduce", problem, {&split_reduce, &simd_reduce, &team_reduce, &serial_reduce});
+  const runtime::ProblemKey key{
+      formatted("{} {} to {}", short_name(problem.memory_dtype), problem.columns_adjacent ? "along" : "across",
+                problem.store_element ? "elements" : "rows"),
+      {{"rows", problem.rows}, {"columns", problem.columns}, {"stages", problem.stages.size()}}};
+  build_best(recipe, "reduce", problem, {&split_reduce, &simd_reduce, &team_reduce, &serial_reduce}, key);
 }
 
 }  // namespace treadle::kernels
