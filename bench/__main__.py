@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from bench import report, workers
+from bench import pages, report, workers
 from bench.case import Perturbation
 from bench.suites import DEVICE_SUITES, SUITES
 from bench.trial import Result, Settings
@@ -71,6 +71,8 @@ def main() -> int:
             report.write_rows(folder / f"{result.suite}.jsonl", results[result.suite])
     for suite, rows in results.items():
         report.print_score(suite, rows)
+    if folder == RESULTS:
+        pages.update(pages.ROOT)
     everything = [result for rows in results.values() for result in rows]
     return 1 if any(each.failure for result in everything for each in (result.ours, *result.candidates.values())) else 0
 

@@ -1,11 +1,10 @@
 """Turns results into a table and JSON rows."""
 
 import json
-import statistics
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from pathlib import Path
 
+from bench.scores import parse_row, scores_of
 from bench.trial import Measurement, Result
 
 HEADING = f"{'case':46}{'Treadle us':>11}{'peer us':>11}{'ratio':>7}{'error':>9}{'TFLOP/s':>9}{'TB/s':>6}  peer"
@@ -50,21 +49,9 @@ def print_result(result: Result) -> None:
 
 
 def print_score(suite: str, results: Sequence[Result]) -> None:
-    """Ratios to another of Treadle's devices mean something else, so a suite that has both kinds has two scores."""
-    is_own = [(fastest_peer(result)[0] or "").startswith("Treadle") for result in results]
-    if any(is_own) and not all(is_own):
-        print_mean(suite, [result for result, own in zip(results, is_own, strict=True) if not own])
-        print_mean(f"{suite} against Treadle", list(compress(results, is_own)))
-    else:
-        print_mean(suite, results)
-
-
-def print_mean(suite: str, results: Sequence[Result]) -> None:
-    if ratios := [each for each in map(ratio, results) if each]:
-        score = statistics.geometric_mean(ratios)
-        print(
-            f"{suite}: geometric mean {score:.2f}, lowest {min(ratios):.2f}, over {len(ratios)} of {len(results)} cases"
-        )
+    for score in scores_of(suite, [parse_row(json.dumps(row(result))) for result in results]):
+        cases = f"{len(score.ratios)} of {len(score.rows)} cases"
+        print(f"{score.name}: geometric mean {score.mean:.2f}, lowest {min(score.ratios):.2f}, over {cases}")
 
 
 def row(result: Result) -> dict[str, object]:

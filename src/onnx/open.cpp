@@ -26,7 +26,9 @@ Document load_document(const std::string& path, const DownloadProgress& progress
 }
 
 std::unique_ptr<Session> open_session(Document document, const ModelOptions& options, bool poison) {
-  const graph::Options compiling{.kernels = {options.precision == Precision::tf32, options.variants}, .poison = poison, .float16 = options.precision == Precision::f16};
+  const graph::Options compiling{.kernels = {options.precision == Precision::tf32, options.variants},
+                                 .poison = poison,
+                                 .float16 = options.precision == Precision::f16};
   return std::make_unique<Session>(std::move(document), options.device, options.dimensions, compiling);
 }
 

@@ -30,7 +30,8 @@ void recurrent(Recipe& recipe, RecurrentProblem problem) {
   build_best(
       recipe, "recurrent", problem,
       {&simd_sequence_recurrent, &simd_step_recurrent, &workgroup_recurrent, &cluster_recurrent, &cluster_mma_recurrent,
-       &grid_recurrent, &grid_mma_recurrent, &step_matmul_recurrent, &sweep_recurrent, &step_recurrent}, key);
+       &grid_recurrent, &grid_mma_recurrent, &step_matmul_recurrent, &sweep_recurrent, &step_recurrent},
+      key);
 }
 
 }  // namespace treadle::kernels
