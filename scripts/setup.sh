@@ -47,7 +47,7 @@ need_python_packages() {
   local record=$venv/installed-$(cksum <"$1" | cut -d ' ' -f 1).txt
   [[ ! -f $record ]] || return 0
   say "installing ${1#"$root"/} in .deps/venv"
-  "$venv/bin/python" -m pip install --quiet --requirement "$1" >&2
+  "$venv/bin/python" -m pip install --quiet --requirement "$@" >&2
   cp "$1" "$record"
 }
 
@@ -55,6 +55,7 @@ need_python_tools() {
   need_system python3 python3 python3-dev python3-venv
   "$venv/bin/python" -c 'import pip' 2>/dev/null || python3 -m venv --clear "$venv"
   need_python_packages "$root/scripts/requirements.txt"
+  need_python_packages "$root/scripts/requirements-models.txt" --no-deps
 }
 
 install_software_gpus() {

@@ -14,6 +14,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_device(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_address(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tuning(nb::module_& module);

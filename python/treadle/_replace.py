@@ -1,17 +1,19 @@
 """Serves `treadle.onnxruntime` under ONNX Runtime's module names."""
 
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
 
 from treadle import _errors, onnxruntime
 
 ERRORS = {
     "EPFail": _errors.DeviceLost,
+    "EngineError": _errors.InternalError,
     "Fail": _errors.Error,
     "InvalidArgument": _errors.InvalidArgument,
     "InvalidGraph": _errors.FileError,
     "InvalidProtobuf": _errors.FileError,
+    "NoModel": _errors.FileError,
     "NoSuchFile": _errors.FileError,
     "NotImplemented": _errors.Unsupported,
     "RuntimeException": _errors.Error,
@@ -37,8 +39,16 @@ def replace_onnxruntime() -> None:
     contents = {name: getattr(onnxruntime, name) for name in (*onnxruntime.__all__, "__version__")}
     for name in MODULES:
         module = sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
-        vars(module).update(contents)
+        vars(module).update(contents, __file__=onnxruntime.__file__)
         parent, _, child = name.rpartition(".")
         if parent:
             vars(module).update(ERRORS)
             setattr(sys.modules[parent], child, module)
+
+    if installed := PathFinder.find_spec("onnxruntime"):
+        # Its tools, such as `onnxruntime.quantization`, are plain Python, and libraries import them.
+        sys.modules["onnxruntime"].__path__ = list(installed.submodule_search_locations or ())
+    # Imported late, since importlib.metadata takes longer to import than Treadle.
+    from treadle.onnxruntime._distribution import Finder
+
+    sys.meta_path.append(Finder())

@@ -1,6 +1,7 @@
 #include "graph/executor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "graph/constants.h"
@@ -48,6 +49,16 @@ std::vector<device::Command> make_commands(const SizedPlan& sized, std::span<con
   }
   add(done, plan.launches.size());
   return commands;
+}
+
+/// Inputs that have grown tend to grow again, so an arena that was outgrown gets some room to spare.
+runtime::Buffer allocate_arena(runtime::Context& context, int64_t needed, int64_t outgrown) {
+  const int64_t roomy = std::min(outgrown + outgrown / 2, context.capabilities().max_buffer_bytes);
+  try {
+    return context.memory().allocate(std::max(needed, roomy));
+  } catch (const OutOfMemory&) {
+    return context.memory().allocate(needed);
+  }
 }
 
 void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std::span<const Tensor> outputs) {
@@ -98,8 +109,8 @@ std::vector<Tensor> Executor::prepare_memory(const SizedPlan& sized) {
   for (size_t i = 0; i < needed.size(); ++i) {
     if (arenas_[i].view.bytes >= needed[i]) continue;
     replays_.clear();
-    arenas_[i] = {};
-    arenas_[i] = context_->memory().allocate(needed[i]);
+    const int64_t outgrown = std::exchange(arenas_[i], {}).view.bytes;
+    arenas_[i] = allocate_arena(*context_, needed[i], outgrown);
   }
   std::vector<Tensor> outputs;
   for (const treadle::Shape& shape : sized.output_shapes) {

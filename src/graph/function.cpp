@@ -104,7 +104,8 @@ FusedGraph Function::trace(std::span<const Tensor> arguments) {
   const std::lock_guard lock(mutex_);
   const Pattern pattern = pattern_of(shapes);
   sym::Hints hints(pattern.sizes);
-  std::vector<Value> outputs = call_tracer(pattern, hints);
+  std::vector<Value> outputs;
+  DerivedSizes::during([&] { outputs = call_tracer(pattern, hints); });
   const HintScope scope(hints);
   return fuse_graph(std::move(outputs), hints, device_.context()->capabilities(), options_);
 }
@@ -116,16 +117,18 @@ void Function::follow_tuning() {
   by_shapes_.clear();
 }
 
-std::shared_ptr<const Plan> Function::find_or_compile(const Pattern& pattern) {
+const Function::Compiled& Function::find_or_compile(const Pattern& pattern) {
   for (const Compiled& compiled : compiled_) {
-    if (compiled.shapes == pattern.shapes && compiled.plan->accepts(pattern.sizes)) return compiled.plan;
+    if (compiled.shapes == pattern.shapes && compiled.plan->accepts(compiled.derived.extend(pattern.sizes)))
+      return compiled;
   }
   sym::Hints hints(pattern.sizes);
-  std::vector<Value> outputs = call_tracer(pattern, hints);
+  std::vector<Value> outputs;
+  DerivedSizes derived = DerivedSizes::during([&] { outputs = call_tracer(pattern, hints); });
   const HintScope scope(hints);
   auto plan = std::make_shared<const Plan>(make_plan(*device_.context(), std::move(outputs), hints, options_));
   if (observer_) observer_(*plan);
-  return compiled_.emplace_back(Compiled{pattern.shapes, std::move(plan)}).plan;
+  return compiled_.emplace_back(Compiled{pattern.shapes, std::move(plan), std::move(derived)});
 }
 
 std::shared_ptr<const SizedPlan> Function::plan_for(std::span<const treadle::Shape> shapes) {
@@ -140,7 +143,8 @@ std::shared_ptr<const SizedPlan> Function::plan_for(std::span<const treadle::Sha
   constexpr size_t most_remembered = 256;
   if (by_shapes_.size() == most_remembered) by_shapes_.clear();
   const Pattern pattern = pattern_of(shapes);
-  auto sized = std::make_shared<const SizedPlan>(find_or_compile(pattern), pattern.sizes, *device_.context());
+  const Compiled& compiled = find_or_compile(pattern);
+  auto sized = std::make_shared<const SizedPlan>(compiled.plan, compiled.derived.extend(pattern.sizes), *device_.context());
   return by_shapes_[key] = std::move(sized);
 }
 
@@ -191,7 +195,7 @@ void Function::prepare(const Ranges& ranges) {
   for (std::vector<Ranges> boxes{ranges}; !boxes.empty();) {
     Ranges box = std::move(boxes.back());
     boxes.pop_back();
-    const auto plan = find_or_compile(pattern_of(largest_shapes(parameters_, box)));
+    const auto plan = find_or_compile(pattern_of(largest_shapes(parameters_, box))).plan;
     const auto spread = [](const Ranges::value_type& entry) {
       const auto [low, high] = entry.second;
       return low == high ? 0.0 : low == 0 ? HUGE_VAL : static_cast<double>(high) / static_cast<double>(low);
@@ -231,7 +235,8 @@ Tensor evaluate_now(const Value& value) {
   for (const Plan::Launch& launch : plan->launches) {
     if (!launch.program) continue;
     for (const auto& scalar : launch.program->signature().scalars) {
-      if (hints().values().contains(scalar.name)) hints().fix(sym::symbol(scalar.name, 1));
+      const auto size = hints().values().find(scalar.name);
+      if (size != hints().values().end()) hints().fix(sym::symbol(scalar.name, std::min<int64_t>(size->second, 1)));
     }
   }
   return Executor(context).run(std::make_shared<const SizedPlan>(plan, hints().values(), *context), {})[0].to_host();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <variant>
 
+#include "graph/derived_sizes.h"
 #include "graph/executor.h"
 
 namespace treadle::graph {
@@ -62,12 +63,13 @@ class Function {
   struct Compiled {
     std::vector<Shape> shapes;
     std::shared_ptr<const Plan> plan;
+    DerivedSizes derived;
   };
 
   Pattern pattern_of(std::span<const treadle::Shape> shapes) const;
   std::vector<Value> call_tracer(const Pattern& pattern, sym::Hints& hints) const;
   void follow_tuning();
-  std::shared_ptr<const Plan> find_or_compile(const Pattern& pattern);
+  const Compiled& find_or_compile(const Pattern& pattern);
   std::vector<Tensor> on_device(std::span<const Tensor> arguments) const;
 
   Device device_;

@@ -38,8 +38,7 @@ Node::~Node() {
 Value make_node(std::shared_ptr<const Primitive> primitive, std::vector<Value> inputs, TensorType type) {
   const auto node = new_node(std::move(primitive), std::move(inputs));
   node->type = std::move(type);
-  Value folded = fold_if_known(*node);
-  return folded ? folded : Value(node);
+  return fold_if_known(Value(node));
 }
 
 std::vector<Value> make_results(std::shared_ptr<const Primitive> primitive, std::vector<Value> inputs,

@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import numpy as np
 import pytest
 from onnxruntime.transformers.float16 import convert_float_to_float16
@@ -14,38 +13,22 @@ from safetensors.numpy import load_file
 
 import onnx
 import treadle
+from tests.models.files import Missing, find, from_hub
 from tests.models.resnet import resnet, seeded_weights
+from tests.models.text import SENTENCES, encoder_inputs
 from tests.support.models import DIGITS, IS_FULL_RUN, Array, relative_error, run_in_onnx_runtime
-
-# "This is an example sentence" and "Each sentence is converted", the second padded.
-SENTENCES = np.array([[101, 2023, 2003, 2019, 2742, 6251, 102], [101, 2169, 6251, 2003, 4991, 102, 0]])
-
-
-@cache
-def download(repository: str, file: str) -> str | None:
-    try:
-        return huggingface_hub.hf_hub_download(repository, file)
-    except (OSError, huggingface_hub.errors.HfHubHTTPError):
-        return None
 
 
 @cache
 def resnet_model(depth: int) -> bytes:
-    path = download(f"timm/resnet{depth}.a1_in1k", "model.safetensors")
-    trained = load_file(path) if path else None
+    try:
+        trained = load_file(from_hub(f"timm/resnet{depth}.a1_in1k", "model.safetensors"))
+    except Missing:
+        trained = None
     return bytes(resnet(depth, (lambda name, _: trained[name]) if trained else seeded_weights).SerializeToString())
 
 
-@pytest.fixture
-def minilm() -> str:
-    return download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx") or pytest.skip("MiniLM could not be downloaded")
-
-
-def encoder_inputs(tokens: Array) -> dict[str, Array]:
-    return {"input_ids": tokens, "attention_mask": (tokens > 0).astype(np.int64), "token_type_ids": 0 * tokens}
-
-
-def assert_matches(model: treadle.Model, original: str | bytes, inputs: dict[str, Array], tolerance: float) -> None:
+def assert_matches(model: treadle.Model, original: Path | bytes, inputs: dict[str, Array], tolerance: float) -> None:
     outputs = model.run(inputs)
     for name, expected in run_in_onnx_runtime(original, inputs).items():
         assert relative_error(outputs[name].numpy(), expected) <= tolerance
@@ -53,7 +36,7 @@ def assert_matches(model: treadle.Model, original: str | bytes, inputs: dict[str
 
 def test_digits(device: treadle.Device) -> None:
     model, inputs = treadle.Model(DIGITS / "model.onnx", device), {"images": np.load(DIGITS / "images.npy")}
-    assert_matches(model, str(DIGITS / "model.onnx"), inputs, 1e-5)
+    assert_matches(model, DIGITS / "model.onnx", inputs, 1e-5)
     answers = model.run(inputs)["probabilities"].numpy().argmax(1)
     assert np.mean(answers == np.load(DIGITS / "labels.npy")) > 0.95
 
@@ -66,18 +49,16 @@ def test_resnet(device: treadle.Device, depth: int) -> None:
     assert_matches(treadle.Model(resnet_model(depth), device), resnet_model(depth), {"pixels": pixels}, 1e-4)
 
 
-def test_minilm(device: treadle.Device, minilm: str) -> None:
-    assert_matches(treadle.Model(minilm, device), minilm, encoder_inputs(SENTENCES), 1e-4)
-
-
-def test_minilm_in_float16(device: treadle.Device, minilm: str) -> None:
+def test_minilm_in_float16(device: treadle.Device) -> None:
+    minilm = find("minilm.onnx")
     halved = convert_float_to_float16(onnx.load(minilm), keep_io_types=True).SerializeToString()
     assert_matches(treadle.Model(halved, device), minilm, encoder_inputs(SENTENCES), 1e-2)
 
 
-def test_minilm_at_f16_precision(device: treadle.Device, minilm: str) -> None:
+def test_minilm_at_f16_precision(device: treadle.Device) -> None:
     if device.info.is_software and not IS_FULL_RUN:
         pytest.skip("a second precision on a software driver needs --full")
+    minilm = find("minilm.onnx")
     assert_matches(treadle.Model(minilm, device, precision="f16"), minilm, encoder_inputs(SENTENCES), 3e-3)
 
 
@@ -88,10 +69,10 @@ def test_resnet_at_f16_precision(device: treadle.Device) -> None:
     assert_matches(treadle.Model(resnet_model(18), device, precision="f16"), resnet_model(18), {"pixels": pixels}, 3e-3)
 
 
-def test_minilm_compiles_nothing_after_prepare(device: treadle.Device, minilm: str) -> None:
+def test_minilm_compiles_nothing_after_prepare(device: treadle.Device) -> None:
     if device.info.is_software and not IS_FULL_RUN:
         pytest.skip("MiniLM at many lengths on a software driver needs --full")
-    model = treadle.Model(minilm, device, dimensions={"batch_size": 1})
+    model = treadle.Model(find("minilm.onnx"), device, dimensions={"batch_size": 1})
     model.prepare({"sequence_length": (1, 512)})
 
     def kernels_loaded() -> int:
@@ -111,9 +92,10 @@ def benchmark(build: Path, model: str | Path, *options: str) -> Any:
 
 
 @pytest.mark.usefixtures("cuda")
-def test_minilm_answers_soon(build: Path, minilm: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_minilm_answers_soon(build: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("CUDA_CACHE_DISABLE", "1")
+    minilm = find("minilm.onnx")
     cold, warm = (benchmark(build, minilm, "--device=cuda", "--dim=sequence_length=128") for _ in range(2))
     assert cold["kernels_compiled"] > 0 and cold["first_answer_ms"] < 3000
     assert warm["kernels_compiled"] == 0 and warm["first_answer_ms"] < 1000

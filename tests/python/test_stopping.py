@@ -55,6 +55,13 @@ def test_another_thread_cancels_a_run_and_the_model_still_works(device):
     assert model.run({"x": 4})["y"].numpy() == 0
 
 
+def test_terminate_stops_a_sessions_run():
+    options = treadle.RunOptions()
+    threading.Timer(0.1, setattr, (options, "terminate", True)).start()
+    with pytest.raises(treadle.Cancelled):
+        treadle.InferenceSession(COUNT_DOWN, device="cpu").run(None, {"x": -1}, options)
+
+
 def test_a_loop_that_never_reads_from_the_device_can_be_cancelled(device):
     deadline = time.monotonic() + 0.2
     with pytest.raises(treadle.Cancelled):

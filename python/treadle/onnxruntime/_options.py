@@ -1,9 +1,9 @@
-"""Options and switches. Those that mean nothing to Treadle are accepted, and can be read back."""
+"""The options of sessions and runs. Those that mean nothing to Treadle are accepted, and can be read back."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from treadle._errors import InvalidArgument
+from treadle._errors import InvalidArgument, Unsupported
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -25,7 +25,7 @@ class ExecutionOrder(IntEnum):
     MEMORY_EFFICIENT = 2
 
 
-@dataclass
+@dataclass(eq=False)
 class _Configurable:
     logid: str = ""
     log_severity_level: int = -1
@@ -38,7 +38,7 @@ class _Configurable:
         return self._entries[key]
 
 
-@dataclass
+@dataclass(eq=False)
 class SessionOptions(_Configurable):
     """Treadle acts on `intra_op_num_threads`, for the CPU device, and on dimensions overridden by name."""
 
@@ -66,10 +66,23 @@ class SessionOptions(_Configurable):
     def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
         self._dimensions[name] = size
 
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
+        """Has no effect: the dimension goes on taking any size."""
 
-@dataclass
+    def register_custom_ops_library(self, path: str) -> None:
+        """Has no effect: a model that needs the library is refused, with the names of its operators."""
+
+    def add_initializer(self, name: str, ortvalue: object) -> None:
+        raise Unsupported(f"the initializer '{name}' cannot be replaced; put it in the model, or feed it as an input")
+
+    def add_external_initializers(self, names: list[str], ortvalues: list[object]) -> None:
+        for name, value in zip(names, ortvalues, strict=True):
+            self.add_initializer(name, value)
+
+
+@dataclass(eq=False)
 class RunOptions(_Configurable):
-    """While `terminate` is set, runs with these options are refused."""
+    """Setting `terminate`, from any thread, stops the runs that have these options."""
 
     terminate: bool = False
     only_execute_path_to_fetches: bool = False
@@ -79,23 +92,3 @@ class RunOptions(_Configurable):
 
     def get_run_config_entry(self, key: str) -> str:
         return self._entry(key)
-
-
-def set_default_logger_severity(level: int) -> None:
-    """Has no effect: TREADLE_DEBUG sets what Treadle prints."""
-
-
-def set_default_logger_verbosity(level: int) -> None:
-    """Has no effect: TREADLE_DEBUG sets what Treadle prints."""
-
-
-def enable_telemetry_events() -> None:
-    """Has no effect: Treadle has no telemetry."""
-
-
-def disable_telemetry_events() -> None:
-    """Has no effect: Treadle has no telemetry."""
-
-
-def preload_dlls(cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None) -> None:
-    """Has no effect: Treadle needs none of those libraries."""

@@ -65,7 +65,9 @@ def first_available(providers: Mapping[str, ProviderOptions]) -> str:
             chosen = options.get("device_id") if backend != "cpu" else None
             name = hardware(backend)[0] if chosen is None else f"{backend}:{chosen}"
             break
-        missing.append(provider)
+        # ONNX Runtime's usual build lists this one first, so callers name it without wanting anything of it.
+        if provider != "AzureExecutionProvider":
+            missing.append(provider)
     if missing:
         warnings.warn(
             f"not available: {', '.join(missing)}; running on {name} (`treadle devices` says why)", stacklevel=4
@@ -75,4 +77,5 @@ def first_available(providers: Mapping[str, ProviderOptions]) -> str:
 
 def choose_device(providers: Mapping[str, ProviderOptions], threads: int) -> Device:
     name = os.environ.get("TREADLE_DEVICE") or (first_available(providers) if providers else "auto")
-    return Device(f"{name},threads={threads}" if threads > 0 and name in ("cpu", "cpu:0") else name)
+    device = Device(name)
+    return Device(f"cpu,threads={threads}") if threads > 0 and device.backend == "cpu" and "," not in name else device

@@ -1,16 +1,18 @@
-from collections.abc import Mapping, Sequence
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-from numpy.typing import ArrayLike, NDArray
 
 from treadle._device import Device
 from treadle._errors import Error, InvalidArgument, Unsupported
 from treadle._model import Model, ModelSource, Precision, TensorInfo
 from treadle._tensor import Tensor
+from treadle.onnxruntime._binding import IOBinding
 from treadle.onnxruntime._options import RunOptions, SessionOptions
 from treadle.onnxruntime._providers import CPU, PROVIDERS, Provider, ProviderOptions, choose_device, with_options
-from treadle.onnxruntime._value import OrtValue, device_named, onnx_type
+from treadle.onnxruntime._types import onnx_type
+from treadle.onnxruntime._value import OrtValue
 
 
 @dataclass
@@ -67,11 +69,19 @@ class InferenceSession:
         # Subclasses have attributes of their own, so these have private names.
         self.__source, self.__precision = path_or_bytes, precision
         self.__options = sess_options or SessionOptions()
+        # Libraries read these two, private though they are.
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
+        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         self.__load(with_options(providers or [], provider_options), device)
 
     def __load(self, providers: dict[str, ProviderOptions], device: str | Device | None) -> None:
         device = device or choose_device(providers, self.__options.intra_op_num_threads)
-        self.__model = Model(self.__source, device, precision=self.__precision, dimensions=self.__options._dimensions)
+        model = Model(self.__source, device, precision=self.__precision)
+        # One set of options may serve several models, so it may name dimensions that this one lacks.
+        names = {size for info in model.inputs for size in info.shape or ()}
+        if dimensions := {name: size for name, size in self.__options._dimensions.items() if name in names}:
+            model = Model(self.__source, device, precision=self.__precision, dimensions=dimensions)
+        self.__model = model
         self.__providers = providers
         self.__outputs = {info.name: info for info in self.__model.outputs}
         self.__sequences = {info.name for info in self.__model.inputs if info.is_sequence}
@@ -87,6 +97,25 @@ class InferenceSession:
         wanted, outputs = self.__outputs_named(output_names), self.__run(input_feed, run_options)
         return [as_numpy(info, outputs) for info in wanted]
 
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: object,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Calls back from another thread with the outputs, `user_data`, and an error's message, if any."""
+
+        def work() -> None:
+            try:
+                outputs, message = self.run(output_names, input_feed, run_options), ""
+            except Error as error:
+                outputs, message = [], str(error)
+            callback(outputs, user_data, message)
+
+        threading.Thread(target=work).start()
+
     def run_with_ort_values(
         self,
         output_names: Sequence[str] | None,
@@ -96,13 +125,13 @@ class InferenceSession:
         wanted, outputs = self.__outputs_named(output_names), self.__run(input_dict_ort_values, run_options)
         return [OrtValue(as_tensor_output(info, outputs)) for info in wanted]
 
-    def io_binding(self) -> "IOBinding":
+    def io_binding(self) -> IOBinding:
         return IOBinding(self)
 
-    def run_with_iobinding(self, iobinding: "IOBinding", run_options: RunOptions | None = None) -> None:
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
         if not iobinding._outputs:
             raise InvalidArgument("bind at least one output")
-        wanted, outputs = self.__outputs_named(list(iobinding._outputs)), self.__run(iobinding._inputs, run_options)
+        wanted, outputs = self.__outputs_named(list(iobinding._outputs)), self.__run(iobinding._feed(), run_options)
         iobinding._receive([as_tensor_output(info, outputs) for info in wanted])
 
     def __outputs_named(self, names: Sequence[str] | None) -> list[TensorInfo]:
@@ -112,15 +141,13 @@ class InferenceSession:
             raise InvalidArgument(f"the model has no output {error}; it has {', '.join(self.__outputs)}") from None
 
     def __run(self, feed: Mapping[str, Any], options: RunOptions | None) -> dict[str, Tensor]:
-        if options and options.terminate:
-            raise Error("the run was refused, since its options have `terminate` set")
         inputs = {}
         for name, value in feed.items():
             if name in self.__sequences and value is not None:
                 inputs.update({f"{name}[{index}]": item for index, item in enumerate(value)})
             elif value is not None:
                 inputs[name] = value.tensor if isinstance(value, OrtValue) else value
-        return self.__model.run(inputs)
+        return self.__model.run(inputs, cancelled=(lambda: options.terminate) if options else None)
 
     def get_inputs(self) -> list[NodeArg]:
         return [node_arg(info) for info in self.__model.inputs if info.required]
@@ -152,69 +179,12 @@ class InferenceSession:
     ) -> None:
         self.__load(with_options(providers or [], provider_options), None)
 
+    def end_profiling(self) -> str:
+        """No file is written; `get_model().profile` times a run."""
+        return ""
+
     def disable_fallback(self) -> None:
         """Has no effect: Treadle never moves a run to another device."""
 
     def enable_fallback(self) -> None:
         """Has no effect: Treadle never moves a run to another device."""
-
-
-class IOBinding:
-    """Inputs and outputs that can stay on a device from one run to the next."""
-
-    def __init__(self, session: InferenceSession) -> None:
-        self._device = session.get_model().device
-        self._inputs: dict[str, Any] = {}
-        # The value to fill, or else where to put a new one; None is the host.
-        self._outputs: dict[str, OrtValue | Device | None] = {}
-        self._results: list[OrtValue] = []
-
-    def bind_cpu_input(self, name: str, arr_on_cpu: ArrayLike) -> None:
-        self._inputs[name] = arr_on_cpu
-
-    def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
-        self._inputs[name] = ortvalue
-
-    def bind_output(
-        self,
-        name: str,
-        device_type: str = "cpu",
-        device_id: int = 0,
-        element_type: object = None,
-        shape: object = None,
-        buffer_ptr: int | None = None,
-    ) -> None:
-        if buffer_ptr is not None:
-            raise Unsupported("an output cannot be bound to an address; share it by DLPack from get_outputs()")
-        self._outputs[name] = device_named(device_type, device_id)
-
-    def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
-        self._outputs[name] = ortvalue
-
-    def _receive(self, tensors: list[Tensor]) -> None:
-        self._results = []
-        for tensor, target in zip(tensors, self._outputs.values(), strict=True):
-            if isinstance(target, OrtValue):
-                target._assign(tensor)
-            else:
-                target = OrtValue(tensor.to(target) if target else tensor.to_host())
-            self._results.append(target)
-
-    def get_outputs(self) -> list[OrtValue]:
-        return list(self._results)
-
-    def copy_outputs_to_cpu(self) -> list[NDArray[Any]]:
-        return [value.numpy() for value in self._results]
-
-    def clear_binding_inputs(self) -> None:
-        self._inputs.clear()
-
-    def clear_binding_outputs(self) -> None:
-        self._outputs.clear()
-        self._results = []
-
-    def synchronize_inputs(self) -> None:
-        self._device.synchronize()
-
-    def synchronize_outputs(self) -> None:
-        self._device.synchronize()

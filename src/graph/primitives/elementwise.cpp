@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/format.h"
+#include "graph/derived_sizes.h"
 #include "graph/known.h"
 #include "ir/assembler.h"
 #include "ir/evaluate.h"
@@ -11,17 +13,22 @@ namespace {
 
 using ir::Op;
 
-Expr evaluate_constants(Op op, const Node& node, const std::vector<Expr>& operands) {
-  const DType dtype = node.type.dtype;
+int64_t evaluate_constants(Op op, DType result, std::span<const DType> types, std::span<const int64_t> operands) {
   std::vector<Scalar> scalars;
   for (size_t i = 0; i < operands.size(); ++i) {
-    const Scalar scalar = from_known(node.input(i).type.dtype, *operands[i].constant());
+    const Scalar scalar = from_known(types[i], operands[i]);
     scalars.push_back(op == Op::bitcast ? scalar : scalar.cast(compute_type(scalar.dtype)));
   }
-  return to_known(ir::evaluate(op, op == Op::bitcast ? dtype : compute_type(dtype), scalars).cast(dtype));
+  return sym::constant_of(
+      to_known(ir::evaluate(op, op == Op::bitcast ? result : compute_type(result), scalars).cast(result)));
 }
 
-bool can_hold_sizes(DType dtype) { return dtype == DType::i64 || dtype == DType::i32 || dtype == DType::boolean; }
+/// Models write "no limit" as an end of int64, on which the algebra would overflow. Sizes never get so far.
+bool is_limitless(const Expr& operand) {
+  constexpr int64_t beyond_sizes = int64_t{1} << 62;
+  const int64_t value = operand.constant().value_or(0);
+  return value >= beyond_sizes || value <= -beyond_sizes;
+}
 
 std::optional<Expr> evaluate_logic(Op op, const Condition& a, const Condition& b) {
   switch (op) {
@@ -35,6 +42,11 @@ std::optional<Expr> evaluate_logic(Op op, const Condition& a, const Condition& b
 std::optional<Expr> evaluate_symbolic(Op op, DType result, const std::vector<Expr>& operands) {
   const Expr& a = operands[0];
   const Expr& b = operands[operands.size() > 1 ? 1 : 0];
+  if (const auto limit = std::ranges::find_if(operands, is_limitless); limit != operands.end()) {
+    if (op != Op::min && op != Op::max) return std::nullopt;
+    const bool limit_wins = (op == Op::max) == (*limit->constant() > 0);
+    return limit_wins ? *limit : is_limitless(a) ? b : a;
+  }
   const bool divides_down = (a >= 0 && b > 0).always();
   switch (op) {
     case Op::cast: return result == DType::boolean ? (!equal(a, 0)).indicator() : a;
@@ -60,21 +72,28 @@ std::optional<Expr> evaluate_symbolic(Op op, DType result, const std::vector<Exp
 
 }  // namespace
 
+std::optional<Expr> apply_to_known(Op op, DType result, std::vector<DType> types, std::vector<Expr> operands) {
+  if (std::max(result, std::ranges::max(types)) > DType::f64) return std::nullopt;
+  if (std::ranges::all_of(operands, [](const Expr& operand) { return operand.constant().has_value(); }))
+    return evaluate_constants(op, result, types, sym::evaluate(operands, {}));
+  if (can_hold_sizes(result) && std::ranges::all_of(types, can_hold_sizes)) {
+    if (auto exact = evaluate_symbolic(op, result, operands)) return exact;
+  }
+  if (!can_hold_sizes(result) && !is_float(result)) return std::nullopt;
+  return derive(formatted("{}{}", op, types), result, std::move(operands),
+                [=](std::span<const int64_t> values) { return evaluate_constants(op, result, types, values); });
+}
+
 std::optional<Expr> Elementwise::known_element(const Node& node, const Coordinates& at) const {
   std::vector<Expr> operands;
-  DType widest = node.type.dtype;
-  bool holds_sizes = can_hold_sizes(node.type.dtype);
+  std::vector<DType> types;
   for (const Value& input : node.inputs) {
-    const auto operand = graph::known_element(input.node(), at);
+    auto operand = graph::known_element(input.node(), at);
     if (!operand) return std::nullopt;
-    operands.push_back(*operand);
-    widest = std::max(widest, input.dtype());
-    holds_sizes &= can_hold_sizes(input.dtype());
+    operands.push_back(std::move(*operand));
+    types.push_back(input.dtype());
   }
-  if (widest > DType::f64) return std::nullopt;
-  if (std::ranges::all_of(operands, [](const Expr& operand) { return operand.constant().has_value(); }))
-    return evaluate_constants(op, node, operands);
-  return holds_sizes ? evaluate_symbolic(op, node.type.dtype, operands) : std::nullopt;
+  return apply_to_known(op, node.type.dtype, std::move(types), std::move(operands));
 }
 
 kernel::Value Elementwise::element(Evaluator& evaluator, const Node& node, const Coordinates& at,

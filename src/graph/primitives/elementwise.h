@@ -17,4 +17,7 @@ struct Elementwise final : Pointwise {
   ir::Op op;
 };
 
+/// `op` on known elements of these types, as a known element of type `result`.
+std::optional<Expr> apply_to_known(ir::Op op, DType result, std::vector<DType> types, std::vector<Expr> operands);
+
 }  // namespace treadle::graph

@@ -1,3 +1,4 @@
+#include "graph/primitives/views.h"
 #include "kernels/scatter/scatter.h"
 #include "onnx/operators/common.h"
 #include "ops/math.h"
@@ -62,9 +63,33 @@ Value flat_positions(const Shape& shape) {
   return from_formula(DType::i64, shape, [&](const Coordinates& at) { return sym::flatten(at, shape); });
 }
 
+/// The indices as a vector, if they move whole slices of `x` along `axis`. PyTorch exports `x[indices] = y` so.
+Value slice_indices(const Value& x, const Value& indices, int axis) {
+  if (indices.node().as<graph::Broadcast>() == nullptr || indices.rank() != x.rank()) return {};
+  const Value& spread = indices.node().inputs[0];
+  const Expr& count = indices.shape()[axis];
+  const int spread_axis = axis - (x.rank() - spread.rank());
+  if (spread_axis < 0 || spread.shape()[spread_axis] != count || spread.size() != count) return {};
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other != axis && indices.shape()[other] != x.shape()[other]) return {};
+  }
+  return reshape(spread, {count});
+}
+
+Value scatter_slices(const Value& x, const Value& indices, const Value& updates, int axis, Combine combine) {
+  const Value slices = swap_axes(x, 0, axis);
+  const Expr width = sym::product(sizes_of(slices, 1, x.rank()));
+  const Value rows = scatter_rows(reshape(slices, {x.shape()[axis], width}), checked_indices(indices, x.shape()[axis]),
+                                  reshape(swap_axes(updates, 0, axis), {indices.size(), width}), combine);
+  return swap_axes(reshape(rows, slices.shape()), 0, axis);
+}
+
 Value scatter_elements(Call& call) {
   const Value x = call.input(0);
-  return scatter_flat(x, take_along_axis(flat_positions(x.shape()), call.input(1), call.integer("axis", 0)),
+  const int axis = normalize_axis(call.integer("axis", 0), x.rank());
+  if (const Value indices = slice_indices(x, call.input(1), axis))
+    return scatter_slices(x, indices, conform(call.input(2), call.input(1).shape(), "the updates"), axis, combine_of(call));
+  return scatter_flat(x, take_along_axis(flat_positions(x.shape()), call.input(1), axis),
                       call.input(2), combine_of(call));
 }
 

@@ -109,11 +109,11 @@ Value interpolate(const Call& call, Mode mode, const Value& x, const ResizedAxis
   return total;
 }
 
-Expr scaled_size(const Expr& size, double scale, double rounding) {
+Expr scaled_size(Call& call, const Expr& size, double scale) {
   require(scale > 0 && scale < 1e9, "a scale must be positive, got {}", scale);
   if (scale == std::floor(scale)) return size * static_cast<int64_t>(scale);
   // ONNX Runtime multiplies in float32, so that 0.6 of 5 is 3.
-  return static_cast<int64_t>(static_cast<float>(scale * static_cast<double>(hints().fix(size)) + rounding));
+  return call.size(cast(real(size) * scale, DType::i64));
 }
 
 void keep_aspect_ratio(std::vector<ResizedAxis>& lines, bool fits_within) {
@@ -122,7 +122,7 @@ void keep_aspect_ratio(std::vector<ResizedAxis>& lines, bool fits_within) {
     ratios.push_back(static_cast<double>(hints().fix(line.to)) / static_cast<double>(hints().fix(line.from)));
   for (ResizedAxis& line : lines) {
     line.scale = fits_within ? std::ranges::min(ratios) : std::ranges::max(ratios);
-    line.to = scaled_size(line.from, *line.scale, 0.5);
+    line.to = static_cast<int64_t>(static_cast<float>(*line.scale * static_cast<double>(hints().fix(line.from)) + 0.5));
   }
 }
 
@@ -142,7 +142,7 @@ std::vector<ResizedAxis> axes_of(Call& call) {
   for (size_t i = 0; i < axes.size(); ++i) {
     const int axis = normalize_axis(axes[i], x.rank());
     const Expr& from = x.shape()[axis];
-    lines.push_back(sizes.empty() ? ResizedAxis{axis, from, scaled_size(from, scales[i], 0), scales[i]}
+    lines.push_back(sizes.empty() ? ResizedAxis{axis, from, scaled_size(call, from, scales[i]), scales[i]}
                                   : ResizedAxis{axis, from, sizes[i]});
     if (crops) std::tie(lines[i].region_start, lines[i].region_end) = std::pair(region[i], region[axes.size() + i]);
   }

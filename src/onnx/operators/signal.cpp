@@ -1,4 +1,6 @@
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "onnx/operators/common.h"
@@ -43,6 +45,16 @@ Value dft(Call& call) {
   return cast(spectrum(x, axis, hints().fix(length), inverse, is_half), x.dtype());
 }
 
+/// Bin 0 of a real signal is real, and where it is negative PyTorch gives it the phase pi. Its exporter writes that
+/// with `imaginary > 0`, so an exact zero gives -pi, and vocoders such as Kokoro's then sound wrong. ONNX Runtime
+/// escapes through its rounding errors, except at the powers of two, where it is exact too.
+Value with_first_bin_above_the_axis(const Value& bins) {
+  const Value is_zero = from_formula(DType::boolean, sizes_of(bins, 2, 4), [](const Coordinates& at) {
+    return (equal(at[0], 0) && equal(at[1], 1)).indicator();
+  });
+  return where(is_zero, std::numeric_limits<float>::min(), bins);
+}
+
 Value stft(Call& call) {
   const Value signal = call.input(0).rank() == 2 ? expand_dims(call.input(0), {2}) : call.input(0);
   require_rank(signal, 3, 3, "the signal");
@@ -53,7 +65,10 @@ Value stft(Call& call) {
   Value frames = reindex(signal, {s[0], (s[1] - length) / step + 1, length, s[2]},
                          [&](const Coordinates& at) { return Coordinates{at[0], at[1] * step + at[2], at[3]}; });
   if (call.has(2)) frames = frames * expand_dims(call.input(2), {1});
-  return cast(spectrum(frames, 2, hints().fix(length), false, call.flag("onesided", true)), signal.dtype());
+  const int64_t points = hints().fix(length);
+  const Value bins = spectrum(frames, 2, points, false, call.flag("onesided", true));
+  const bool stays_exact = hints().fix(s[2]) == 2 || std::has_single_bit(static_cast<uint64_t>(points));
+  return cast(stays_exact ? bins : with_first_bin_above_the_axis(bins), signal.dtype());
 }
 
 Value mel_weights(Call& call) {

@@ -57,7 +57,8 @@ struct Ending {
   std::vector<Expr> sizes;        ///< For its sizes.
   std::vector<std::pair<Slot, Source>> rows;
 
-  std::optional<std::pair<int, Source>> question;  ///< To read on the host, with its ordinal.
+  /// To read on the host, with its ordinal. The answer to `~i` takes the place of argument `i`.
+  std::optional<std::pair<int, Source>> question;
   std::optional<Slot> rows_to_stack;               ///< They answer question 0, on the device.
   bool keeps_answers = false;                      ///< The trace stopped at the instruction that it began with.
 };

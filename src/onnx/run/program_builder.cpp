@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "onnx/run/control_flow.h"
+#include "onnx/run/repeats.h"
 
 namespace treadle::onnx {
 namespace {
@@ -18,6 +19,11 @@ Slot Scope::find(std::string_view name) const {
   if (const auto found = names.find(name); found != names.end()) return found->second;
   require<FileError>(outer != nullptr, "nothing defines the value '{}'", name);
   return outer->find(name);
+}
+
+const Slots* Scope::find_results(const Digest& meaning) const {
+  if (const auto found = results.find(meaning); found != results.end()) return &found->second;
+  return outer != nullptr ? outer->find_results(meaning) : nullptr;
 }
 
 ProgramBuilder::ProgramBuilder(const Document& document) : document_(document) {
@@ -133,13 +139,21 @@ const Node& ProgramBuilder::with_arguments(const Node& node, const Scope& scope)
   return copy;
 }
 
-Slots ProgramBuilder::add_node(const Node& node, const Scope& scope) {
+/// Exporters repeat much, and a repeated node whose size depends on data would split the plan once more.
+Slots ProgramBuilder::add_node(const Node& node, Scope& scope) {
   Slots inputs;
   for (const std::string_view name : node.inputs) inputs.push_back(scope.find(name));
+  const auto function = functions_.find({qualified_name(node.domain, node.type), node.overload});
+  if (function != functions_.end()) return add_call(node, inputs, *function->second);
+  const std::optional<Digest> meaning = meaning_of(node, inputs);
+  if (const Slots* earlier = meaning ? scope.find_results(*meaning) : nullptr) return *earlier;
+  Slots outputs = add_new_node(node, inputs, scope);
+  if (meaning) scope.results.emplace(*meaning, outputs);
+  return outputs;
+}
+
+Slots ProgramBuilder::add_new_node(const Node& node, const Slots& inputs, const Scope& scope) {
   const std::string name = qualified_name(node.domain, node.type);
-  if (const auto function = functions_.find({name, node.overload}); function != functions_.end()) {
-    return add_call(node, inputs, *function->second);
-  }
   if (auto outputs = add_control_flow(*this, node, inputs, scope)) return std::move(*outputs);
   if (auto outputs = add_expansion(*this, node, inputs, scope)) return std::move(*outputs);
   auto definition = find_operator(name);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/hash.h"
 #include "onnx/run/program.h"
 
 namespace treadle::onnx {
@@ -14,8 +15,11 @@ struct Scope {
   const Opsets* opsets = nullptr;
   const std::vector<Attribute>* arguments = nullptr;  ///< Of the function call.
   std::unordered_map<std::string_view, Slot> names;
+  std::unordered_map<Digest, Slots> results;  ///< Of its nodes, by their `meaning_of`.
 
   Slot find(std::string_view name) const;
+  /// Null unless a node with this meaning has always run by now.
+  const Slots* find_results(const Digest& meaning) const;
 };
 
 class ProgramBuilder {
@@ -39,7 +43,8 @@ class ProgramBuilder {
  private:
   void add_initializers(const Graph& graph, Scope& scope);
   Slots add_nodes(const Graph& graph, Scope& scope);
-  Slots add_node(const Node& node, const Scope& scope);
+  Slots add_node(const Node& node, Scope& scope);
+  Slots add_new_node(const Node& node, const Slots& inputs, const Scope& scope);
   Slots add_operator(const Node& node, const Slots& inputs, int64_t opset, std::shared_ptr<const Operator> definition);
   Slots add_call(const Node& node, const Slots& inputs, const FunctionDefinition& function);
   const Node& with_arguments(const Node& node, const Scope& scope);

@@ -4,11 +4,15 @@
 
 #include "base/format.h"
 #include "base/scalar.h"
+#include "graph/known.h"
+#include "graph/primitives/leaves.h"
 #include "onnx/run/trace.h"
 #include "onnx/tensors.h"
 
 namespace treadle::onnx {
 namespace {
+
+constexpr int most_deciding_elements = 8;
 
 /// Short lists of integers are read as sizes, so that new values need no new plan. All else is a constant.
 bool is_list(const Tensor& answer) {
@@ -30,6 +34,29 @@ std::vector<graph::Parameter> all_parameters(const Boundary& boundary) {
   sizes.insert(sizes.begin(), int64_t{0});
   if (sizes.size() > 1) parameters.push_back({"sizes", DType::u8, std::move(sizes)});
   return parameters;
+}
+
+/// An argument that `asked` follows from, if it follows from a few integers alone.
+std::optional<size_t> deciding_argument(const Value& asked) {
+  std::optional<size_t> found;
+  for (const graph::Node* node : graph::topological_order({&asked, 1})) {
+    if (!(sym::product(node->shape()) <= most_deciding_elements).always()) return std::nullopt;
+    const auto* argument = node->as<graph::Argument>();
+    if (argument == nullptr) continue;
+    if (!graph::can_hold_sizes(node->type.dtype)) return std::nullopt;
+    found = argument->position;
+  }
+  return found;
+}
+
+/// Starts the model again with one of its arguments known.
+Ending restart_knowing(Boundary entry, size_t argument) {
+  entry.sizes.clear();
+  Ending ending{.next = std::move(entry), .keeps_answers = true};
+  ending.digest = digest_of(ending.next);
+  for (size_t i = 0; i < ending.next.parameters.size(); ++i) ending.arguments.push_back({true, i});
+  ending.question = {~static_cast<int>(argument), ending.arguments[argument]};
+  return ending;
 }
 
 }  // namespace
@@ -105,16 +132,24 @@ Segment::Segment(const Program& program, Boundary start, const std::map<int, Ten
 std::vector<Value> Segment::trace_from(std::span<const Value> arguments) {
   sym::Substitution sizes;
   for (size_t i = 0; i < start_.sizes.size(); ++i) sizes[start_.sizes[i]] = arguments.back().shape()[i + 1];
+  std::vector<Value> given(arguments.begin(), arguments.end());
+  Answers answers;
+  for (const auto& [ordinal, item] : answers_)
+    (ordinal < 0 ? given[~ordinal] : answers[ordinal]) = value_of(item, {}, arguments, sizes);
   std::map<Slot, Datum> variables;
   for (const Boundary::Variable& variable : start_.variables) {
     Datum& datum = variables[variable.slot] = Datum(variable.kind, {});
     datum.coded = variable.coded;
     for (const Boundary::Item& item : variable.items)
-      datum.tensors.push_back(value_of(item, variable.coded, arguments, sizes));
+      datum.tensors.push_back(value_of(item, variable.coded, given, sizes));
   }
-  Answers answers;
-  for (const auto& [ordinal, item] : answers_) answers[ordinal] = value_of(item, {}, arguments, sizes);
   Trace traced = trace(program_, start_.position, std::move(variables), answers, has_warned_);
+  // A model that opens by testing an input, such as a sample rate, need not wait for the device to do that.
+  const auto& question = traced.ending.question;
+  const bool only_asks = question && !question->second.is_argument && traced.outputs.size() == 1;
+  if (only_asks && start_.position == 0 && answers.empty()) {
+    if (const auto argument = deciding_argument(traced.outputs[0])) traced = {restart_knowing(start_, *argument), {}};
+  }
   latest_ = std::move(traced.ending);
   return std::move(traced.outputs);
 }

@@ -51,7 +51,10 @@ void advance(Progress& progress, Rows& rows, const Ending& ending, const Outcome
   for (const Ending::Source& source : ending.arguments) progress.arguments.push_back(outcome[source]);
   progress.sizes = sym::evaluate(ending.sizes, outcome.sizes);
   for (const auto& [slot, source] : ending.rows) rows[slot].push_back(outcome[source]);
-  if (!ending.keeps_answers) progress.answers.clear();
+  // An answer holds for as long as the run stays at the instruction, or the arguments, that it was about.
+  std::erase_if(progress.answers, [&](const auto& answer) {
+    return !ending.keeps_answers || (answer.first < 0) != (ending.question->first < 0);
+  });
   if (ending.rows_to_stack) progress.answers.emplace(0, stack(rows.extract(*ending.rows_to_stack).mapped(), device));
   if (!ending.question) return;
   const Tensor asked = outcome[ending.question->second];
