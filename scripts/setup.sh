@@ -51,9 +51,13 @@ need_python_packages() {
   cp "$1" "$record"
 }
 
-need_python_tools() {
+need_python() {
   need_system python3 python3 python3-dev python3-venv
   "$venv/bin/python" -c 'import pip' 2>/dev/null || python3 -m venv --clear "$venv"
+}
+
+need_python_tools() {
+  need_python
   need_python_packages "$root/scripts/requirements.txt"
 }
 

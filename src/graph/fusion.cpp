@@ -1,10 +1,12 @@
 // Going forwards, each node joins the latest scheduled node or reduction that it depends on, if it lines up with it
 // element for element. Going backwards, what other steps read is stored, and the rest is computed where it is read.
-// A step that is too large for one kernel is then cut, and it all starts again.
+// A step that is too large for one kernel is then cut, and it all starts again. Going forwards already cuts what is
+// far too large, so that the number of rounds does not grow with the graph.
 #include "graph/fusion.h"
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/fft.h"
@@ -21,6 +23,7 @@ namespace {
 using NodeSet = std::unordered_set<const Node*>;
 
 constexpr size_t most_nodes_in_a_step = 192;
+constexpr size_t far_too_many_nodes = 2 * most_nodes_in_a_step;
 /// Work of at most this many operations is repeated rather than stored.
 constexpr int cheap = 1;
 
@@ -56,11 +59,13 @@ struct Readers {
 
 class Fuser {
  public:
-  Fuser(std::span<const Node* const> nodes, const NodeSet& outputs, const NodeSet& cuts,
+  Fuser(std::span<const Node* const> nodes, const NodeSet& outputs, NodeSet& cuts,
         const ir::Capabilities& capabilities)
       : nodes_(nodes), outputs_(outputs), cuts_(cuts), capabilities_(capabilities) {}
 
   Fusion run() {
+    facts_.reserve(nodes_.size());
+    result_.placements.reserve(nodes_.size());
     for (const Node* node : nodes_) group(*node);
     for (size_t i = nodes_.size(); i-- > 0;) decide_storage(*nodes_[i]);
     for (int step = 0; step < std::ssize(result_.steps); ++step) gather_contents(step);
@@ -74,6 +79,8 @@ class Fuser {
     int cost = 0;        ///< Of computing an element in place.
     bool loads = false;  ///< Whether computing it reads memory.
     size_t rank_in_order = 0;
+    size_t work = 1;     ///< At least the nodes that computing it in place takes.
+    size_t followers = 0;  ///< Of an anchor: the nodes that have tried to join it.
     Readers readers;
   };
 
@@ -99,6 +106,7 @@ class Fuser {
       facts.latest_anchor = std::max(facts.latest_anchor, known.latest_anchor);
       facts.loads |= known.loads;
       if (operand.step < 0) facts.cost = std::min(facts.cost + known.cost, 1000);
+      if (is_computed_in_place(input.node())) facts.work += known.work;
     }
     placement.order = outputs_.contains(&node) ? sym::row_major_order(node.shape().size())
                                                : node.primitive->natural_order(node, orders, capabilities_);
@@ -111,7 +119,27 @@ class Fuser {
       placement.per_row = node.as<Reduce>() != nullptr;
       placement.position = placement.per_row ? row_position(node) : position_symbols(node.shape());
     }
+    if (placement.step < 0 && facts.work > far_too_many_nodes) facts.work = count_work(node);
+    // Storing a view, which may be a large broadcast, is the last resort.
+    if (placement.step < 0 && facts.work > far_too_many_nodes * (is_left_to_readers(node) ? 2 : 1)) cuts_.insert(&node);
     facts_[&node] = facts;
+  }
+
+  bool is_computed_in_place(const Node& node) {
+    return !node.inputs.empty() && place(node).step < 0 && !cuts_.contains(&node);
+  }
+
+  /// Unlike the sum over its inputs, this counts what they share once.
+  size_t count_work(const Node& root) {
+    NodeSet seen{&root};
+    for (std::vector<const Node*> pending{&root}; !pending.empty();) {
+      const Node* node = pending.back();
+      pending.pop_back();
+      for (const Value& input : node->inputs) {
+        if (is_computed_in_place(input.node()) && seen.insert(&input.node()).second) pending.push_back(&input.node());
+      }
+    }
+    return seen.size();
   }
 
   static Coordinates row_position(const Node& reduction) {
@@ -121,8 +149,9 @@ class Fuser {
   }
 
   bool try_joining(const Node& node, int step) {
-    if (step < 0 || cuts_.contains(&node)) return false;
+    if (step < 0) return false;
     const Node& anchor = *result_.steps[step].anchor;
+    if (++facts_[&anchor].followers > far_too_many_nodes || cuts_.contains(&node)) return false;
     if (!anchor.results.empty() || place(anchor).constant != place(node).constant) return false;
 
     // Every input that depends on the anchor must be in its step, and line up with the others.
@@ -264,7 +293,7 @@ class Fuser {
 
   std::span<const Node* const> nodes_;
   const NodeSet& outputs_;
-  const NodeSet& cuts_;
+  NodeSet& cuts_;
   const ir::Capabilities& capabilities_;
   std::unordered_map<const Node*, Facts> facts_;
   Fusion result_;
@@ -280,6 +309,20 @@ bool fits_in_a_kernel(const Step& step, const ir::Capabilities& capabilities) {
          step.loaded.size() + step.stored.size() + spare <= static_cast<size_t>(capabilities.max_buffers);
 }
 
+/// The one of `candidates` that takes closest to half of a pointwise step's nodes with it.
+const Node* halving_cut(const Step& step, std::span<const Node* const> candidates) {
+  // A node that has several readers counts for the first.
+  std::unordered_map<const Node*, int64_t> unclaimed;
+  std::unordered_map<const Node*, int64_t> sizes;
+  for (const Node* node : step.computed) {
+    int64_t size = 1;
+    for (const Value& input : node->inputs) size += std::exchange(unclaimed[&input.node()], 0);
+    sizes[node] = unclaimed[node] = size;
+  }
+  return std::ranges::min(candidates, {},
+                          [&](const Node* node) { return std::abs(2 * sizes[node] - std::ssize(step.computed)); });
+}
+
 /// A node near the middle of `step` that can be made a step of its own; null if there is none.
 const Node* choose_cut(const Step& step, const NodeSet& cuts) {
   std::vector<const Node*> work;
@@ -288,7 +331,7 @@ const Node* choose_cut(const Step& step, const NodeSet& cuts) {
     if (node == step.anchor || node->inputs.empty() || node->as<Result>() != nullptr || cuts.contains(node)) continue;
     (node->as<View>() != nullptr ? views : work).push_back(node);
   }
-  if (!work.empty()) return work[work.size() / 2];
+  if (!work.empty()) return step.anchor->as<Pointwise>() != nullptr ? halving_cut(step, work) : work[work.size() / 2];
   const bool helps = views.size() > most_nodes_in_a_step / 2 ||
                      (!views.empty() && step.stored.size() > 1 && step.anchor->results.empty());
   return helps ? views[views.size() / 2] : nullptr;
@@ -308,7 +351,11 @@ Fusion fuse(std::span<const Value> outputs, const ir::Capabilities& capabilities
     Fusion fusion = Fuser(nodes, roots, cuts, capabilities).run();
     const size_t before = cuts.size();
     for (const Step& step : fusion.steps) {
-      if (const Node* cut = fits_in_a_kernel(step, capabilities) ? nullptr : choose_cut(step, cuts)) cuts.insert(cut);
+      if (fits_in_a_kernel(step, capabilities)) continue;
+      if (const Node* cut = choose_cut(step, cuts)) cuts.insert(cut);
+      // No one cut helps a step that has more results than a kernel has buffers.
+      if (std::ssize(step.stored) > capabilities.max_buffers && step.anchor->results.empty())
+        cuts.insert(step.stored.begin() + capabilities.max_buffers / 4, step.stored.end());
     }
     if (cuts.size() == before) return fusion;
   }

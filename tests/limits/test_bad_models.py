@@ -9,7 +9,7 @@ import pytest
 import onnx
 import treadle
 from onnx import TensorProto, helper
-from tests.support.models import ARITHMETIC, parse
+from tests.support.models import ARITHMETIC, parse, wire_field
 from treadle import FileError, InvalidArgument, OutOfMemory, Unsupported
 
 X = np.ones(3, np.float32)
@@ -35,14 +35,6 @@ def with_sparse_weight(size):
     values, indices = (onnx.numpy_helper.from_array(array, "w") for array in (X[:1], np.zeros(1, np.int64)))
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [size]))
     return model.SerializeToString()
-
-
-def wire_field(number, content):
-    """Protobuf's own classes refuse to nest this deep."""
-    length, digits = len(content), b""
-    while length > 127:
-        length, digits = length >> 7, digits + bytes([length & 127 | 128])
-    return bytes([number << 3 | 2]) + digits + bytes([length]) + content
 
 
 def nested(depth):

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -23,9 +24,10 @@ def prefix(build: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 def test_a_cmake_project_builds_against_the_installed_library(prefix: Path, tmp_path: Path) -> None:
-    output_of("cmake", "-S", DIGITS.parent, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    project = shutil.copytree(DIGITS.parent, tmp_path / "project")
+    output_of("cmake", "-S", project, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", tmp_path)
-    answer = re.search(r"(\d+) of 200 held-out digits are right", output_of(tmp_path / "classify_digits", DIGITS))
+    answer = re.search(r"(\d+) of 200 held-out digits are right", output_of(tmp_path / "classify_digits", project / "digits"))
     assert answer and int(answer[1]) > 190
 
 

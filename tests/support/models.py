@@ -32,6 +32,14 @@ ARITHMETIC = parse("""
     }""")
 
 
+def wire_field(number: int, content: bytes, more_bytes: int = 0) -> bytes:
+    """A field of a message, for files that protobuf's own classes refuse. Its content may go on for `more_bytes`."""
+    length, digits = len(content) + more_bytes, b""
+    while length > 127:
+        length, digits = length >> 7, digits + bytes([length & 127 | 128])
+    return bytes([number << 3 | 2]) + digits + bytes([length]) + content
+
+
 def run_in_onnx_runtime(model: str | Path | bytes, inputs: Mapping[str, Array]) -> dict[str, Array]:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     return dict(zip((output.name for output in session.get_outputs()), session.run(None, inputs), strict=True))
