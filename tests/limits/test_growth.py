@@ -116,8 +116,8 @@ SHAPES = [chain, residual_layers, views, summed_branches, joined_branches, many_
 @pytest.mark.parametrize("build_graph", SHAPES if IS_FULL_RUN else SHAPES[:1])
 def test_the_first_run_costs_in_proportion_to_the_nodes(build_graph, tmp_path):
     small, large = (first_run_cost(build_graph, count, tmp_path / "model.onnx") for count in (2_000, 20_000))
-    # Ten times the nodes would cost a quadratic part a hundred times as much.
-    assert large[0] < 20 * small[0] and large[1] < 15 * small[1]
+    # Ten times the nodes outgrow the processor's caches, but would cost a quadratic part a hundred times as much.
+    assert large[0] < 25 * small[0] and large[1] < 15 * small[1]
 
 
 GIB = 1 << 30
