@@ -59,8 +59,7 @@ struct Readers {
 
 class Fuser {
  public:
-  Fuser(std::span<const Node* const> nodes, const NodeSet& outputs, NodeSet& cuts,
-        const ir::Capabilities& capabilities)
+  Fuser(std::span<const Node* const> nodes, const NodeSet& outputs, NodeSet& cuts, const ir::Capabilities& capabilities)
       : nodes_(nodes), outputs_(outputs), cuts_(cuts), capabilities_(capabilities) {}
 
   Fusion run() {
@@ -79,7 +78,7 @@ class Fuser {
     int cost = 0;        ///< Of computing an element in place.
     bool loads = false;  ///< Whether computing it reads memory.
     size_t rank_in_order = 0;
-    size_t work = 1;     ///< At least the nodes that computing it in place takes.
+    size_t work = 1;       ///< At least the nodes that computing it in place takes.
     size_t followers = 0;  ///< Of an anchor: the nodes that have tried to join it.
     Readers readers;
   };

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, numpy_helper
 
 import onnx
 import treadle
+from onnx import TensorProto, helper, numpy_helper
 from tests.support.models import IS_FULL_RUN, parse, wire_field
 
 WIDTH = 16
@@ -34,7 +34,9 @@ class Graph:
 
     def save(self, outputs, path):
         x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["n", WIDTH])
-        graph = helper.make_graph(self.nodes, "g", [x], [*map(helper.make_empty_tensor_value_info, outputs)], self.weights)
+        graph = helper.make_graph(
+            self.nodes, "g", [x], [*map(helper.make_empty_tensor_value_info, outputs)], self.weights
+        )
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
 
 
@@ -82,10 +84,14 @@ def branches_on_data(graph, count):
     x, zero = "x", graph.weight(np.float32(0))
     for _ in range(count // 5):
         kept, negated = (
-            helper.make_graph([helper.make_node(name, [x], ["r"])], name, [], [helper.make_empty_tensor_value_info("r")])
+            helper.make_graph(
+                [helper.make_node(name, [x], ["r"])], name, [], [helper.make_empty_tensor_value_info("r")]
+            )
             for name in ("Relu", "Neg")
         )
-        x = graph.node("If", graph.node("Greater", graph.node("ReduceMax", x), zero), then_branch=kept, else_branch=negated)
+        x = graph.node(
+            "If", graph.node("Greater", graph.node("ReduceMax", x), zero), then_branch=kept, else_branch=negated
+        )
     return [x], 1
 
 
@@ -110,7 +116,16 @@ def first_run_cost(build_graph, count, path):
     return seconds, memory
 
 
-SHAPES = [chain, residual_layers, views, summed_branches, joined_branches, many_outputs, heads_on_a_product, branches_on_data]
+SHAPES = [
+    chain,
+    residual_layers,
+    views,
+    summed_branches,
+    joined_branches,
+    many_outputs,
+    heads_on_a_product,
+    branches_on_data,
+]
 
 
 @pytest.mark.parametrize("build_graph", SHAPES if IS_FULL_RUN else SHAPES[:1])

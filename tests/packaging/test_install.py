@@ -27,7 +27,9 @@ def test_a_cmake_project_builds_against_the_installed_library(prefix: Path, tmp_
     project = shutil.copytree(DIGITS.parent, tmp_path / "project")
     output_of("cmake", "-S", project, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", tmp_path)
-    answer = re.search(r"(\d+) of 200 held-out digits are right", output_of(tmp_path / "classify_digits", project / "digits"))
+    answer = re.search(
+        r"(\d+) of 200 held-out digits are right", output_of(tmp_path / "classify_digits", project / "digits")
+    )
     assert answer and int(answer[1]) > 190
 
 
