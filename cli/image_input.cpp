@@ -54,8 +54,7 @@ void ImageArguments::declare(Arguments& arguments) {
 }
 
 bool ImageArguments::is_image(const std::string& path) {
-  std::string ending = path.substr(path.rfind('.') + 1);
-  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string ending = extension_of(path);
   return ending == "png" || ending == "jpg" || ending == "jpeg";
 }
 

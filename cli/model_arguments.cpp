@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 
 #include "random_input.h"
 #include "text.h"
@@ -30,10 +31,16 @@ NamedTensors read_argument(const std::string& argument, const Model& model, cons
     if (argument.starts_with(input.name + "=")) return read(input, argument.substr(input.name.size() + 1));
     names.push_back(input.name);
   }
-  if (const size_t equals = argument.find('='); equals < argument.find('/')) {
+  std::error_code ignored;
+  if (const size_t equals = argument.find('='); equals < argument.find('/') && !std::filesystem::exists(argument, ignored)) {
     throw InvalidArgument("the model has no input '" + argument.substr(0, equals) + "'; it has " + join(names));
   }
-  if (argument.ends_with(".npz")) return load_tensors(argument);
+  if (extension_of(argument) == "npz") {
+    NamedTensors arrays = load_tensors(argument);
+    // NumPy gives this name to an array that was saved without one.
+    const bool is_unnamed = arrays.size() == 1 && arrays.contains("arr_0") && std::ranges::count(names, "arr_0") == 0;
+    if (!is_unnamed) return arrays;
+  }
   if (required_inputs(model).size() == 1)
     return read(*std::ranges::find(model.inputs(), true, &TensorInfo::required), argument);
   throw InvalidArgument("which input is " + argument + "? Write NAME=FILE, with one of " + join(names));

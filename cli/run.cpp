@@ -28,7 +28,16 @@ std::string file_name(const std::string& output) {
       name += static_cast<char>(letter);
     }
   }
-  return name + ".npy";
+  return name;
+}
+
+/// Returns the file's path.
+std::string save_output(const std::string& folder, const std::string& name, const Tensor& tensor) {
+  const DType dtype = tensor.dtype();
+  const bool numpy_lacks_it = dtype == DType::bf16 || (dtype >= DType::f8e4m3fn && dtype <= DType::u2);
+  const std::string path = folder + "/" + file_name(name) + (numpy_lacks_it ? ".pb" : ".npy");
+  save_tensor(path, tensor);
+  return path;
 }
 
 void create_folder(const std::string& path) {
@@ -64,8 +73,7 @@ Exit run_model(const RunOptions& options, const CommonOptions& common) {
   std::vector<Json> rows;
   for (const std::string& name : names_in_order(model, outputs)) {
     const Tensor& tensor = outputs.at(name);
-    const std::string path = options.output.empty() ? "" : options.output + "/" + file_name(name);
-    if (!path.empty()) save_tensor(path, tensor);
+    const std::string path = options.output.empty() ? "" : save_output(options.output, name, tensor);
     rows.push_back(Json::object({{"name", name},
                                  {"dtype", to_string(tensor.dtype())},
                                  {"shape", Json::array({tensor.shape().begin(), tensor.shape().end()})},

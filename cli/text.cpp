@@ -51,6 +51,12 @@ int64_t parse_bytes(const std::string& text) {
   return std::llround(std::min(parse_real(text.substr(0, digits)) * scale, 0x1p62));
 }
 
+std::string extension_of(const std::string& path) {
+  std::string ending = path.substr(path.rfind('.') + 1);
+  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return ending;
+}
+
 std::string join(const std::vector<std::string>& items) {
   std::string text;
   for (size_t i = 0; i < items.size(); ++i) text += (i == 0 ? "" : ", ") + items[i];

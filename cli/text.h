@@ -17,6 +17,9 @@ double parse_real(const std::string& text);
 /// Such as "1000", "500MB" or "1.5 GiB". A letter alone, as in "2G", is a power of 1024.
 int64_t parse_bytes(const std::string& text);
 
+/// What follows the last dot, in lower case.
+std::string extension_of(const std::string& path);
+
 std::string join(const std::vector<std::string>& items);
 
 /// Such as "1.5 MiB".

@@ -12,7 +12,8 @@ TREADLE_API Tensor load_tensor(const std::string& path);
 /// Reads every array of a .npz file, compressed or not, to the host.
 TREADLE_API NamedTensors load_tensors(const std::string& path);
 
-/// Writes a .npy file, whole or not at all. Throws `Unsupported` for a type that NumPy lacks.
+/// Writes a `TensorProto` if `path` ends in .pb, and otherwise a .npy file, whole or not at all. Only the first holds
+/// the types that NumPy lacks.
 TREADLE_API void save_tensor(const std::string& path, const Tensor& tensor);
 
 }  // namespace treadle

@@ -9,6 +9,8 @@
 namespace treadle {
 namespace {
 
+bool names_a_proto(const std::string& path) { return path.ends_with(".pb") || path.ends_with(".PB"); }
+
 formats::Array read_array(const SharedBytes& file, const std::string& path) {
   formats::refuse_lfs_pointer(file.view);
   if (formats::is_npy(file.view)) return formats::read_npy(file);
@@ -17,7 +19,7 @@ formats::Array read_array(const SharedBytes& file, const std::string& path) {
     require<FileError>(arrays.size() == 1, "expected one array, found {}", arrays.size());
     return std::move(arrays[0].array);
   }
-  require<FileError>(path.ends_with(".pb"), "this is not a .npy, .npz or .pb file");
+  require<FileError>(names_a_proto(path), "this is not a .npy, .npz or .pb file");
   onnx::ExternalData external(path);
   return onnx::read_tensor(file, external).array;
 }
@@ -40,7 +42,8 @@ NamedTensors load_tensors(const std::string& path) {
 
 void save_tensor(const std::string& path, const Tensor& tensor) {
   const formats::Array array = onnx::to_array(tensor);
-  write_file(path, with_context(path, [&] { return formats::write_npy(array); }));
+  const auto encode = [&] { return names_a_proto(path) ? onnx::write_tensor(array) : formats::write_npy(array); };
+  write_file(path, with_context(path, encode));
 }
 
 }  // namespace treadle

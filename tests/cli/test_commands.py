@@ -63,6 +63,47 @@ def test_run_writes_each_output(treadle: Treadle, inputs: list[str]) -> None:
     np.testing.assert_array_equal(np.load("new földer/inner/product.npy"), 2 * X)
 
 
+def save_as_version(version):
+    def save(path, array):
+        with Path(path).open("wb") as file:
+            np.lib.format.write_array(file, array, version)
+
+    return save
+
+
+FILES = {
+    "version 1.npy": save_as_version((1, 0)),
+    "version 2.npy": save_as_version((2, 0)),
+    "version 3.npy": save_as_version((3, 0)),
+    "fortran.npy": lambda path, array: np.save(path, np.asfortranarray(array)),
+    "big-endian.npy": lambda path, array: np.save(path, array.astype(">f4")),
+    "données à lr=3.npy": np.save,
+    "named.npz": lambda path, array: np.savez_compressed(path, x=array),
+    "unnamed.npz": np.savez,
+    "tensor.pb": lambda path, array: onnx.save_tensor(onnx.numpy_helper.from_array(array), path),
+}
+
+
+@pytest.mark.parametrize("file", FILES)
+def test_run_reads_files_as_people_save_them(treadle: Treadle, file: str) -> None:
+    Path("mon modèle.onnx").write_bytes(parse("g (float[n, 3] x) => (float[n, 3] y) { y = Neg(x) }"))
+    for array, name in (X, file), (X[:0], file.upper()):
+        FILES[file](file, array)
+        Path(file).rename(name)
+        treadle("run", "mon modèle.onnx", "--input", name, "--output", ".")
+        np.testing.assert_array_equal(np.load("y.npy"), -array, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["BFLOAT16", "FLOAT8E4M3FN", "INT4"])
+def test_run_writes_types_that_numpy_lacks_as_onnx_tensors(treadle: Treadle, dtype: str) -> None:
+    code = onnx.TensorProto.DataType.Value(dtype)
+    Path("model.onnx").write_bytes(parse(f"g (float[2, 3] x) => ({dtype.lower()}[2, 3] y) {{ y = Cast<to = {code}>(x) }}"))
+    treadle("run", "model.onnx", "--input", "x.npy", "--output", ".")
+    y = onnx.load_tensor("y.pb")
+    assert y.data_type == code
+    np.testing.assert_array_equal(onnx.numpy_helper.to_array(y).astype(np.float32), X)
+
+
 def test_run_keeps_outputs_inside_their_folder(treadle: Treadle) -> None:
     model = onnx.load_from_string(parse("g (float[2, 3] x) => (float[2, 3] y) { y = Neg(x) }"))
     model.graph.output[0].name = model.graph.node[0].output[0] = '../50% "y"'

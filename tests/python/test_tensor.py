@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import treadle
-from tests.support.models import Array
+from tests.support.models import Array, parse
 
 NARROW = ["bfloat16", "float8_e4m3fn", "float8_e5m2fnuz", "float4_e2m1fn", "int4", "uint4", "int2", "uint2"]
 TYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"] + [np.dtype(getattr(ml_dtypes, name)) for name in NARROW]
@@ -37,6 +37,15 @@ def test_arrays_as_people_pass_them(device: treadle.Device, array: Array) -> Non
     result = np.asarray(treadle.as_tensor(array, device))
     assert result.shape == np.shape(array) and result.dtype.isnative
     np.testing.assert_array_equal(result, array)
+
+
+@pytest.mark.parametrize("array", LAYOUTS.values(), ids=list(LAYOUTS))
+def test_sessions_take_arrays_as_people_pass_them(array: Array) -> None:
+    dense = np.array(array, np.asarray(array).dtype.newbyteorder("="), order="C")
+    element = {"f": "float", "d": "double", "h": "int16", "l": "int64"}[dense.dtype.char]
+    model = parse(f"g ({element}[] x) => ({element}[] y) {{ y = Add(x, x) }}")
+    (y,) = treadle.InferenceSession(model, device="cpu").run(None, {"x": array})
+    np.testing.assert_array_equal(y, dense + dense, strict=True)
 
 
 @pytest.mark.parametrize("value", [np.array(["2026"], "datetime64[D]"), [[1], [2, 3]], None])

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <protozero/pbf_writer.hpp>
+
 #include "base/error.h"
 #include "base/memory_budget.h"
 #include "base/scalar.h"
@@ -13,6 +15,25 @@
 
 namespace treadle::onnx {
 namespace {
+
+namespace tensor_field {
+enum : uint8_t {
+  dims = 1,
+  data_type,
+  segment,
+  float_data,
+  int32_data,
+  string_data,
+  int64_data,
+  name,
+  raw_data,
+  double_data,
+  uint64_data,
+  doc_string,
+  external_data,
+  data_location
+};
+}
 
 /// A `TensorProto` before its type says which of the encodings counts.
 struct Fields {
@@ -28,22 +49,7 @@ struct Fields {
 };
 
 Fields read_fields(std::string_view bytes) {
-  enum : uint8_t {
-    dims = 1,
-    data_type,
-    segment,
-    float_data,
-    int32_data,
-    string_data,
-    int64_data,
-    name,
-    raw_data,
-    double_data,
-    uint64_data,
-    doc_string,
-    external_data,
-    data_location
-  };
+  using namespace tensor_field;
   Fields fields;
   for (Message message(bytes); message.next();) {
     switch (message.field()) {
@@ -174,6 +180,20 @@ Initializer read_tensor(const SharedBytes& bytes, ExternalData& external) {
   if (fields.name.empty()) return {fields.name, to_array(fields, bytes, external)};
   return {fields.name,
           with_context(formatted("tensor '{}'", fields.name), [&] { return to_array(fields, bytes, external); })};
+}
+
+std::string write_tensor(const formats::Array& array) {
+  require<Unsupported>(array.bytes.view.size() < INT32_MAX, "a .pb file holds less than 2 GiB");
+  int64_t code = 1;
+  while (dtype_from_code(code) != array.dtype) ++code;
+  std::string bytes;
+  protozero::pbf_writer message(bytes);
+  for (const int64_t size : array.shape) message.add_int64(tensor_field::dims, size);
+  message.add_int64(tensor_field::data_type, code);
+  for (const std::string& text : array.strings) message.add_bytes(tensor_field::string_data, text);
+  if (!array.bytes.view.empty())
+    message.add_bytes(tensor_field::raw_data, array.bytes.view.data(), array.bytes.view.size());
+  return bytes;
 }
 
 Initializer read_sparse_tensor(const SharedBytes& bytes, ExternalData& external) {

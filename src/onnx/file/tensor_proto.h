@@ -11,6 +11,9 @@ DType dtype_from_code(int64_t code);
 /// Raw data is not copied. Throws `FileError` unless the data fills the shape exactly.
 Initializer read_tensor(const SharedBytes& bytes, ExternalData& external);
 
+/// A `TensorProto` with no name.
+std::string write_tensor(const formats::Array& array);
+
 /// A `SparseTensorProto`, made dense.
 Initializer read_sparse_tensor(const SharedBytes& bytes, ExternalData& external);
 
