@@ -32,7 +32,8 @@ NamedTensors read_argument(const std::string& argument, const Model& model, cons
     names.push_back(input.name);
   }
   std::error_code ignored;
-  if (const size_t equals = argument.find('='); equals < argument.find('/') && !std::filesystem::exists(argument, ignored)) {
+  if (const size_t equals = argument.find('=');
+      equals < argument.find('/') && !std::filesystem::exists(argument, ignored)) {
     throw InvalidArgument("the model has no input '" + argument.substr(0, equals) + "'; it has " + join(names));
   }
   if (extension_of(argument) == "npz") {

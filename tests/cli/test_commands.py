@@ -97,7 +97,9 @@ def test_run_reads_files_as_people_save_them(treadle: Treadle, file: str) -> Non
 @pytest.mark.parametrize("dtype", ["BFLOAT16", "FLOAT8E4M3FN", "INT4"])
 def test_run_writes_types_that_numpy_lacks_as_onnx_tensors(treadle: Treadle, dtype: str) -> None:
     code = onnx.TensorProto.DataType.Value(dtype)
-    Path("model.onnx").write_bytes(parse(f"g (float[2, 3] x) => ({dtype.lower()}[2, 3] y) {{ y = Cast<to = {code}>(x) }}"))
+    Path("model.onnx").write_bytes(
+        parse(f"g (float[2, 3] x) => ({dtype.lower()}[2, 3] y) {{ y = Cast<to = {code}>(x) }}")
+    )
     treadle("run", "model.onnx", "--input", "x.npy", "--output", ".")
     y = onnx.load_tensor("y.pb")
     assert y.data_type == code
