@@ -17,6 +17,8 @@ LAYERS = (
     ("kernels",),
     ("graph",),
     ("ops",),
+    ("lazy",),
+    ("array",),
     ("blas", "linalg", "fft", "sparse", "random", "autograd", "nn", "optim", "distributed"),
     ("onnx", "package", "llm", "selftest"),
     ("api",),

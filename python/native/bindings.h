@@ -12,6 +12,10 @@ namespace nb = nanobind;
 /// Anything that may wait for a device or for its lock must let go of the interpreter first.
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
+/// Throws for a name that is not NumPy's for a type of tensor.
+DType dtype_named(const std::string& name);
+
+void bind_arrays(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_dlpack(nb::module_& module);

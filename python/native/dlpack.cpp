@@ -4,6 +4,7 @@
 #include <nanobind/ndarray.h>
 
 #include "bindings.h"
+#include "treadle/array/indexing.h"
 #include "treadle/error.h"
 #include "treadle/memory.h"
 #include "treadle/stream.h"
@@ -105,11 +106,16 @@ template <class... Qualifiers>
 nb::ndarray<nb::array_api, Qualifiers...> view_of(const Tensor& tensor, int device_type, int device_id) {
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
   const nb::dlpack::dtype dtype = dlpack_type_of(tensor.dtype());
-  return {const_cast<void*>(tensor.data()),
+  const Shape steps = strides(tensor);
+  const void* const first = [&] {
+    const nb::gil_scoped_release released;
+    return tensor.data();
+  }();
+  return {const_cast<void*>(first),
           shape.size(),
           shape.data(),
           nb::cast(tensor),
-          nullptr,
+          steps.data(),
           dtype,
           device_type,
           device_id};

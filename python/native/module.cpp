@@ -38,6 +38,7 @@ void bind(nb::module_& module) {
   Interruptible::find_main_thread();
   bind_device(module);
   bind_tensor(module);
+  bind_arrays(module);
   bind_dlpack(module);
   bind_model(module);
 }

@@ -14,17 +14,6 @@ namespace {
 template <class Byte>
 using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-DType dtype_named(const std::string& name) {
-  static const auto by_name = [] {
-    std::map<std::string, DType> all;
-    for (int i = 0; i < static_cast<int>(DType::string); ++i) all[to_string(DType(i))] = DType(i);
-    return all;
-  }();
-  const auto found = by_name.find(name);
-  if (found == by_name.end()) throw InvalidArgument("a tensor cannot hold " + name);
-  return found->second;
-}
-
 void require_size(const Tensor& tensor, size_t bytes) {
   if (static_cast<size_t>(tensor.bytes()) != bytes) throw InternalError("an array and its tensor differ in size");
 }
@@ -43,6 +32,17 @@ void copy_to(const Tensor& tensor, const Bytes<uint8_t>& destination) {
 
 }  // namespace
 
+DType dtype_named(const std::string& name) {
+  static const auto by_name = [] {
+    std::map<std::string, DType> all;
+    for (int i = 0; i < static_cast<int>(DType::string); ++i) all[to_string(DType(i))] = DType(i);
+    return all;
+  }();
+  const auto found = by_name.find(name);
+  if (found == by_name.end()) throw InvalidArgument("a tensor cannot hold " + name);
+  return found->second;
+}
+
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", borrow_bytes)
@@ -50,7 +50,7 @@ void bind_tensor(nb::module_& module) {
       .def("shape", &Tensor::shape)
       .def("bytes", &Tensor::bytes)
       .def("device", &Tensor::device)
-      .def("address", [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.data()); })
+      .def("address", [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.data()); }, WithoutGil())
       .def("to", &Tensor::to, WithoutGil())
       .def("to_host", &Tensor::to_host, WithoutGil())
       .def("copy_to", copy_to, WithoutGil());

@@ -1,6 +1,9 @@
 """GPU compute that needs only the driver."""
 
 from treadle import _native, _webgpu
+from treadle._array import dtypes as _dtypes
+from treadle._array import namespace as _namespace
+from treadle._array.namespace import *  # noqa: F403
 from treadle._device import Device, DeviceInfo, DeviceStatistics, Recording, list_devices
 from treadle._errors import (
     Cancelled,
@@ -9,6 +12,7 @@ from treadle._errors import (
     FileError,
     InternalError,
     InvalidArgument,
+    InvalidIndex,
     OutOfMemory,
     Unsupported,
 )
@@ -18,6 +22,8 @@ from treadle._tensor import Tensor, as_tensor
 from treadle.onnxruntime import InferenceSession, RunOptions, SessionOptions
 
 __version__ = _native.version
+__array_api_version__ = _dtypes.API_VERSIONS[-1]
+__array_namespace_info__ = _dtypes.NamespaceInfo
 _webgpu.use_installed_library()
 
 __all__ = [
@@ -32,6 +38,7 @@ __all__ = [
     "InferenceSession",
     "InternalError",
     "InvalidArgument",
+    "InvalidIndex",
     "KernelChoice",
     "Model",
     "ModelMetadata",
@@ -47,3 +54,4 @@ __all__ = [
     "list_devices",
     "replace_onnxruntime",
 ]
+__all__ += [name for name in vars(_namespace) if not name.startswith("_")]

@@ -6,6 +6,10 @@ class InvalidArgument(Error, ValueError):
     """An argument has the wrong name, type, shape or value."""
 
 
+class InvalidIndex(InvalidArgument, IndexError):
+    """A subscript does not suit the tensor."""
+
+
 class FileError(Error):
     """A file is missing, unreadable, unwritable or malformed."""
 

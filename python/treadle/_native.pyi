@@ -5,9 +5,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle._native_arrays import ArrayFunctions
+
 TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
 
 version: str
+arrays: ArrayFunctions
 
 class Recording:
     def replay(self) -> None: ...

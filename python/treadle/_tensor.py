@@ -4,13 +4,17 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from treadle import _arrays, _dlpack, _native
+from treadle._array.methods import ArrayMethods
 from treadle._device import Device
-from treadle._errors import InvalidArgument
+from treadle._errors import Error, InvalidArgument
 from treadle._fork import claim_process
 
 
-class Tensor:
-    """A dense, row-major array on a device or on the host. `as_tensor` makes one."""
+class Tensor(ArrayMethods):
+    """An array on a device or on the host. `asarray` and `as_tensor` make one.
+
+    Operations on tensors are computed when their results are read, so that expressions fuse.
+    """
 
     __slots__ = ("_handle",)
 
@@ -34,12 +38,18 @@ class Tensor:
 
     @property
     def address(self) -> int:
-        """Of the first element; 0 on a device that has no addresses."""
+        """Of the first element; 0 on a device that has no addresses. From now on, the memory counts as shared."""
         return self._handle.address()
 
     def to(self, device: str | Device) -> "Tensor":
         """Copies, unless the tensor is there already."""
         return Tensor(self._handle.to(Device(device)._handle))
+
+    def to_device(self, device: str | Device, /, *, stream: None = None) -> "Tensor":
+        """The array API standard's name for `to`."""
+        if stream is not None:
+            raise InvalidArgument("a Device is its own stream, so `stream` must be None")
+        return self.to(device)
 
     def to_host(self) -> "Tensor":
         claim_process()
@@ -74,9 +84,30 @@ class Tensor:
         device = "cpu" if is_moving else self.device or "cpu"
         return self.to_host().to(device).__dlpack__(stream=stream, max_version=max_version)
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        device = self.device
+        if device is None or device.backend != "cuda":
+            raise AttributeError("only a tensor on a CUDA device has __cuda_array_interface__")
+        return {
+            "version": 3,
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "strides": self.strides,
+            "data": (self.address if self.size else 0, False),
+            "stream": _native.cuda_stream(device._handle) or _dlpack.DEFAULT_STREAM,
+        }
+
+    def __str__(self) -> str:
+        return str(self.numpy())
+
     def __repr__(self) -> str:
         device = self.device
-        return f"<treadle.Tensor {self.dtype} {list(self.shape)} on {device.name if device else 'the host'}>"
+        summary = f"treadle.Tensor {self.dtype} {list(self.shape)} on {device.name if device else 'the host'}"
+        try:
+            return f"<{summary}:\n{self.numpy()}>"
+        except Error as error:
+            return f"<{summary}: {error}>"
 
 
 def native_tensor(value: Any, near: Device | None, list_type: np.dtype[Any] | None = None) -> _native.Tensor:
@@ -112,3 +143,11 @@ def as_tensor(value: Any, device: str | Device | None = None) -> Tensor:
     target = None if device is None else Device(device)
     tensor = Tensor(native_tensor(value, target))
     return tensor if target is None else tensor.to(target)
+
+
+_native.arrays.set_conversions(
+    Tensor,
+    lambda value: native_tensor(value, None),
+    lambda dtype: _arrays.type_name(np.dtype(dtype)),
+    lambda device: Device(device)._handle,
+)

@@ -41,15 +41,6 @@ runtime::Context& common_stream(runtime::Context& home, std::span<const Tensor> 
 
 device::BufferView view_of(const Tensor& tensor) { return tensor.array().buffer.view.slice(0, tensor.bytes()); }
 
-bool overlap(const device::BufferView& a, const device::BufferView& b) {
-  const auto start = [](const device::BufferView& view) {
-    return reinterpret_cast<intptr_t>(view.allocation->address()) + view.offset;
-  };
-  // Memory that the caller owns may be wrapped twice, so addresses decide wherever there are any.
-  const bool comparable = a.allocation == b.allocation || a.allocation->address() != nullptr;
-  return comparable && std::max(start(a), start(b)) < std::min(start(a) + a.bytes, start(b) + b.bytes);
-}
-
 void submit(runtime::Context& stream, std::span<const device::Command> commands, std::span<const Tensor> tensors) {
   std::vector<runtime::Buffer> buffers;
   for (const Tensor& tensor : tensors) buffers.push_back(tensor.array().buffer);

@@ -21,8 +21,6 @@ runtime::Context& common_stream(runtime::Context& home, std::span<const Tensor> 
 /// Exactly the bytes of a device tensor's elements.
 device::BufferView view_of(const Tensor& tensor);
 
-bool overlap(const device::BufferView& a, const device::BufferView& b);
-
 /// Queues commands whose memory is that of `tensors`.
 void submit(runtime::Context& stream, std::span<const device::Command> commands, std::span<const Tensor> tensors);
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "device/cuda/program.h"
 #include "ir/trace.h"
+#include "lazy/variable.h"
 
 namespace treadle {
 namespace {
@@ -48,7 +49,7 @@ void check_tensors(const Signature& signature, const std::vector<Tensor>& tensor
             tensor.dtype());
     for (const Signature::Buffer& other : signature.buffers) {
       const bool clashes = buffer.written && other.slot != buffer.slot &&
-                           api::overlap(api::view_of(tensor), api::view_of(tensors[other.slot]));
+                           runtime::overlap(api::view_of(tensor), api::view_of(tensors[other.slot]));
       require(!clashes, "tensor {} is written, and shares memory with tensor {}; to work in place, use one global",
               buffer.slot, other.slot);
     }
@@ -111,6 +112,9 @@ struct Kernel::State {
   }
 
   device::Launch prepare(const std::vector<Tensor>& tensors, const std::map<std::string, Number>& numbers) const {
+    for (const Signature::Buffer& buffer : signature().buffers) {
+      if (buffer.written) lazy::prepare_for_writing(tensors[buffer.slot]);
+    }
     check_tensors(signature(), tensors);
     device::Launch launch{.program = program, .scalars = bind_scalars(tensors, numbers)};
     const sym::Bindings values = signature().bindings(launch.scalars);

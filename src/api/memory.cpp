@@ -5,6 +5,7 @@
 #include "base/math.h"
 #include "device/cuda/commands.h"
 #include "device/cuda/memory.h"
+#include "lazy/variable.h"
 
 namespace treadle {
 namespace {
@@ -22,7 +23,7 @@ Tensor host_reachable_tensor(DType dtype, Shape shape, const Device& device, Mem
   const int64_t bytes = runtime::checked_bytes(dtype, shape);
   auto allocation = device.context()->device().allocate(round_up(bytes + 1, device::buffer_alignment), kind);
   const std::shared_ptr<const void> lease(allocation.get(), HostReachable{});
-  return Tensor({dtype, std::move(shape), device.context(), {{std::move(allocation), 0, bytes}, lease}});
+  return lazy::shared_tensor({dtype, std::move(shape), device.context(), {{std::move(allocation), 0, bytes}, lease}});
 }
 
 /// `from`, on the stream that `to` is on.
@@ -30,7 +31,8 @@ Tensor source_for(const Tensor& from, const Tensor& to) {
   require(to.device().has_value(), "a copy goes into a device tensor; read one with Tensor::copy_to");
   require(from.dtype() == to.dtype(), "cannot copy {} into {}", from.dtype(), to.dtype());
   Tensor source = from.to(*to.device());
-  require(!api::overlap(api::view_of(source), api::view_of(to)), "cannot copy between tensors that share memory");
+  lazy::prepare_for_writing(to);
+  require(!runtime::overlap(api::view_of(source), api::view_of(to)), "cannot copy between tensors that share memory");
   return source;
 }
 
@@ -74,7 +76,7 @@ Tensor wrap_device_memory(DType dtype, Shape shape, void* address, const Device&
   const int64_t bytes = runtime::checked_bytes(dtype, shape);
   require(device::cuda::pointer_to(address) % vector_bytes == 0, "device memory must be aligned to {} bytes, got {:#x}",
           vector_bytes, device::cuda::pointer_to(address));
-  return Tensor({dtype,
+  return lazy::shared_tensor({dtype,
                  std::move(shape),
                  device.context(),
                  {{device::cuda::borrow(gpu, address, bytes), 0, bytes}, std::move(owner)}});

@@ -3,6 +3,7 @@
 
 #include "api/arguments.h"
 #include "base/error.h"
+#include "lazy/variable.h"
 #include "codegen/ptx/entries.h"
 #include "device/cuda/commands.h"
 #include "device/cuda/function.h"
@@ -129,6 +130,8 @@ void PtxKernel::launch(const PtxLaunch& launch, const std::vector<PtxArgument>& 
     }
     runtime::Context& stream = api::common_stream(*state_->context, tensors);
     const cuda::Geometry geometry = state_->geometry_of(launch);
+    // PTX does not say which of them it writes.
+    for (const Tensor& tensor : tensors) lazy::prepare_for_writing(tensor);
     auto enqueue = [state = state_, geometry, encoded = state_->encode_all(arguments)](CUstream_st* handle) mutable {
       std::vector<void*> pointers;
       for (Bytes& bytes : encoded) pointers.push_back(bytes.data());

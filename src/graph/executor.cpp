@@ -27,10 +27,19 @@ std::vector<device::BufferView> views_of(std::span<const runtime::Buffer> buffer
   return views;
 }
 
-std::vector<device::Command> make_commands(const SizedPlan& sized, std::span<const runtime::Buffer> buffers) {
-  const Plan& plan = *sized.plan;
+void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std::span<const Tensor> outputs) {
+  for (const Tensor& output : outputs) buffers.push_back(output.array().buffer);
+  std::vector<device::Command> fills;
+  for (const runtime::Buffer& buffer : buffers) {
+    if (buffer.view.bytes > 0) fills.emplace_back(device::Fill{buffer.view, 0xFF});
+  }
+  context.submit(fills, buffers);
+}
+
+}  // namespace
+
+std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes, std::span<const runtime::Buffer> buffers) {
   const std::vector<device::BufferView> views = views_of(buffers);
-  sym::Bindings sizes = sized.sizes;
   std::vector<device::Command> commands;
   const auto add = [&](size_t first, size_t end) {
     for (size_t i = first; i < end; ++i) {
@@ -49,17 +58,6 @@ std::vector<device::Command> make_commands(const SizedPlan& sized, std::span<con
   add(done, plan.launches.size());
   return commands;
 }
-
-void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std::span<const Tensor> outputs) {
-  for (const Tensor& output : outputs) buffers.push_back(output.array().buffer);
-  std::vector<device::Command> fills;
-  for (const runtime::Buffer& buffer : buffers) {
-    if (buffer.view.bytes > 0) fills.emplace_back(device::Fill{buffer.view, 0xFF});
-  }
-  context.submit(fills, buffers);
-}
-
-}  // namespace
 
 SizedPlan::SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values, const runtime::Context& context)
     : plan(std::move(compiled)), sizes(std::move(values)) {
@@ -138,14 +136,14 @@ std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized,
   const auto seen = std::ranges::find(replays_, addresses, &Replay::addresses);
   if (seen == replays_.end() || context_->is_capturing()) {
     const std::vector<runtime::Buffer> buffers = locate(*sized, arguments, outputs);
-    context_->submit(make_commands(*sized, buffers), buffers);
+    context_->submit(make_commands(*sized->plan, sized->sizes, buffers), buffers);
     if (seen == replays_.end()) replays_.push_front({addresses, sized});
     if (replays_.size() > most_replays) replays_.pop_back();
     return outputs;
   }
   replays_.splice(replays_.begin(), replays_, seen);
   if (!seen->recording)
-    seen->recording = context_->device().record(make_commands(*sized, locate(*sized, arguments, outputs)));
+    seen->recording = context_->device().record(make_commands(*sized->plan, sized->sizes, locate(*sized, arguments, outputs)));
   context_->stream().replay(seen->recording);
   return outputs;
 }

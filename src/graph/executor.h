@@ -21,6 +21,10 @@ struct SizedPlan {
   SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values, const runtime::Context& context);
 };
 
+/// All the commands of one run, given where each of the plan's buffers is.
+std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes,
+                                           std::span<const runtime::Buffer> buffers);
+
 /// Runs plans in memory that they all share. A run that meets the same plan and addresses again is replayed.
 class Executor {
  public:

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/hash.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/fft.h"
 #include "graph/primitives/indexing.h"
@@ -23,6 +24,8 @@ using NodeSet = std::unordered_set<const Node*>;
 constexpr size_t most_nodes_in_a_step = 192;
 /// Work of at most this many operations is repeated rather than stored.
 constexpr int cheap = 1;
+/// Any other work is repeated for at most this many positions in one kernel. A chain of stencils would multiply them.
+constexpr size_t most_routes = 3;
 
 bool is_in_memory(const Node& node) {
   return node.as<Argument>() != nullptr || (node.as<Constant>() != nullptr && Constant::is_loaded(node));
@@ -45,12 +48,17 @@ struct Readers {
   bool repeats = false;    ///< Some element is read many times.
   bool varying = false;    ///< A reader is not constant.
   bool scheduled = false;  ///< A scheduled node reads it directly, or as part of a constant that it will pack.
+  /// A hash for each chain of index maps that leads to it, up to one more than `most_routes`.
+  std::vector<uint64_t> routes;
 
   void add(const Readers& other) {
     step = step == none || step == other.step ? other.step : several;
     repeats |= other.repeats;
     varying |= other.varying;
     scheduled |= other.scheduled;
+    for (const uint64_t route : other.routes) {
+      if (routes.size() <= most_routes && std::ranges::count(routes, route) == 0) routes.push_back(route);
+    }
   }
 };
 
@@ -191,6 +199,11 @@ class Fuser {
     if (placement.stored) result_.steps[placement.step].stored.push_back(&node);
     if (placement.stored || (placement.step >= 0 && !is_left_to_readers(node))) {
       readers = {.step = placement.step, .varying = !place(*result_.steps[placement.step].anchor).constant};
+      readers.routes = {0};
+    }
+    if (node.as<Reindex>() != nullptr || node.as<Transpose>() != nullptr || node.as<Gather>() != nullptr ||
+        node.as<Concat>() != nullptr) {
+      for (uint64_t& route : readers.routes) route = hash_combine(route, facts_[&node].rank_in_order);
     }
     readers.repeats |= node.as<Broadcast>() != nullptr;
     readers.scheduled =
@@ -208,7 +221,7 @@ class Fuser {
       return facts.readers.scheduled && placement.step >= 0 && (node.as<View>() == nullptr || !is_strided(node));
     }
     if (placement.step >= 0) return facts.readers.step != placement.step;
-    if (cuts_.contains(&node)) return true;
+    if (cuts_.contains(&node) || (facts.cost > cheap && facts.readers.routes.size() > most_routes)) return true;
     if (!facts.loads) return false;
     if (placement.constant && facts.readers.varying)
       return !facts.readers.scheduled || facts.readers.step == Readers::several;

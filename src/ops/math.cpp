@@ -7,6 +7,7 @@
 #include "graph/primitives/loops.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
+#include "ops/float_bits.h"
 #include "ops/views.h"
 
 namespace treadle::ops {
@@ -18,7 +19,7 @@ using std::numbers::pi;
 /// Runs `function` on `x` widened, so that its constants are not rounded to a narrow type.
 Value widened(const Value& x, Value (*function)(const Value&)) { return cast(function(widen(x)), x.dtype()); }
 
-Value with_sign_of(const Value& x, const Value& magnitude) { return where(x < 0, -magnitude, magnitude); }
+Value with_sign_of(const Value& x, const Value& magnitude) { return where(signbit(x), -magnitude, magnitude); }
 
 /// For 0 to 1: two halvings of the angle leave a tangent under 0.2, where the Taylor series converges quickly.
 Value small_atan(Value x) {

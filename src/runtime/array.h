@@ -6,7 +6,7 @@
 
 namespace treadle::runtime {
 
-/// What a `Tensor` refers to.
+/// Row-major elements in memory.
 struct Array {
   DType dtype;
   Shape shape;
@@ -17,5 +17,7 @@ struct Array {
 
 /// Throws for a negative size, or a total that overflows.
 int64_t checked_bytes(DType dtype, const Shape& shape);
+
+bool overlap(const device::BufferView& a, const device::BufferView& b);
 
 }  // namespace treadle::runtime

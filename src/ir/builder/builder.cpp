@@ -83,6 +83,9 @@ Buffer Builder::global(int slot, DType dtype, const Index& length) const {
 Value Builder::scalar(std::string_view name, DType dtype) const {
   require(dtype == compute_type(dtype) && dtype != DType::boolean, "the scalar '{}' must have 32 or 64 bits, got {}",
           name, dtype);
+  for (const ir::Id id : assembler_->kernel().declared(Op::scalar)) {
+    if ((*assembler_)[id].name == name && (*assembler_)[id].type.dtype == dtype) return {*assembler_, id};
+  }
   return {*assembler_, assembler_->add({.op = Op::scalar, .type = {dtype}, .name = std::string(name)})};
 }
 

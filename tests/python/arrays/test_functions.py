@@ -1,0 +1,102 @@
+"""Reductions, rearrangements, sorting and products, on strided views."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+import treadle
+from tests.support.arrays import assert_matches, random_array, strided, widened
+
+REDUCTIONS = "sum prod min max mean var std all any count_nonzero median".split()
+NAN_REDUCTIONS = "nansum nanprod nanmin nanmax nanmean nanvar nanstd nanmedian".split()
+ORDERED = {"min", "max", "median", "nanmin", "nanmax", "nanmedian"}
+
+
+def numpys(function, *arguments, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return function(*arguments, **options)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64", "complex64"])
+@pytest.mark.parametrize("name", REDUCTIONS + NAN_REDUCTIONS)
+def test_reduction(device, rng, name, dtype):
+    if name in ORDERED and dtype == "complex64":
+        with pytest.raises(treadle.InvalidArgument, match="real numbers"):
+            getattr(treadle, name)(treadle.ones(3, dtype, device=device))
+        return
+    shape = [int(size) for size in rng.permutation([3, 6, 1, 5])]
+    a = random_array(rng, shape, dtype)
+    if a.dtype.kind == "f":
+        a[rng.random(shape) < (0.4 if "nan" in name else 0.02)] = np.nan
+    x = strided(rng, a, device)
+    for axis in [None, int(rng.integers(-4, 4)), (3, 0), ()]:
+        options = {"axis": axis, "keepdims": bool(rng.integers(2))}
+        result = getattr(treadle, name)(x, **options)
+        assert_matches(result, numpys(getattr(np, name), widened(a), **options), ulps=32, scale=1)
+        assert a.dtype.kind in "bi" or result.dtype == numpys(getattr(np, name), a, **options).dtype
+
+
+def test_reductions_of_nothing(device, rng):
+    a = np.zeros((3, 0), np.float32)
+    x = treadle.asarray(a, device=device)
+    for name in ["sum", "prod", "all", "any", "mean", "median", "count_nonzero"]:
+        assert_matches(getattr(treadle, name)(x, axis=1), numpys(getattr(np, name), a, axis=1))
+    assert treadle.max(x, axis=0).shape == (0,)
+    with pytest.raises(treadle.InvalidArgument, match="is empty"):
+        treadle.max(x, axis=1)
+
+
+CASES = {
+    "argmax": lambda xp, x: xp.argmax(x, axis=1, keepdims=True),
+    "argmin": lambda xp, x: xp.argmin(x),
+    "nanargmax": lambda xp, x: xp.nanargmax(x, axis=2),
+    "cumsum": lambda xp, x: xp.cumsum(x),
+    "cumulative_sum": lambda xp, x: xp.cumulative_sum(x, axis=1, include_initial=True),
+    "cumulative_prod": lambda xp, x: xp.cumulative_prod(x, axis=2),
+    "variance": lambda xp, x: xp.var(x, axis=(0, 2), ddof=1),
+    "percentile": lambda xp, x: xp.percentile(x, [[0, 12.5], [90, 100]], axis=(0, 2), keepdims=True),
+    "nearest quantile": lambda xp, x: xp.quantile(x, 0.3, axis=1, method="nearest"),
+    "nanpercentile": lambda xp, x: xp.nanpercentile(x, 40, axis=2),
+    "diff": lambda xp, x: xp.diff(x, n=2, axis=1, prepend=x[:, :2], append=x[:, -1:]),
+    "sort": lambda xp, x: xp.sort(x, axis=1),
+    "argsort": lambda xp, x: xp.argsort(x, axis=-1, stable=True),
+    "searchsorted": lambda xp, x: xp.searchsorted(xp.sort(x, axis=None), x, side="right"),
+    "nonzero": lambda xp, x: xp.stack(xp.nonzero(x)),
+    "unique": lambda xp, x: xp.unique_all(x).values,
+    "unique positions": lambda xp, x: xp.concat([xp.ravel(part) for part in xp.unique_all(x)[1:]]),
+    "concat": lambda xp, x: xp.concat([x, x[:, :0], x[:, ::2]] * 3, axis=1),
+    "stack": lambda xp, x: xp.stack(xp.unstack(x, axis=1)[::-1], axis=-1),
+    "split": lambda xp, x: xp.split(x, [1, 4], axis=2)[1],
+    "roll": lambda xp, x: xp.roll(xp.roll(x, (-8, 2), axis=(2, 0)), 5),
+    "tile": lambda xp, x: xp.tile(x, (2, 1, 2, 3)),
+    "repeat": lambda xp, x: xp.repeat(xp.repeat(x, 2, axis=1), [2, 0, 3], axis=0),
+    "triangles": lambda xp, x: xp.tril(x, 1) - xp.triu(x, -2),
+    "trace": lambda xp, x: xp.trace(x, 1, 1, 2),
+    "take": lambda xp, x: xp.take(x, [[4, -1], [0, 2]], axis=1),
+    "take_along_axis": lambda xp, x: xp.take_along_axis(x, np.array([[[6, 0, -2]]]), axis=2),
+    "constant pad": lambda xp, x: xp.pad(x, [(1, 0), (0, 2), (3, 1)], constant_values=4),
+    **{
+        f"{mode} pad": lambda xp, x, mode=mode: xp.pad(x, (4, 1), mode)
+        for mode in ["reflect", "edge", "wrap", "symmetric"]
+    },
+    "matmul": lambda xp, x: x @ x.mT @ x[0, :, 0],
+    "tensordot": lambda xp, x: xp.tensordot(x, x, ([2, 0], [2, 0])),
+    "vecdot": lambda xp, x: xp.vecdot(x, x[0], axis=-2),
+    "dot": lambda xp, x: xp.dot(x, xp.outer(x[0, 0], x[:, 1, 1])),
+    "einsum": lambda xp, x: xp.einsum("bij,...kj,kk->ib...", x, x, x[0, :, :5]),
+}
+REAL_ONLY = ("arg", "percentile", "quantile", "searchsorted")
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32", "complex128"])
+@pytest.mark.parametrize("name", CASES)
+def test_function(device, rng, name, dtype):
+    # Whole numbers, so that there are ties and zeros, and sums are exact.
+    a = np.round(random_array(rng, (3, 5, 7), dtype)).astype(dtype)
+    if a.dtype.kind == "c" and name != "argsort" and any(word in name for word in REAL_ONLY):
+        a = a.real
+    if a.dtype.kind == "f" and name in ("argmax", "nanargmax", "sort", "argsort", "searchsorted", "nanpercentile"):
+        a[1, 2, 3:6] = np.nan, np.inf if "percentile" not in name else 0, np.nan
+    assert_matches(CASES[name](treadle, strided(rng, a, device)), CASES[name](np, widened(a)), ulps=16, scale=1)
