@@ -99,8 +99,7 @@ Action tune(Arguments& arguments) {
 
 Action tuning(Arguments& arguments) {
   const auto given = std::make_shared<TuningArguments>();
-  arguments.each(
-      "files", "FILE", [given](const std::string& file) { given->files.push_back(file); }, "Tuning files");
+  arguments.each("files", "FILE", [given](const std::string& file) { given->files.push_back(file); }, "Tuning files");
   arguments.text("-o,--output", "FILE", given->output, "Merge them into this file");
   return [given](const CommonOptions& common) { return show_tuning(*given, common); };
 }

@@ -65,7 +65,7 @@ PoolAxis::Taps PoolAxis::taps_between(const Index& at, const Index& lowest, cons
   return {first, min(ceil_div(end - tap(at, 0), dilation), window) - first};
 }
 
-Shape PoolProblem::each(Index PoolAxis::*member) const {
+Shape PoolProblem::each(Index PoolAxis::* member) const {
   Shape values;
   for (const PoolAxis& axis : axes) values.push_back(axis.*member);
   return values;
