@@ -1,5 +1,6 @@
-file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(treadle_cli ${cli_sources})
+target_include_directories(treadle_cli PRIVATE .)
 target_link_libraries(treadle_cli PRIVATE treadle treadle_cli_dependencies)
 treadle_compile_in_batches(treadle_cli ${cli_sources})
 target_compile_definitions(treadle_cli PRIVATE TREADLE_VERSION="${PROJECT_VERSION}")

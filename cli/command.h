@@ -50,4 +50,13 @@ Action profile(Arguments& arguments);
 Action run(Arguments& arguments);
 Action selftest(Arguments& arguments);
 
+Action package_bench(Arguments& arguments);
+Action package_init(Arguments& arguments);
+Action package_pull(Arguments& arguments);
+Action package_render(Arguments& arguments);
+Action package_run(Arguments& arguments);
+Action package_seal(Arguments& arguments);
+Action package_test(Arguments& arguments);
+Action package_verify(Arguments& arguments);
+
 }  // namespace treadle::cli

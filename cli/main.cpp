@@ -27,6 +27,17 @@ constexpr Command commands[] = {
     {"cache", "Show or clear the cache of compiled kernels", cache},
 };
 
+constexpr Command package_commands[] = {
+    {"verify", "Compare a package's files with their digests", package_verify},
+    {"test", "Run test.json on every eligible variant", package_test},
+    {"bench", "Time bench.json beside the built-in kernel, and search the tunables", package_bench},
+    {"run", "Run a package on arrays", package_run},
+    {"render", "Print a variant's WGSL for given shapes and device limits", package_render},
+    {"pull", "Fetch a package from Hugging Face's Hub", package_pull},
+    {"init", "Start a package", package_init},
+    {"seal", "Write a package's metadata.json", package_seal},
+};
+
 bool is_positional(const std::string& name) { return !name.starts_with('-'); }
 
 Exit dispatch(int count, char** words) {
@@ -35,23 +46,28 @@ Exit dispatch(int count, char** words) {
   app.require_subcommand(0, 1);
   CommonOptions common;
   std::map<const CLI::App*, Action> actions;
-  for (const Command& command : commands) {
-    CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
+  const auto add = [&](CLI::App& parent, const Command& command, const char* devices) {
+    CLI::App* subcommand = parent.add_subcommand(command.name, command.summary);
     Arguments arguments(*subcommand);
     actions[subcommand] = command.declare(arguments);
-    arguments.text("-d,--device", "NAME", common.device, "Such as cuda:1 or cpu; by default TREADLE_DEVICE, else auto");
+    arguments.text("-d,--device", "NAME", common.device, devices);
     arguments.flag("--json", common.json, "Print the result as JSON");
-  }
+  };
+  for (const Command& command : commands) add(app, command, "Such as cuda:1 or cpu; by default TREADLE_DEVICE, else auto");
+  CLI::App& package = *app.add_subcommand("package", "Check, run and write WebGPU kernel packages")->require_subcommand(0, 1);
+  for (const Command& command : package_commands) add(package, command, "A WebGPU device, such as webgpu:1");
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::success : Exit::wrong_call;
   }
-  if (app.get_subcommands().empty()) {
+  const CLI::App* chosen = &app;
+  while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+  if (!actions.contains(chosen)) {
     std::fputs(app.help().c_str(), stderr);
     return Exit::wrong_call;
   }
-  const Exit exit = actions.at(app.get_subcommands().front())(common);
+  const Exit exit = actions.at(chosen)(common);
   if (std::fflush(stdout) != 0 || std::ferror(stdout)) throw FileError("cannot write to standard output");
   return exit;
 }

@@ -1,12 +1,7 @@
-#include <cstdio>
-#include <filesystem>
-
 #include "fault_arguments.h"
-#include "json.h"
 #include "model_arguments.h"
-#include "text.h"
+#include "output_files.h"
 #include "treadle/error.h"
-#include "treadle/io.h"
 
 namespace treadle::cli {
 namespace {
@@ -16,26 +11,6 @@ struct RunOptions {
   FaultArguments faults;
   std::string output;
 };
-
-/// An output's name is the model's text, and must not choose a folder. Escaping '%' too keeps names distinct.
-std::string file_name(const std::string& output) {
-  std::string name;
-  for (const unsigned char letter : output) {
-    constexpr const char* digits = "0123456789ABCDEF";
-    if (letter == '/' || letter == '\\' || letter == '%' || letter < ' ') {
-      name += {'%', digits[letter / 16], digits[letter % 16]};
-    } else {
-      name += static_cast<char>(letter);
-    }
-  }
-  return name + ".npy";
-}
-
-void create_folder(const std::string& path) {
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (error) throw FileError(path + ": cannot create the folder: " + error.message());
-}
 
 /// A sequence's items are `NAME[0]` and so on, and an optional output may be absent.
 std::vector<std::string> names_in_order(const Model& model, const NamedTensors& outputs) {
@@ -59,28 +34,7 @@ Exit run_model(const RunOptions& options, const CommonOptions& common) {
   if (options.faults.is_wanted()) return options.faults.report(model, inputs, common);
   const NamedTensors outputs = model.run(inputs);
   model.device().synchronize();
-  if (!options.output.empty()) create_folder(options.output);
-
-  std::vector<Json> rows;
-  for (const std::string& name : names_in_order(model, outputs)) {
-    const Tensor& tensor = outputs.at(name);
-    const std::string path = options.output.empty() ? "" : options.output + "/" + file_name(name);
-    if (!path.empty()) save_tensor(path, tensor);
-    rows.push_back(Json::object({{"name", name},
-                                 {"dtype", to_string(tensor.dtype())},
-                                 {"shape", Json::array({tensor.shape().begin(), tensor.shape().end()})},
-                                 {"file", path}}));
-    if (common.json) continue;
-    std::printf("%s: %s%s%s\n", name.c_str(), describe(tensor).c_str(), path.empty() ? "" : " in ", path.c_str());
-  }
-  const std::string device = model.device().info().name;
-  if (common.json) {
-    Json::object({{"device", device}, {"outputs", Json::array(rows)}}).print();
-  } else {
-    std::fprintf(stderr, "ran on %s%s\n", device.c_str(),
-                 options.output.empty() ? "; --output DIR keeps the values" : "");
-  }
-  return Exit::success;
+  return report_outputs(outputs, names_in_order(model, outputs), options.output, model.device(), common.json);
 }
 
 }  // namespace

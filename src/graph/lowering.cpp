@@ -143,6 +143,7 @@ class StepLowerer {
         step_(fusion.steps[step]),
         anchor_(*step_.anchor),
         recipe_(result.recipe),
+        prebuilt_(result.prebuilt),
         memory_(fusion, step, result) {}
 
   void run() {
@@ -235,6 +236,10 @@ class StepLowerer {
     const std::vector<kernels::Output> outputs =
         anchor_.results.empty() ? std::vector{yields_pairs(anchor_) ? output_of_pairs() : output_with_epilogue()}
                                 : plain_outputs();
+    if (const auto* primitive = anchor_.as<Prebuilt>()) {
+      prebuilt_ = primitive->schedule_programs(recipe_, inputs, plain_outputs());
+      return;
+    }
     anchor_.as<Scheduled>()->schedule(recipe_, inputs, outputs);
   }
 
@@ -293,6 +298,7 @@ class StepLowerer {
   const Step& step_;
   const Node& anchor_;
   kernels::Recipe& recipe_;
+  PrebuiltPasses& prebuilt_;
   StepMemory memory_;
 };
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "graph/fusion.h"
+#include "graph/prebuilt.h"
 #include "kernels/recipe.h"
 
 namespace treadle::graph {
@@ -14,6 +15,7 @@ struct LoweredStep {
       nodes;  ///< The slots that are nodes in memory. The others are scratch, or the status word.
   int status_slot = -1;
   std::vector<std::string> faults;  ///< What its kernels may report.
+  PrebuiltPasses prebuilt;
 };
 
 void lower_step(const Fusion& fusion, int step, LoweredStep& result);

@@ -160,6 +160,10 @@ Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints
         steps[i].programs.push_back(pass.kernel ? context.kernels().get(*pass.kernel) : nullptr);
         pass.kernel.reset();
       }
+      for (const auto& [position, pass] : steps[i].lowered.prebuilt) {
+        steps[i].digests[position] = pass.digest;
+        steps[i].programs[position] = pass.program;
+      }
     });
   });
 

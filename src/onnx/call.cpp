@@ -54,7 +54,10 @@ int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) co
 }
 
 double Call::real(std::string_view name, std::optional<double> fallback) const {
-  return fallback && !has_attribute(name) ? *fallback : attribute<float>(name, {}, "a float");
+  const Attribute* found = find(name);
+  // A node that was made from JSON cannot tell 1 from 1.0.
+  if (found != nullptr && std::holds_alternative<int64_t>(found->content)) return static_cast<double>(integer(name));
+  return fallback && found == nullptr ? *fallback : attribute<float>(name, {}, "a float");
 }
 
 std::string_view Call::text(std::string_view name, std::optional<std::string_view> fallback) const {
@@ -81,6 +84,8 @@ Integers Call::integers(std::string_view name) const {
 }
 
 std::vector<double> Call::reals(std::string_view name) const {
+  if (const Attribute* found = find(name); found != nullptr && std::holds_alternative<Integers>(found->content))
+    return {std::get<Integers>(found->content).begin(), std::get<Integers>(found->content).end()};
   const auto values = attribute<std::vector<float>>(name, std::vector<float>(), "a list of floats");
   return {values.begin(), values.end()};
 }

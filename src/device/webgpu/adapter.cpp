@@ -99,6 +99,8 @@ const api::Limits& default_limits() {
     limits.workgroup_bytes = 16384;
     limits.workgroup_invocations = 256;
     limits.workgroup_size_x = 256;
+    limits.workgroup_size_y = 256;
+    limits.workgroup_size_z = 64;
     return limits;
   }();
   return defaults;
@@ -111,6 +113,20 @@ int least_subgroup_width(const Adapter& gpu) {
     case nvidia: return 32;
     case intel: return 8;
     default: return 4;
+  }
+}
+
+int greatest_subgroup_width(const Adapter& gpu) {
+  return gpu.vendor_id == amd ? 64 : vendor_name(gpu).empty() ? 128 : 32;
+}
+
+std::string_view vendor_name(const Adapter& gpu) {
+  switch (gpu.vendor_id) {
+    case amd: return "amd";
+    case apple: return "apple";
+    case nvidia: return "nvidia";
+    case intel: return "intel";
+    default: return "";
   }
 }
 

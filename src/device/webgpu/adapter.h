@@ -36,5 +36,9 @@ const api::Limits& default_limits();
 
 /// The narrowest subgroups that a GPU may give a shader. wgpu neither reports their width nor lets it be fixed.
 int least_subgroup_width(const Adapter& gpu);
+int greatest_subgroup_width(const Adapter& gpu);
+
+/// As browsers spell it; empty for a vendor that is not known here.
+std::string_view vendor_name(const Adapter& gpu);
 
 }  // namespace treadle::device::webgpu

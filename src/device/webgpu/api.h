@@ -33,6 +33,7 @@ constexpr uint32_t instance_extras_type = 0x30006;
 constexpr uint32_t timestamp_query_type = 2;
 constexpr uint32_t uniform_binding = 2;
 constexpr uint32_t storage_binding = 3;
+constexpr uint32_t read_only_storage_binding = 4;
 constexpr uint32_t vulkan_backend = 6;
 constexpr uint64_t compute_stage = 4;
 constexpr uint64_t map_for_reading = 1;
@@ -113,7 +114,9 @@ struct Limits {
   uint32_t workgroup_bytes;
   uint32_t workgroup_invocations;
   uint32_t workgroup_size_x;
-  uint32_t unused_sizes[3];
+  uint32_t workgroup_size_y;
+  uint32_t workgroup_size_z;
+  uint32_t unused_workgroup_count;
 };
 
 template <class... Parameters>

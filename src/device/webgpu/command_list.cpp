@@ -2,7 +2,8 @@
 
 #include "base/error.h"
 #include "base/math.h"
-#include "device/webgpu/resources.h"
+#include "device/webgpu/foreign_shader.h"
+#include "ir/legalize/fold_grid.h"
 
 namespace treadle::device::webgpu {
 namespace {
@@ -12,8 +13,18 @@ constexpr int64_t binding_granule = 16;
 
 bool is_whole_words(const BufferView& view) { return view.offset % word_bytes == 0 && view.bytes % word_bytes == 0; }
 
-void append_scalars(const std::vector<Scalar>& scalars, std::string& bytes) {
-  for (const Scalar& scalar : scalars) {
+const ForeignDispatch* as_foreign(const Launch& launch) {
+  return dynamic_cast<const ForeignDispatch*>(launch.program.get());
+}
+
+void append_scalars(const Launch& launch, std::string& bytes) {
+  if (const ForeignDispatch* foreign = as_foreign(launch)) {
+    for (const std::string& uniform : foreign->uniforms) {
+      bytes += uniform;
+      bytes.resize(round_up(std::ssize(bytes), buffer_alignment));
+    }
+  }
+  for (const Scalar& scalar : launch.scalars) {
     const int width = byte_width(scalar.dtype);
     bytes.resize(round_up(std::ssize(bytes), width) + width);
     scalar.write(bytes.data() + bytes.size() - width, 0);
@@ -28,7 +39,7 @@ CommandList::CommandList(WebGpuDevice& device, std::span<const Command> commands
   upload_scalars();
   for (size_t i = 0; i < commands_.size(); ++i) {
     if (const auto* launch = std::get_if<Launch>(&commands_[i])) {
-      steps_.emplace_back(bind(device, *launch, i));
+      steps_.emplace_back(as_foreign(*launch) != nullptr ? bind_foreign(device, *launch, i) : bind(device, *launch, i));
     } else if (const auto* copy = std::get_if<Copy>(&commands_[i])) {
       steps_.emplace_back(Transfer{Memory::buffer_of(copy->from, *context_), copy->from.offset,
                                    Memory::buffer_of(copy->to, *context_), copy->to.offset, copy->from.bytes});
@@ -60,7 +71,7 @@ void CommandList::upload_scalars() {
   std::string bytes;
   for (const Command& command : commands_) {
     scalar_offsets_.push_back(std::ssize(bytes));
-    if (const auto* launch = std::get_if<Launch>(&command)) append_scalars(launch->scalars, bytes);
+    if (const auto* launch = std::get_if<Launch>(&command)) append_scalars(*launch, bytes);
   }
   scalar_offsets_.push_back(std::ssize(bytes));
   if (bytes.empty()) return;
@@ -89,10 +100,38 @@ Dispatch CommandList::bind(const WebGpuDevice& device, const Launch& launch, siz
   }
   const int64_t scalar_bytes = scalar_offsets_[position + 1] - scalar_offsets_[position];
   if (scalar_bytes > 0) add_entry(scalars_.get(), scalar_offsets_[position], scalar_bytes);
+  const ir::Grid grid = ir::folded_grid(launch.workgroups);
   return {pipeline->handle(),
           context_->create(wgpu().DeviceCreateBindGroup,
                            {.layout = pipeline->layout(), .count = entries.size(), .entries = entries.data()}),
-          ir::folded_grid(launch.workgroups)};
+          {grid.columns, grid.rows, 1}};
+}
+
+Dispatch CommandList::bind_foreign(const WebGpuDevice& device, const Launch& launch, size_t position) const {
+  const ForeignDispatch& foreign = *as_foreign(launch);
+  std::vector<api::BindGroupEntry> entries;
+  auto next_buffer = launch.buffers.begin();
+  auto next_uniform = foreign.uniforms.begin();
+  uint64_t uniform_offset = scalar_offsets_[position];
+  for (const BindingKind kind : foreign.shader->bindings()) {
+    const auto number = static_cast<uint32_t>(entries.size());
+    if (kind == BindingKind::uniform) {
+      entries.push_back({.binding = number, .buffer = scalars_.get(), .offset = uniform_offset, .size = next_uniform->size()});
+      uniform_offset += round_up(std::ssize(*next_uniform++), buffer_alignment);
+      continue;
+    }
+    const BufferView& view = next_buffer->bytes > 0 ? *next_buffer : device.placeholder();
+    ++next_buffer;
+    entries.push_back({.binding = number,
+                       .buffer = Memory::buffer_of(view, *context_),
+                       .offset = static_cast<uint64_t>(view.offset),
+                       .size = static_cast<uint64_t>(round_up(view.bytes, word_bytes))});
+  }
+  const Pipeline& pipeline = foreign.shader->pipeline_for(launch.buffers);
+  return {pipeline.handle(),
+          context_->create(wgpu().DeviceCreateBindGroup,
+                           {.layout = pipeline.layout(), .count = entries.size(), .entries = entries.data()}),
+          foreign.workgroups};
 }
 
 Owned<api::CommandBuffer> CommandList::encode() const {

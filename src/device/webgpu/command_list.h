@@ -19,6 +19,7 @@ class CommandList : public Recording {
   void add(WebGpuDevice& device, const Command& command);
   void upload_scalars();
   Dispatch bind(const WebGpuDevice& device, const Launch& launch, size_t position) const;
+  Dispatch bind_foreign(const WebGpuDevice& device, const Launch& launch, size_t position) const;
 
   std::shared_ptr<const Context> context_;
   /// With copies and fills that WebGPU lacks turned into launches. They keep their programs and memory alive.

@@ -70,7 +70,7 @@ void Context::call(FunctionRef<void()> calls) const {
   if (!report) return;
   require<OutOfMemory>(report->type != api::out_of_memory_error,
                        "{} is out of memory; free some, or use a smaller model or batch", name_);
-  fail<InternalError>("wgpu-native refused a call of Treadle's, which is a bug to report: {}", report->message);
+  throw Refusal(report->message);
 }
 
 void Context::fail_as_lost(std::string_view cause) const {

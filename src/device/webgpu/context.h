@@ -5,6 +5,7 @@
 
 #include "device/webgpu/adapter.h"
 #include "device/webgpu/library.h"
+#include "treadle/error.h"
 #include "treadle/function_ref.h"
 
 namespace treadle::device::webgpu {
@@ -12,6 +13,15 @@ namespace treadle::device::webgpu {
 struct Readable {
   Owned<api::Buffer> buffer;
   int64_t capacity = 0;
+};
+
+/// wgpu found a call invalid. Unless the call had a stranger's shader in it, that is a bug of ours.
+class Refusal : public InternalError {
+ public:
+  explicit Refusal(const std::string& report)
+      : InternalError("wgpu-native refused a call of Treadle's, which is a bug to report: " + report), report(report) {}
+
+  std::string report;
 };
 
 /// A wgpu device and its queue, with errors turned into exceptions. Any thread may use it.

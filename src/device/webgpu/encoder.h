@@ -1,14 +1,15 @@
 #pragma once
 
+#include <array>
+
 #include "device/webgpu/context.h"
-#include "ir/legalize/fold_grid.h"
 
 namespace treadle::device::webgpu {
 
 struct Dispatch {
   api::ComputePipeline pipeline;
   Owned<api::BindGroup> bindings;
-  ir::Grid grid;
+  std::array<uint32_t, 3> workgroups;
 };
 
 /// Of whole words, between two buffers. With no source, it writes zeros.

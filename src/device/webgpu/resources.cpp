@@ -4,6 +4,15 @@
 #include "base/math.h"
 
 namespace treadle::device::webgpu {
+namespace {
+
+std::vector<uint32_t> binding_types_of(const Signature& signature) {
+  std::vector<uint32_t> types(signature.buffers.size(), api::storage_binding);
+  if (!signature.scalars.empty()) types.push_back(api::uniform_binding);
+  return types;
+}
+
+}  // namespace
 
 Memory::Memory(std::shared_ptr<const Context> context, int64_t bytes)
     : Allocation(bytes),
@@ -20,15 +29,17 @@ api::Buffer Memory::buffer_of(const BufferView& view, const Context& context) {
   return memory->buffer_.get();
 }
 
-Pipeline::Pipeline(std::shared_ptr<const Context> context, Signature signature, std::string_view source)
+Pipeline::Pipeline(std::shared_ptr<const Context> context, const Signature& signature, std::string_view source)
+    : Pipeline(std::move(context), signature, source, binding_types_of(signature)) {}
+
+Pipeline::Pipeline(std::shared_ptr<const Context> context, Signature signature, std::string_view source,
+                   std::span<const uint32_t> binding_types)
     : Program(std::move(signature)), context_(std::move(context)) {
   std::vector<api::LayoutEntry> entries;
-  const auto add_entry = [&](uint32_t type) {
+  for (const uint32_t type : binding_types) {
     entries.push_back(
         {.binding = static_cast<uint32_t>(entries.size()), .visibility = api::compute_stage, .buffer_type = type});
-  };
-  for (size_t i = 0; i < this->signature().buffers.size(); ++i) add_entry(api::storage_binding);
-  if (!this->signature().scalars.empty()) add_entry(api::uniform_binding);
+  }
   layout_ = context_->create(wgpu().DeviceCreateBindGroupLayout, {.count = entries.size(), .entries = entries.data()});
 
   const api::BindGroupLayout group = layout();

@@ -29,7 +29,7 @@ ir::Capabilities capabilities_of(const Adapter& adapter) {
 }  // namespace
 
 WebGpuDevice::WebGpuDevice(const Adapter& adapter, Options options)
-    : options_(std::move(options)), description_(adapter.description) {
+    : adapter_(adapter), options_(std::move(options)), description_(adapter.description) {
   if (options_.default_limits) {
     context_ = std::make_shared<Context>(adapter, Features{}, default_limits());
   } else {

@@ -27,6 +27,8 @@ class WebGpuDevice : public Device, public std::enable_shared_from_this<WebGpuDe
   std::string compile(const ir::Kernel& traced) override;
   std::shared_ptr<Program> load(const ir::Kernel& traced, std::string_view compiled) override;
 
+  const Adapter& adapter() const { return adapter_; }
+  const api::Limits& limits() const { return options_.default_limits ? default_limits() : adapter_.limits; }
   const std::shared_ptr<const Context>& context() const { return context_; }
   ByteKernels& byte_kernels() { return byte_kernels_; }
   /// What is bound in place of an empty view, which WebGPU does not allow.
@@ -38,6 +40,7 @@ class WebGpuDevice : public Device, public std::enable_shared_from_this<WebGpuDe
   void probe_software_driver();
   void write_browser_shader(const ir::Kernel& traced) const;
 
+  Adapter adapter_;
   Options options_;
   Description description_;
   std::shared_ptr<const Context> context_;

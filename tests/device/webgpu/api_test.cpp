@@ -88,6 +88,8 @@ TEST(WgpuApi, FieldsLieWhereTheHeadersPutThem) {
   EXPECT_FIELD(Limits, workgroup_bytes, Limits, maxComputeWorkgroupStorageSize);
   EXPECT_FIELD(Limits, workgroup_invocations, Limits, maxComputeInvocationsPerWorkgroup);
   EXPECT_FIELD(Limits, workgroup_size_x, Limits, maxComputeWorkgroupSizeX);
+  EXPECT_FIELD(Limits, workgroup_size_y, Limits, maxComputeWorkgroupSizeY);
+  EXPECT_FIELD(Limits, workgroup_size_z, Limits, maxComputeWorkgroupSizeZ);
   EXPECT_FIELD(MapCallback, function, BufferMapCallbackInfo, callback);
   EXPECT_FIELD(MapCallback, data, BufferMapCallbackInfo, userdata1);
   EXPECT_FIELD(DeviceDescriptor, features, DeviceDescriptor, requiredFeatures);
