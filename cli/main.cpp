@@ -53,8 +53,10 @@ Exit dispatch(int count, char** words) {
     arguments.text("-d,--device", "NAME", common.device, devices);
     arguments.flag("--json", common.json, "Print the result as JSON");
   };
-  for (const Command& command : commands) add(app, command, "Such as cuda:1 or cpu; by default TREADLE_DEVICE, else auto");
-  CLI::App& package = *app.add_subcommand("package", "Check, run and write WebGPU kernel packages")->require_subcommand(0, 1);
+  for (const Command& command : commands)
+    add(app, command, "Such as cuda:1 or cpu; by default TREADLE_DEVICE, else auto");
+  CLI::App& package =
+      *app.add_subcommand("package", "Check, run and write WebGPU kernel packages")->require_subcommand(0, 1);
   for (const Command& command : package_commands) add(package, command, "A WebGPU device, such as webgpu:1");
   try {
     app.parse(count, words);

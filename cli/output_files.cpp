@@ -29,7 +29,8 @@ void create_folder(const std::string& path) {
   if (error) throw FileError(path + ": cannot create the folder: " + error.message());
 }
 
-Exit report_outputs(const NamedTensors& outputs, const std::vector<std::string>& names, const std::string& folder, const Device& device, bool as_json) {
+Exit report_outputs(const NamedTensors& outputs, const std::vector<std::string>& names, const std::string& folder,
+                    const Device& device, bool as_json) {
   if (!folder.empty()) create_folder(folder);
 
   std::vector<Json> rows;
@@ -49,8 +50,7 @@ Exit report_outputs(const NamedTensors& outputs, const std::vector<std::string>&
   if (as_json) {
     Json::object({{"device", device_name}, {"outputs", Json::array(rows)}}).print();
   } else {
-    std::fprintf(stderr, "ran on %s%s\n", device_name.c_str(),
-                 folder.empty() ? "; --output DIR keeps the values" : "");
+    std::fprintf(stderr, "ran on %s%s\n", device_name.c_str(), folder.empty() ? "; --output DIR keeps the values" : "");
   }
   return Exit::success;
 }

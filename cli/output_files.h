@@ -13,6 +13,7 @@ std::string escaped_file_name(const std::string& text);
 void create_folder(const std::string& path);
 
 /// Describes each of `names` that is among the outputs, and saves it in `folder` unless that is empty.
-Exit report_outputs(const NamedTensors& outputs, const std::vector<std::string>& names, const std::string& folder, const Device& device, bool as_json);
+Exit report_outputs(const NamedTensors& outputs, const std::vector<std::string>& names, const std::string& folder,
+                    const Device& device, bool as_json);
 
 }  // namespace treadle::cli

@@ -12,7 +12,8 @@ namespace treadle::cli {
 namespace {
 
 std::optional<DType> find_package_dtype(const std::string& name) {
-  for (const DType dtype : {DType::f32, DType::f16, DType::i32, DType::u32, DType::i16, DType::i8, DType::u8, DType::boolean, DType::i64}) {
+  for (const DType dtype :
+       {DType::f32, DType::f16, DType::i32, DType::u32, DType::i16, DType::i8, DType::u8, DType::boolean, DType::i64}) {
     if (name == to_string(dtype)) return dtype;
   }
   return std::nullopt;
@@ -48,7 +49,10 @@ void declare_values(Arguments& arguments, const std::string& name, PackageValues
 }  // namespace
 
 void declare_hub_options(Arguments& arguments, PackageOptions& options) {
-  const auto take_version = [&options](const std::string& text) { options.version = std::min<int64_t>(parse_size(text), INT32_MAX); };
+  options.on_download = progress_bar();
+  const auto take_version = [&options](const std::string& text) {
+    options.version = std::min<int64_t>(parse_size(text), INT32_MAX);
+  };
   arguments.each("--version", "N", take_version, "On the Hub: follow the branch vN");
   arguments.text("--revision", "NAME", options.revision, "On the Hub: a commit, a branch or a tag");
   arguments.flag("--trust-remote-code", options.trust_remote_code, "Accept an owner other than webgpu-kernels");
@@ -67,9 +71,11 @@ void declare_call(Arguments& arguments, PackageCall& call) {
   declare_values(arguments, "--tunable", call.tunables, "A tunable");
   const auto take_output = [&call](const std::string& text) {
     const size_t equals = text.find('=');
-    call.outputs[text.substr(0, equals)] = equals == std::string::npos ? OutputRequest() : parse_type_and_shape(text.substr(equals + 1));
+    call.outputs[text.substr(0, equals)] =
+        equals == std::string::npos ? OutputRequest() : parse_type_and_shape(text.substr(equals + 1));
   };
-  arguments.each("--want", "NAME[=DTYPE:SHAPE]", take_output, "An optional output, or a type or shape that the manifest cannot tell");
+  arguments.each("--want", "NAME[=DTYPE:SHAPE]", take_output,
+                 "An optional output, or a type or shape that the manifest cannot tell");
   arguments.text("--variant", "ID", call.variant, "Use this variant, which must be eligible");
 }
 
@@ -89,7 +95,8 @@ Device package_device(const CommonOptions& common) {
   return {preferred != nullptr && std::string_view(preferred).starts_with("webgpu") ? preferred : "webgpu"};
 }
 
-Exit explain_cases(const Package& package, const std::vector<PackageCase>& cases, const WebGpuProfile& device, bool as_json) {
+Exit explain_cases(const Package& package, const std::vector<PackageCase>& cases, const WebGpuProfile& device,
+                   bool as_json) {
   constexpr std::array verdict_names{"chosen", "eligible", "demoted", "rejected"};
   Exit exit = Exit::success;
   std::vector<Json> explained;
@@ -100,8 +107,12 @@ Exit explain_cases(const Package& package, const std::vector<PackageCase>& cases
     for (const VariantVerdict& verdict : explain_variants(package, one.inputs, one.call, device)) {
       const char* status = verdict_names.at(static_cast<size_t>(verdict.status));
       if (verdict.status == VariantVerdict::Status::chosen) chosen = verdict.variant;
-      rows.push_back(Json::object({{"variant", verdict.variant}, {"priority", verdict.priority}, {"status", status}, {"reason", verdict.reason}}));
-      if (!as_json) std::printf("  %-9s %3g  %s: %s\n", status, verdict.priority, verdict.variant.c_str(), verdict.reason.c_str());
+      rows.push_back(Json::object({{"variant", verdict.variant},
+                                   {"priority", verdict.priority},
+                                   {"status", status},
+                                   {"reason", verdict.reason}}));
+      if (!as_json)
+        std::printf("  %-9s %3g  %s: %s\n", status, verdict.priority, verdict.variant.c_str(), verdict.reason.c_str());
     }
     if (chosen.empty()) exit = Exit::failure;
     explained.push_back(Json::object({{"name", one.name}, {"chosen", chosen}, {"variants", Json::array(rows)}}));

@@ -32,6 +32,7 @@ PortType parse_port_type(const std::string& text);
 Device package_device(const CommonOptions& common);
 
 /// Prints why each variant is chosen or not. It fails if some case has no variant.
-Exit explain_cases(const Package& package, const std::vector<PackageCase>& cases, const WebGpuProfile& device, bool as_json);
+Exit explain_cases(const Package& package, const std::vector<PackageCase>& cases, const WebGpuProfile& device,
+                   bool as_json);
 
 }  // namespace treadle::cli

@@ -63,14 +63,16 @@ void print_bench_result(const PackageBenchResult& result) {
   if (result.bytes) std::printf(", %.1f GB/s", *result.bytes / chosen.seconds / 1e9);
   if (result.operations) std::printf(", %.1f GFLOP/s", *result.operations / chosen.seconds / 1e9);
   if (result.built_in_seconds) {
-    std::printf("\n  built in  %10.1f us  the package takes %.2f times that\n", *result.built_in_seconds * 1e6, chosen.seconds / *result.built_in_seconds);
+    std::printf("\n  built in  %10.1f us  the package takes %.2f times that\n", *result.built_in_seconds * 1e6,
+                chosen.seconds / *result.built_in_seconds);
   } else {
     std::printf("\n  built in           none  %s\n", result.no_built_in.c_str());
   }
   if (result.candidates.empty()) return;
-  const std::string settings = result.best.seconds < chosen.seconds ? describe_tunables(result.best.tunables) : "the defaults";
-  std::printf("  best      %10.1f us  %s with %s, of %zu tried\n", result.best.seconds * 1e6, result.best.variant.c_str(),
-              settings.c_str(), result.candidates.size());
+  const std::string settings =
+      result.best.seconds < chosen.seconds ? describe_tunables(result.best.tunables) : "the defaults";
+  std::printf("  best      %10.1f us  %s with %s, of %zu tried\n", result.best.seconds * 1e6,
+              result.best.variant.c_str(), settings.c_str(), result.candidates.size());
   for (const PackageTiming& candidate : result.candidates) {
     if (!candidate.failure.empty())
       std::printf("  discarded %s: %s\n", describe_tunables(candidate.tunables).c_str(), candidate.failure.c_str());
@@ -81,8 +83,10 @@ Exit bench_cases(BenchArguments options, const CommonOptions& common) {
   const Package package = options.package.open();
   const Device device = package_device(common);
   if (options.package.explains)
-    return explain_cases(package, list_cases(package, "bench.json", options.bench.cases), WebGpuProfile(device), common.json);
-  if (device.info().is_software) std::fputs("this device is a software driver, so its times say little about a GPU\n", stderr);
+    return explain_cases(package, list_cases(package, "bench.json", options.bench.cases), WebGpuProfile(device),
+                         common.json);
+  if (device.info().is_software)
+    std::fputs("this device is a software driver, so its times say little about a GPU\n", stderr);
   options.bench.search = !options.skips_search;
   std::vector<Json> rows;
   bool has_failed = false;
@@ -92,7 +96,8 @@ Exit bench_cases(BenchArguments options, const CommonOptions& common) {
     if (!common.json) print_bench_result(result);
     std::fflush(stdout);
   });
-  if (common.json) Json::object({{"package", package.name()}, {"device", device.info().name}, {"results", Json::array(rows)}}).print();
+  if (common.json)
+    Json::object({{"package", package.name()}, {"device", device.info().name}, {"results", Json::array(rows)}}).print();
   if (rows.empty()) std::fputs("no case matches\n", stderr);
   return has_failed || rows.empty() ? Exit::failure : Exit::success;
 }

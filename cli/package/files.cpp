@@ -29,7 +29,8 @@ Exit verify_files(const std::string& folder, bool as_json) {
   if (as_json) {
     Json::object({{"intact", is_whole}, {"files", Json::array(rows)}}).print();
   } else {
-    std::printf("%s%s%td of %zu files match their digests\n", name.c_str(), is_whole ? ": " : "", intact, verdicts.size());
+    std::printf("%s%s%td of %zu files match their digests\n", name.c_str(), is_whole ? ": " : "", intact,
+                verdicts.size());
   }
   return is_whole ? Exit::success : Exit::failure;
 }
@@ -57,9 +58,14 @@ Action package_seal(Arguments& arguments) {
   const auto folder = std::make_shared<std::string>();
   const auto options = std::make_shared<SealOptions>();
   arguments.text("package", "DIR", *folder, folder_help);
-  arguments.each("--version", "N", [options](const std::string& text) { options->version = parse_size(text); }, "The version of the operator's contract");
-  arguments.each("--license", "SPDX", [options](const std::string& text) { options->license = text; }, "By default Apache-2.0");
-  arguments.each("--commit", "SHA", [options](const std::string& text) { options->commit = text; }, "The commit of the sources, for the provenance");
+  arguments.each(
+      "--version", "N", [options](const std::string& text) { options->version = parse_size(text); },
+      "The version of the operator's contract");
+  arguments.each(
+      "--license", "SPDX", [options](const std::string& text) { options->license = text; }, "By default Apache-2.0");
+  arguments.each(
+      "--commit", "SHA", [options](const std::string& text) { options->commit = text; },
+      "The commit of the sources, for the provenance");
   const auto memory = std::make_shared<std::string>();
   arguments.choice("--memory", {"zeroed", "any"}, *memory, "What the shaders need of new outputs and intermediates");
   return [folder, options, memory](const CommonOptions& common) {
@@ -73,7 +79,8 @@ Action package_init(Arguments& arguments) {
   const auto folder = std::make_shared<std::string>();
   const auto id = std::make_shared<std::string>();
   arguments.text("package", "DIR", *folder, "A new or empty folder");
-  arguments.text("--name", "DOMAIN.NAME", *id, "The operator's id; by default the folder's name if it has a dot, else org.example.Scale");
+  arguments.text("--name", "DOMAIN.NAME", *id,
+                 "The operator's id; by default the folder's name if it has a dot, else org.example.Scale");
   return [folder, id](const CommonOptions& common) {
     const std::string last = (std::filesystem::absolute(*folder) / "").lexically_normal().parent_path().filename();
     init_package(*folder, !id->empty() ? *id : last.find('.') != std::string::npos ? last : "org.example.Scale");
@@ -86,7 +93,8 @@ Action package_pull(Arguments& arguments) {
   const auto destination = std::make_shared<std::string>();
   const auto options = std::make_shared<PackageOptions>();
   arguments.text("package", "OWNER/NAME", *source, "Such as webgpu-kernels/ai.onnx.RNN");
-  arguments.text("-o,--output,folder", "DIR", *destination, "A new folder for it; by default it stays in Hugging Face's cache");
+  arguments.text("-o,--output,folder", "DIR", *destination,
+                 "A new folder for it; by default it stays in Hugging Face's cache");
   declare_hub_options(arguments, *options);
   return [source, destination, options](const CommonOptions& common) {
     return report_folder("pulled", pull_package(*source, *options, *destination), common.json);

@@ -57,9 +57,10 @@ Exit render_call(const RenderOptions& options, const CommonOptions& common) {
                                  {"dispatches", shader.dispatches},
                                  {"source", shader.source}}));
     if (common.json) continue;
-    std::printf("%s// %s, pass %s, from %s: %" PRId64 " x %" PRId64 " x %" PRId64 " workgroups%s\n%s\n", rows.size() > 1 ? "\n" : "",
-                shader.variant.c_str(), shader.pass.c_str(), shader.file.c_str(), x, y, z,
-                shader.dispatches > 1 ? (", " + std::to_string(shader.dispatches) + " times").c_str() : "", shader.source.c_str());
+    std::printf("%s// %s, pass %s, from %s: %" PRId64 " x %" PRId64 " x %" PRId64 " workgroups%s\n%s\n",
+                rows.size() > 1 ? "\n" : "", shader.variant.c_str(), shader.pass.c_str(), shader.file.c_str(), x, y, z,
+                shader.dispatches > 1 ? (", " + std::to_string(shader.dispatches) + " times").c_str() : "",
+                shader.source.c_str());
   }
   if (common.json) Json::object({{"package", package.name()}, {"shaders", Json::array(rows)}}).print();
   if (rows.empty()) std::fputs("this call dispatches nothing\n", stderr);
@@ -79,14 +80,17 @@ Action package_render(Arguments& arguments) {
     const auto [name, value] = split_assignment(text);
     std::vector<std::string> known;
     for (const auto& limit : WebGpuProfile().limits) known.push_back(limit.first);
-    if (std::ranges::count(known, name) == 0) throw InvalidArgument("there is no limit '" + name + "', only " + join(known));
+    if (std::ranges::count(known, name) == 0)
+      throw InvalidArgument("there is no limit '" + name + "', only " + join(known));
     options->limits[name] = parse_size(value);
   };
   arguments.each("-i,--input", "NAME=[DTYPE:]SHAPE", take_input, "An input, such as x=8x64 or x=float16:8x64");
   arguments.text("--case", "NAME", options->given.name, "Take the call from this case of test.json");
   declare_call(arguments, options->given.call);
   arguments.each("--limit", "NAME=N", take_limit, "A limit, over those of --device or else WebGPU's defaults");
-  arguments.each("--feature", "NAME", [options](const std::string& name) { options->features.insert(name); }, "A feature, such as shader-f16");
+  arguments.each(
+      "--feature", "NAME", [options](const std::string& name) { options->features.insert(name); },
+      "A feature, such as shader-f16");
   arguments.count("--subgroups", options->subgroup_size, "The device has subgroups of this size");
   return [options](const CommonOptions& common) { return render_call(*options, common); };
 }

@@ -47,8 +47,9 @@ Exit run_package(const PackageRunOptions& options, const CommonOptions& common) 
 Action package_run(Arguments& arguments) {
   const auto options = std::make_shared<PackageRunOptions>();
   options->package.declare(arguments);
-  arguments.each("-i,--input", "NAME=FILE", [options](const std::string& text) { options->inputs.push_back(text); },
-                 "An input from a .npy or .pb file; or a .npz file of several");
+  arguments.each(
+      "-i,--input", "NAME=FILE", [options](const std::string& text) { options->inputs.push_back(text); },
+      "An input from a .npy or .pb file; or a .npz file of several");
   declare_call(arguments, options->call);
   arguments.text("-o,--output", "DIR", options->output, "Write DIR/NAME.npy for each output");
   return [options](const CommonOptions& common) { return run_package(*options, common); };

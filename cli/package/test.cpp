@@ -41,7 +41,8 @@ Exit test_cases(const TestOptions& options, const CommonOptions& common) {
   constexpr std::array outcome_names{"passed", "failed", "skipped"};
   const Package package = options.package.open();
   const Device device = package_device(common);
-  if (options.package.explains) return explain_cases(package, list_cases(package, "test.json", options.filter), WebGpuProfile(device), common.json);
+  if (options.package.explains)
+    return explain_cases(package, list_cases(package, "test.json", options.filter), WebGpuProfile(device), common.json);
 
   std::array<int64_t, 3> counts{};
   std::vector<Json> rows;
@@ -50,9 +51,13 @@ Exit test_cases(const TestOptions& options, const CommonOptions& common) {
   test_package(package, device, options.filter, [&](const PackageTestResult& result) {
     const auto outcome = static_cast<size_t>(result.status);
     ++counts.at(outcome);
-    if (!result.shaders.empty() || result.status == PackageTestResult::Status::failed) std::erase(untested, result.variant);
+    if (!result.shaders.empty() || result.status == PackageTestResult::Status::failed)
+      std::erase(untested, result.variant);
     for (const RenderedShader& shader : result.shaders) shader_files.add(shader);
-    rows.push_back(Json::object({{"name", result.name}, {"variant", result.variant}, {"status", outcome_names.at(outcome)}, {"message", result.message}}));
+    rows.push_back(Json::object({{"name", result.name},
+                                 {"variant", result.variant},
+                                 {"status", outcome_names.at(outcome)},
+                                 {"message", result.message}}));
     if (common.json) return;
     const std::string variant = result.variant.empty() ? "" : " [" + result.variant + "]";
     std::printf("%-9s%s%s%s%s\n", outcome_names.at(outcome), result.name.c_str(), variant.c_str(),
@@ -71,7 +76,8 @@ Exit test_cases(const TestOptions& options, const CommonOptions& common) {
                   {"results", Json::array(rows)}})
         .print();
   } else {
-    std::printf("%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " skipped on %s\n", passed, failed, skipped, device.info().name.c_str());
+    std::printf("%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " skipped on %s\n", passed, failed, skipped,
+                device.info().name.c_str());
     if (!untested.empty() && options.filter.name.empty() && options.filter.variant.empty())
       std::printf("no case ran %s\n", join(untested).c_str());
   }

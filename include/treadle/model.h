@@ -11,6 +11,7 @@
 
 #include "treadle/device.h"
 #include "treadle/hub.h"
+#include "treadle/package.h"
 #include "treadle/plan.h"
 #include "treadle/tensor.h"
 
@@ -33,6 +34,8 @@ struct ModelOptions {
   int64_t memory_limit = 0;
   /// For a model that comes from the Hub.
   DownloadProgress on_download;
+  /// Each serves the nodes that have its domain and name, in place of any other operator. They need a WebGPU device.
+  std::vector<Package> packages;
 };
 
 /// One axis of an input or output, as the model declares it.

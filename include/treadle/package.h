@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "treadle/hub.h"
 #include "treadle/tensor.h"
 
 // Hugging Face's WebGPU kernel packages, of manifest spec 2.0 and 2.1. See docs/packages.md.
@@ -68,8 +68,7 @@ struct PackageOptions {
   bool trust_remote_code = false;
   /// Also fetches test.json and bench.json from the Hub.
   bool with_checks = false;
-  /// Sees each download: its file, the bytes so far, and its size if that is known.
-  std::function<void(const std::string&, int64_t, std::optional<int64_t>)> progress;
+  DownloadProgress on_download;
   /// Takes the files of a working copy as they are, whatever metadata.json says.
   bool unsealed = false;
 };

@@ -38,7 +38,8 @@ TREADLE_API void init_package(const std::string& folder, const std::string& id);
 
 /// Fetches all of `OWNER/NAME` from the Hub and checks it. Gives its folder in Hugging Face's cache, or else
 /// `destination`, a new folder that appears whole or not at all.
-TREADLE_API std::string pull_package(const std::string& source, const PackageOptions& options, const std::string& destination = "");
+TREADLE_API std::string pull_package(const std::string& source, const PackageOptions& options,
+                                     const std::string& destination = "");
 
 /// A device, as manifests see it.
 struct TREADLE_API WebGpuProfile {
@@ -81,7 +82,7 @@ struct RenderedShader {
   std::string variant;
   std::string pass;
   std::string file;
-  std::string source;                ///< As a browser would get it.
+  std::string source;                 ///< As a browser would get it.
   std::array<int64_t, 3> workgroups;  ///< Of its first dispatch.
   int64_t dispatches = 1;
 };
@@ -103,7 +104,8 @@ struct PackageCase {
 };
 
 /// The calls in `file`, which is "test.json" or "bench.json", without those that it marks as known gaps.
-TREADLE_API std::vector<PackageCase> list_cases(const Package& package, const std::string& file, const CaseFilter& filter = {});
+TREADLE_API std::vector<PackageCase> list_cases(const Package& package, const std::string& file,
+                                                const CaseFilter& filter = {});
 
 struct PackageTestResult {
   enum class Status : uint8_t { passed, failed, skipped };

@@ -16,5 +16,6 @@ void bind_device(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_package(nb::module_& module);
 
 }  // namespace treadle::python

@@ -67,6 +67,7 @@ void bind_model(nb::module_& module) {
       .def_rw("precision", &ModelOptions::precision)
       .def_rw("dimensions", &ModelOptions::dimensions)
       .def_rw("variants", &ModelOptions::variants)
+      .def_rw("packages", &ModelOptions::packages)
       .def_rw("memory_limit", &ModelOptions::memory_limit);
 
   nb::class_<Fault>(module, "Fault")

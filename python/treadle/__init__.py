@@ -13,6 +13,7 @@ from treadle._errors import (
     Unsupported,
 )
 from treadle._model import Fault, KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
+from treadle._package import PackageKernel, VariantVerdict, get_kernel
 from treadle._replace import replace_onnxruntime
 from treadle._tensor import Tensor, as_tensor
 from treadle.onnxruntime import InferenceSession, RunOptions, SessionOptions
@@ -36,6 +37,7 @@ __all__ = [
     "Model",
     "ModelMetadata",
     "OutOfMemory",
+    "PackageKernel",
     "PlanStep",
     "Recording",
     "RunOptions",
@@ -43,7 +45,9 @@ __all__ = [
     "Tensor",
     "TensorInfo",
     "Unsupported",
+    "VariantVerdict",
     "as_tensor",
+    "get_kernel",
     "list_devices",
     "replace_onnxruntime",
 ]

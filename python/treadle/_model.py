@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import Any, Literal
@@ -10,6 +10,7 @@ from treadle import _arrays, _native
 from treadle._device import Device
 from treadle._errors import Cancelled, Error, InvalidArgument
 from treadle._fork import claim_process
+from treadle._package import PackageKernel, native_package
 from treadle._tensor import Tensor, native_tensor
 
 ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview
@@ -99,7 +100,8 @@ class Model:
 
     `source` is a path, `hf://OWNER/NAME/FILE` or the model's bytes. `dimensions` fixes named dimensions, which are then
     built into the kernels. `variants` forces a kernel variant for a family, wherever it applies. `memory_limit` caps
-    the bytes of device memory for the weights, the runs and the outputs that are still held.
+    the bytes of device memory for the weights, the runs and the outputs that are still held. Each of `packages`, a
+    kernel or its folder, serves the nodes that have its domain and name.
     """
 
     def __init__(
@@ -111,6 +113,7 @@ class Model:
         dimensions: Mapping[str, int] | None = None,
         variants: Mapping[str, str] | None = None,
         memory_limit: int | None = None,
+        packages: Iterable[PackageKernel | str | os.PathLike[str]] = (),
     ) -> None:
         precisions = _native.Precision.__members__
         if precision not in precisions:
@@ -120,6 +123,7 @@ class Model:
         options.precision = precisions[precision]
         options.dimensions = dict(dimensions or {})
         options.variants = dict(variants or {})
+        options.packages = [native_package(package) for package in packages]
         options.memory_limit = int(memory_limit or 0)
         if isinstance(source, bytes | bytearray | memoryview):
             self._handle = _native.Model.from_bytes(bytes(source), options)

@@ -80,7 +80,8 @@ Value slice_of(Runtime& runtime, const Value& subject, const Value& start, const
   };
   List items;
   std::string text;
-  for (int64_t i = bound(start, stride > 0), end = bound(stop, stride < 0); stride > 0 ? i < end : i > end; i += stride) {
+  for (int64_t i = bound(start, stride > 0), end = bound(stop, stride < 0); stride > 0 ? i < end : i > end;
+       i += stride) {
     if (subject.is_list()) items.push_back(subject.list()[i]);
     if (subject.is_string()) text += letters[i];
   }

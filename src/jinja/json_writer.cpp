@@ -87,7 +87,8 @@ class JsonWriter {
 
   void write_object(const Object& object) {
     std::vector<std::pair<std::string, const Value*>> members;
-    for (const auto& [key, value] : object) members.emplace_back(key.is_string() ? key.string() : key.describe(), &value);
+    for (const auto& [key, value] : object)
+      members.emplace_back(key.is_string() ? key.string() : key.describe(), &value);
     if (style_.sort_keys) std::ranges::sort(members);
     write_items("{}", members.size(), [&](size_t i) {
       write_string(members[i].first);

@@ -185,7 +185,8 @@ Value apply_operator(Runtime& runtime, Operator operation, const Value& a, const
       if (b.is_string() || b.is_list()) return runtime.admit(repeat(runtime, b, a.integer()));
       break;
     case Operator::remainder:
-      if (a.is_string()) return runtime.admit(interpolate_percent(runtime, a.string(), b.is_tuple() ? b.list() : List(1, b)));
+      if (a.is_string())
+        return runtime.admit(interpolate_percent(runtime, a.string(), b.is_tuple() ? b.list() : List(1, b)));
       break;
     default: break;
   }

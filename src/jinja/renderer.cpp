@@ -12,7 +12,8 @@ namespace treadle::jinja {
 namespace {
 
 Value loop_variable(const List& items, size_t index) {
-  static const List keys{"index", "index0", "revindex", "revindex0", "first", "last", "length", "cycle", "previtem", "nextitem"};
+  static const List keys{"index", "index0", "revindex", "revindex0", "first",
+                         "last",  "length", "cycle",    "previtem",  "nextitem"};
   const size_t left = items.size() - index;
   const Function cycle = [index](Runtime&, const Arguments& choices) {
     require(!choices.positional.empty(), "loop.cycle needs something to choose from");
@@ -35,7 +36,8 @@ Value loop_variable(const List& items, size_t index) {
 
 class Renderer {
  public:
-  Renderer(Evaluator& evaluator, SpecialNames names) : evaluator_(evaluator), runtime_(evaluator.runtime), names_(names) {}
+  Renderer(Evaluator& evaluator, SpecialNames names)
+      : evaluator_(evaluator), runtime_(evaluator.runtime), names_(names) {}
 
   Rendering render(const Body& body) {
     const Frame top(*this, evaluator_.scope);
@@ -225,10 +227,12 @@ class Renderer {
     }
     const List& positional = arguments.positional;
     if (names_.extra_arguments) {
-      variables.set("varargs", Value::tuple({positional.begin() + std::min(count, positional.size()), positional.end()}));
+      variables.set("varargs",
+                    Value::tuple({positional.begin() + std::min(count, positional.size()), positional.end()}));
       variables.set("kwargs", std::move(extra));
     } else if (!runtime_.is_javascript()) {
-      require(positional.size() <= count, "the macro '{}' takes {} arguments, got {}", macro.text, count, positional.size());
+      require(positional.size() <= count, "the macro '{}' takes {} arguments, got {}", macro.text, count,
+              positional.size());
       if (!extra.empty()) fail("the macro '{}' has no parameter '{}'", macro.text, extra.begin()->key.string());
     }
   }

@@ -17,7 +17,9 @@ Runtime::~Runtime() {
   for (const auto& members : name_spaces_) members->clear();
 }
 
-void Runtime::spend_on_reading(const Value& value) { spend(value.is_string() ? shallow_cost(value) : shallow_cost(value) / 8); }
+void Runtime::spend_on_reading(const Value& value) {
+  spend(value.is_string() ? shallow_cost(value) : shallow_cost(value) / 8);
+}
 
 Value Runtime::admit(Value value) {
   check_bytes(static_cast<double>(value.weight()));
@@ -35,6 +37,8 @@ Value Runtime::make_name_space(Object members) {
   return Value::name_space(name_spaces_.emplace_back(std::make_shared<Object>(std::move(members))));
 }
 
-void Runtime::run_out() const { fail("the work goes past the limit of {} steps; is a loop running away?", limits_.steps); }
+void Runtime::run_out() const {
+  fail("the work goes past the limit of {} steps; is a loop running away?", limits_.steps);
+}
 
 }  // namespace treadle::jinja

@@ -37,7 +37,8 @@ class StatementParser {
       close();
     }
     if (endings.size() > 0)
-      fail("'{}' is missing, for a block that began {} lines earlier", *(endings.end() - 1), parser_.peek().line - first_line);
+      fail("'{}' is missing, for a block that began {} lines earlier", *(endings.end() - 1),
+           parser_.peek().line - first_line);
     return statements;
   }
 

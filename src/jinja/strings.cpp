@@ -84,8 +84,9 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 std::vector<std::string_view> split_words(std::string_view text, int64_t most) {
   std::vector<std::string_view> words;
   while (!(text = strip(text, Ends::left)).empty()) {
-    const std::string_view rest = strip_while(
-        text, Ends::left, [&](std::string_view character) { return std::ssize(words) == most || !is_white_space(character); });
+    const std::string_view rest = strip_while(text, Ends::left, [&](std::string_view character) {
+      return std::ssize(words) == most || !is_white_space(character);
+    });
     words.push_back(text.substr(0, text.size() - rest.size()));
     text = rest;
   }

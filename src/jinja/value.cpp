@@ -114,7 +114,8 @@ const Function& Value::callable() const {
 std::string Value::describe() const {
   switch (kind_) {
     case Kind::undefined:
-      return shared_ ? formatted("'{}', which is undefined", *static_cast<const std::string*>(shared_.get())) : "nothing";
+      return shared_ ? formatted("'{}', which is undefined", *static_cast<const std::string*>(shared_.get()))
+                     : "nothing";
     case Kind::none: return "none";
     case Kind::boolean: return boolean() ? "true" : "false";
     case Kind::integer: return std::to_string(integer_);

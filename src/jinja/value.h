@@ -30,7 +30,8 @@ class Value {
   Value() = default;
   Value(std::nullptr_t) : kind_(Kind::none) {}
   template <std::integral T>
-  Value(T value) : kind_(std::same_as<T, bool> ? Kind::boolean : Kind::integer), integer_(static_cast<int64_t>(value)) {}
+  Value(T value)
+      : kind_(std::same_as<T, bool> ? Kind::boolean : Kind::integer), integer_(static_cast<int64_t>(value)) {}
   Value(double value) : kind_(Kind::real), real_(value) {}
   Value(std::string text);
   Value(std::string_view text) : Value(std::string(text)) {}

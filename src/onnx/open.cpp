@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "hub/snapshot.h"
 #include "onnx/file/external_data.h"
+#include "package/onnx_operator.h"
 
 namespace treadle::onnx {
 namespace {
@@ -27,6 +28,7 @@ Document load_document(const std::string& path, const DownloadProgress& progress
 
 std::unique_ptr<Session> open_session(Document document, const ModelOptions& options, bool poison) {
   const graph::Options compiling{.kernels = {options.precision == Precision::tf32, options.variants}, .poison = poison};
+  const SuppliedOperators supplied(package::supply_operators(options.packages, options.device));
   return std::make_unique<Session>(std::move(document), options.device, options.dimensions, compiling);
 }
 

@@ -52,8 +52,8 @@ Contents::Contents(std::string location, Metadata metadata, Files files)
 
 const std::string& Contents::text(const std::string& file) const {
   if (const auto found = files_.find(file); found != files_.end()) return found->second;
-  require<FileError>(metadata_.digests.empty() || metadata_.digests.contains(file), "{}{} is not listed in {}", location_,
-                     file, metadata_file);
+  require<FileError>(metadata_.digests.empty() || metadata_.digests.contains(file), "{}{} is not listed in {}",
+                     location_, file, metadata_file);
   fail<FileError>("{}{} is missing", location_, file);
 }
 

@@ -1,6 +1,7 @@
 #include "treadle/package.h"
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "package/call/runner.h"
 #include "package/call/selection.h"
 #include "package/checks/cases.h"
@@ -35,6 +36,7 @@ PackageKernel::PackageKernel(Package package, const Device& device)
 const Device& PackageKernel::device() const { return runner_->device(); }
 
 NamedTensors PackageKernel::operator()(const NamedTensors& inputs, const PackageCall& call) const {
+  claim_process();
   return with_context(package_.name(), [&] { return runner_->run(inputs, call); });
 }
 
@@ -54,7 +56,8 @@ std::vector<PackageCase> list_cases(const Package& package, const std::string& f
   const package::Manifest& manifest = package.contents()->manifest();
   std::vector<PackageCase> cases;
   for (const package::Field& one : select_cases(package.contents()->json(file), filter, manifest)) {
-    if (!one["skipGpu"] && !one["expectError"]) cases.emplace_back(read_case(one, manifest)).call.variant = filter.variant;
+    if (!one["skipGpu"] && !one["expectError"])
+      cases.emplace_back(read_case(one, manifest)).call.variant = filter.variant;
   }
   return cases;
 }

@@ -26,7 +26,8 @@ hub::Repository repository_of(const std::string& source, const PackageOptions& o
   if (!options.revision.empty()) repository.revision = options.revision;
   if (repository.revision.empty() && options.version) repository.revision = formatted("v{}", *options.version);
   require<FileError>(!repository.revision.empty(),
-                     "{} is not a folder; for a package on the Hub, give a version (--version 1) or a revision", source);
+                     "{} is not a folder; for a package on the Hub, give a version (--version 1) or a revision",
+                     source);
   hub::check_repository(repository);
   const std::string owner = repository.id.substr(0, repository.id.find('/'));
   require(owner == trusted_owner || options.trust_remote_code,
@@ -52,22 +53,23 @@ void check_or_evict(const std::string& path, const std::string& address, const s
 
 bool is_remote(const std::string& source) {
   std::error_code ignored;
-  return hub::is_address(source) || (std::ranges::count(source, '/') == 1 && is_file_name(source) && !source.starts_with('.') &&
-                                     !std::filesystem::exists(source, ignored));
+  return hub::is_address(source) || (std::ranges::count(source, '/') == 1 && is_file_name(source) &&
+                                     !source.starts_with('.') && !std::filesystem::exists(source, ignored));
 }
 
 std::string fetch_package(const std::string& source, const PackageOptions& options) {
   const hub::Repository repository = repository_of(source, options);
   const auto limit_size = [&](const std::string& file, int64_t received, std::optional<int64_t> size) {
-    require<FileError>(std::max(received, size.value_or(0)) <= most_file_bytes, "it is over the limit of {} for a package's file",
-                       format_bytes(most_file_bytes));
-    if (options.progress) options.progress(file, received, size);
+    require<FileError>(std::max(received, size.value_or(0)) <= most_file_bytes,
+                       "it is over the limit of {} for a package's file", format_bytes(most_file_bytes));
+    if (options.on_download) options.on_download(file, received, size);
   };
   hub::Snapshot snapshot(repository, hub::Settings::from_environment(), limit_size);
   const auto in_build = [](std::string_view file) { return formatted("{}/{}", build_folder, file); };
   const auto address_of = [&](std::string_view file) { return formatted("{}/{}", repository, in_build(file)); };
 
-  const Metadata metadata = parse_metadata(map_file(snapshot.fetch(in_build(metadata_file))).view, address_of(metadata_file));
+  const Metadata metadata =
+      parse_metadata(map_file(snapshot.fetch(in_build(metadata_file))).view, address_of(metadata_file));
   require<FileError>(repository.id.ends_with("/" + metadata.name), "{} holds the operator '{}', which is not its name",
                      repository, jinja::excerpt(metadata.name));
   for (const auto& [file, digest] : metadata.digests) {
@@ -79,9 +81,11 @@ std::string fetch_package(const std::string& source, const PackageOptions& optio
 
 }  // namespace treadle::package
 
-std::string treadle::pull_package(const std::string& source, const PackageOptions& options, const std::string& destination) {
+std::string treadle::pull_package(const std::string& source, const PackageOptions& options,
+                                  const std::string& destination) {
   using namespace package;
-  require(hub::is_address(source) || std::ranges::count(source, '/') == 1, "expected OWNER/NAME on the Hub, got '{}'", source);
+  require(hub::is_address(source) || std::ranges::count(source, '/') == 1, "expected OWNER/NAME on the Hub, got '{}'",
+          source);
   PackageOptions whole = options;
   whole.with_checks = true;
   const std::string cached = fetch_package(source, whole);

@@ -12,7 +12,9 @@ std::vector<FileVerdict> verify_package(const std::string& folder) {
   std::vector<FileVerdict> verdicts;
   for (const auto& [name, digest] : metadata.digests) {
     const auto bytes = place.read(name);
-    verdicts.push_back({name, !bytes ? Status::missing : package::file_digest(*bytes) == digest ? Status::intact : Status::altered});
+    verdicts.push_back({name, !bytes                                   ? Status::missing
+                              : package::file_digest(*bytes) == digest ? Status::intact
+                                                                       : Status::altered});
   }
   for (const std::string& name : place.list()) {
     if (!metadata.digests.contains(name)) verdicts.push_back({name, Status::unlisted});

@@ -109,9 +109,11 @@ void init_package(const std::string& folder, const std::string& id) {
   const auto parts = jinja::split(id, ".");
   require(parts.size() >= 2 && std::ranges::all_of(parts, package::is_identifier),
           "an operator's id is DOMAIN.NAME, such as org.example.Scale; got '{}'", jinja::excerpt(id));
-  const std::string heading = formatted("{{\n  \"domain\": \"{}\",\n  \"name\": \"{}\",", id.substr(0, id.rfind('.')), parts.back());
+  const std::string heading =
+      formatted("{{\n  \"domain\": \"{}\",\n  \"name\": \"{}\",", id.substr(0, id.rfind('.')), parts.back());
   package::write_new_folder(
-      folder, {{"README.md", formatted("---\nlicense: apache-2.0\n---\n\n# {}\n\n`y = alpha * x`, in float32 or float16.\n", id)},
+      folder, {{"README.md",
+                formatted("---\nlicense: apache-2.0\n---\n\n# {}\n\n`y = alpha * x`, in float32 or float16.\n", id)},
                {".gitattributes", "# The digests are of these very bytes.\nbuild/** -text\n"},
                {"build/webgpu/manifest.json", heading + std::string(starter_manifest)},
                {"build/webgpu/scale.wgsl.jinja", std::string(starter_shader)},

@@ -1,7 +1,7 @@
 """Renders templates with jinja2, set up as `transformers` sets it up, and writes the results to cases.json.
 
-    python tests/jinja/make_cases.py                                # the cases below
-    python tests/jinja/make_cases.py OUT.json CHAT_TEMPLATE.jinja...  # for TREADLE_JINJA_CASES
+python tests/jinja/make_cases.py                                # the cases below
+python tests/jinja/make_cases.py OUT.json CHAT_TEMPLATE.jinja...  # for TREADLE_JINJA_CASES
 """
 
 import json
@@ -13,14 +13,21 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 WEATHER = {
     "name": "weather",
-    "description": "Today's \"weather\", in °C",
+    "description": 'Today\'s "weather", in °C',
     "parameters": {
         "type": "object",
-        "properties": {"city": {"type": "string", "description": "Where"}, "days": {"type": "integer", "description": "How many"}},
+        "properties": {
+            "city": {"type": "string", "description": "Where"},
+            "days": {"type": "integer", "description": "How many"},
+        },
         "required": ["city"],
     },
 }
-CALL = {"id": "call12345", "type": "function", "function": {"name": "weather", "arguments": {"city": "Zürich", "days": 2}}}
+CALL = {
+    "id": "call12345",
+    "type": "function",
+    "function": {"name": "weather", "arguments": {"city": "Zürich", "days": 2}},
+}
 MESSAGES = [
     {"role": "system", "content": " Be brief.\u3000\n"},
     {"role": "user", "content": "Héllo <b>{{ you }}</b> 😀"},
@@ -132,13 +139,17 @@ def raise_exception(message: str) -> NoReturn:
     raise ValueError(message)
 
 
-def tojson(value: Any, ensure_ascii: bool = False, indent: Any = None, separators: Any = None, sort_keys: bool = False) -> str:
+def tojson(
+    value: Any, ensure_ascii: bool = False, indent: Any = None, separators: Any = None, sort_keys: bool = False
+) -> str:
     return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
 
 
 def case_of(source: str, variables: dict[str, Any] | None = None) -> list[Any]:
     """The source, what it renders or null for an error, and any variables of its own."""
-    environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    )
     environment.filters["tojson"] = tojson
     environment.globals["raise_exception"] = raise_exception
     try:
@@ -152,7 +163,11 @@ def main() -> None:
     if len(sys.argv) > 1:
         path = Path(sys.argv[1])
         plain = [{"role": role, "content": f" {role} é\n"} for role in ("system", "user", "assistant", "user")]
-        chats = [{}, {"messages": plain, "tools": None}, {"messages": plain[1:3], "tools": None, "add_generation_prompt": False}]
+        chats = [
+            {},
+            {"messages": plain, "tools": None},
+            {"messages": plain[1:3], "tools": None, "add_generation_prompt": False},
+        ]
         cases = [case_of(Path(name).read_text(), chat) for name in sys.argv[2:] for chat in chats]
     else:
         path = Path(__file__).with_name("cases.json")

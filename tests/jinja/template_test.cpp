@@ -52,8 +52,10 @@ TEST(Jinja, JavaScriptHasItsOwnValues) {
   const std::pair<const char*, const char*> cases[] = {
       {"{{ 8 / 2 }} {{ 7 / 2 }} {{ 8 / 2 ~ '' }} {{ 1 / 0 }} {{ 0.000001 / 10 }}", "4.0 3.5 4 Infinity 1e-7"},
       {"{{ -7 % 3 }} {{ -1.5 | int }} {{ 4611686018427387904 * 4 > 0 }}", "-1 -2 true"},
-      {"{{ true }} {{ 'a' ~ false }} {{ none }}{{ nothing }}{{ nothing.x }} {{ 1 + 2 ~ 3 }} {{ 'a' + 1 }}", "true afalse  33 a1"},
-      {"{{ 1 == true }} {{ nothing == none }} {{ '2' == 2 }} {{ [1] == [1] }} {{ xs == xs }}", "true true true false true"},
+      {"{{ true }} {{ 'a' ~ false }} {{ none }}{{ nothing }}{{ nothing.x }} {{ 1 + 2 ~ 3 }} {{ 'a' + 1 }}",
+       "true afalse  33 a1"},
+      {"{{ 1 == true }} {{ nothing == none }} {{ '2' == 2 }} {{ [1] == [1] }} {{ xs == xs }}",
+       "true true true false true"},
       {"{{ 3 > 2 > 1 }} {{ not [] }} {{ 'y' if [] else 'n' }} {{ 0 or 'z' }} {{ xs.length }}", "false false n z 2"},
       {"{% set n = 0 %}{% for x in xs %}{% set n = n + x %}{{ n }}{% endfor %}{{ n }}", "130"},
       {"{% macro m() %}{{ x }}{% endmacro %}{% for x in xs %}{{ m() }}{% endfor %}", "12"},
@@ -66,7 +68,8 @@ TEST(Jinja, JavaScriptHasItsOwnValues) {
 
 TEST(Jinja, WholeNumbersLeaveAnExpressionAsIntegers) {
   Runtime runtime;
-  EXPECT_EQ(to_json(Expression("[8 / 2, 7 / 2, {'a': 2.0}]", Dialect::javascript).evaluate(runtime, {})), R"([4, 3.5, {"a": 2}])");
+  EXPECT_EQ(to_json(Expression("[8 / 2, 7 / 2, {'a': 2.0}]", Dialect::javascript).evaluate(runtime, {})),
+            R"([4, 3.5, {"a": 2}])");
   const Expression expression("a if b is defined else range(c.d)", Dialect::javascript);
   EXPECT_EQ(expression.needed_variables(), (Names{"a", "c"}));
 }
@@ -75,7 +78,8 @@ TEST(Jinja, ErrorsGiveTheLine) {
   EXPECT_ERROR(in_python("a\n{# b\n#}\n{{ 1 + }}"), InvalidArgument, "t:4: expected an expression, got '}}'");
   EXPECT_ERROR(in_python("\xEF\xBB\xBF\r\n{{ 'a\n\n"), InvalidArgument, "t:2: a string is not closed");
   EXPECT_ERROR(in_python("{% macro m() %}\n{{ a.b.c }}{% endmacro %}\n\n{{ m() }}"), InvalidArgument, "t:2: ");
-  EXPECT_ERROR(in_python("\n\n{{ raise_exception('roles must alternate') }}"), InvalidArgument, "t:3: roles must alternate");
+  EXPECT_ERROR(in_python("\n\n{{ raise_exception('roles must alternate') }}"), InvalidArgument,
+               "t:3: roles must alternate");
 }
 
 TEST(Jinja, KnowsWhereEachLineCameFrom) {
@@ -110,7 +114,8 @@ TEST(Jinja, RefusesWhatRunsAway) {
       {"{{ 1" + repeated(" | abs", 9999) + " }}", "nest more than"},
       {repeated("{% if 1 %}", 9999), "nest more than"},
   };
-  for (const auto& row : cases) EXPECT_ERROR(with_small_limits(row.first), InvalidArgument, row.second) << row.first.substr(0, 90);
+  for (const auto& row : cases)
+    EXPECT_ERROR(with_small_limits(row.first), InvalidArgument, row.second) << row.first.substr(0, 90);
   EXPECT_EQ(in_python("{{ 0" + repeated(" + 1", 9999) + " }}"), "9999");
   EXPECT_EQ(in_python("{% set ns = namespace() %}{% set ns.me = ns %}{{ ns.me.me is defined }}"), "True");
 }
@@ -125,7 +130,8 @@ TEST(Jinja, AMacroCannotOutliveItsTemplate) {
 TEST(Json, KeepsOrderAndPlacesErrors) {
   EXPECT_EQ(to_json(parse_json("\xEF\xBB\xBF{\"b\": [1, 2.0],\r\n\"a\": null}")), R"({"b": [1, 2.0], "a": null})");
   EXPECT_ERROR(parse_json("{\n\"a\": 1,\n}"), FileError, "line 3, column 1");
-  EXPECT_ERROR(parse_json("{\"deep\": " + repeated("[", 99999)), FileError, "deep: lists and objects nest more than 64");
+  EXPECT_ERROR(parse_json("{\"deep\": " + repeated("[", 99999)), FileError,
+               "deep: lists and objects nest more than 64");
 }
 
 }  // namespace

@@ -24,7 +24,11 @@ def test_an_author_from_init_to_run(package, webgpu):
     build = Path("com.acme.Scale/build/webgpu")
     assert package("verify", build).startswith("com.acme.Scale: 4 of 4")
     report = report_of(package, "test", "com.acme.Scale", "--shaders=shaders")
-    assert [(row["variant"], row["status"]) for row in report["results"]] == [("vec4", "passed"), ("scalar", "passed"), ("scalar", "passed")]
+    assert [(row["variant"], row["status"]) for row in report["results"]] == [
+        ("vec4", "passed"),
+        ("scalar", "passed"),
+        ("scalar", "passed"),
+    ]
     assert len(list(Path("shaders").iterdir())) == 3
     assert "array<vec4<f32>>" in package("render", build, "--case=whole_vectors")
 
@@ -48,7 +52,12 @@ def test_a_package_sealed_in_the_first_format_stays_whole(package, webgpu):
 
 @pytest.mark.parametrize(("slope", "status"), [("{{ attrs.alpha }}", "passed"), ("0.5", "failed")])
 def test_missing_values_come_from_the_onnx_operator(package, webgpu, slope, status):
-    case = {"name": "c", "attrs": {"alpha": 2}, "inputs": {"x": WAVES}, "outputs": {"y": {"dtype": "float32", "shape": [3, 7]}}}
+    case = {
+        "name": "c",
+        "attrs": {"alpha": 2},
+        "inputs": {"x": WAVES},
+        "outputs": {"y": {"dtype": "float32", "shape": [3, 7]}},
+    }
     main = shader(f"y[i] = select(x[i] * {slope}, x[i], x[i] > 0);")
     write_package("p", LEAKY_RELU, main, {"test.json": {"cases": [case]}})
     assert outcomes(package, status=int(status == "failed"))[0][0] == status
@@ -60,28 +69,40 @@ def test_each_kind_of_outcome(package, webgpu):
 
     spaced = {"dtype": "float32", "shape": [3], "data": {"kind": "linspace", "start": 1, "end": 2}}
     cases = [
-        (case(spaced, tensor([], shape=[3]) | {"data": {"kind": "values", "values": {"$ref": "#/fixtureArrays/a"}}}), "passed", ""),
+        (
+            case(spaced, tensor([], shape=[3]) | {"data": {"kind": "values", "values": {"$ref": "#/fixtureArrays/a"}}}),
+            "passed",
+            "",
+        ),
         (case(tensor([100]), tensor([101], relTolerance=0.02), tolerance=0), "passed", ""),
         (case(tensor([100]), tensor([101], tolerance=0.5), tolerance=9), "failed", "element 0 is 100, expected 101"),
         (case(tensor([1], "int32"), tensor([2], "int32"), tolerance=9), "failed", "element 0 is 1, expected 2"),
         (case(tensor(["NaN"]), tensor(["NaN"])), "failed", "needs allowNaN"),
         (case(tensor(["NaN", "Infinity"]), tensor(["NaN", "Infinity"]), allowNaN=True), "passed", ""),
         (case(tensor([1]), tensor([1, 1])), "failed", "its shape [1], expected [2]"),
-        (case(tensor([300], "int8"), tensor([0], "int8")), "failed", "cases[7].inputs.x.data.values[0]: int8 cannot hold 300"),
+        (
+            case(tensor([300], "int8"), tensor([0], "int8")),
+            "failed",
+            "cases[7].inputs.x.data.values[0]: int8 cannot hold 300",
+        ),
         (case(tensor([1]), {"dtype": "float32", "shape": [1]}), "skipped", "lists no expected values"),
         (case(tensor([1], "float64"), {}, skipGpu={"reason": "no float64"}), "skipped", "no float64"),
         (case(tensor([1]), tensor([1]), requires={"features": ["magic"]}), "skipped", "needs the feature magic"),
         (case(tensor([1]), tensor([1]), attrs={"k": 1}, expectError=True), "passed", ""),
         (case(tensor([1]), tensor([1]), expectError=True), "failed", "it expects an error"),
     ]
-    write_package("p", manifest(), others={"test.json": {"fixtureArrays": {"a": [1, 1.5, 2]}, "cases": [row[0] for row in cases]}})
+    write_package(
+        "p", manifest(), others={"test.json": {"fixtureArrays": {"a": [1, 1.5, 2]}, "cases": [row[0] for row in cases]}}
+    )
     for (_, status, fragment), outcome in zip(cases, outcomes(package, status=1), strict=True):
         assert outcome[0] == status and fragment in outcome[1], outcome
 
 
 def test_memory_is_zeroed_unless_the_package_needs_none(package, webgpu):
     cases = [{"name": "c", "inputs": {"x": tensor([1, 2])}, "outputs": {"y": tensor([1, 0])}}]
-    write_package("p", manifest(variants=[{"passes": [step(dispatch={"x": 1})]}]), others={"test.json": {"cases": cases}})
+    write_package(
+        "p", manifest(variants=[{"passes": [step(dispatch={"x": 1})]}]), others={"test.json": {"cases": cases}}
+    )
     assert outcomes(package, status=0) == [("passed", "")]
     package("seal", "p", "--memory=any")
     package("seal", "p")
@@ -93,7 +114,9 @@ def test_shader_errors_point_at_template_lines(package, webgpu, mistake):
     main = shader('{% for n in range(5) %}\n  let a{{ n }} = 1h;\n{% endfor %}\n{% include "part.wgsl" %}')
     write_package("p", manifest(), main, {"part.wgsl": "{# one\ntwo #}\n" + mistake + "\n"})
     np.save("x.npy", np.float32([1]))
-    assert "p/part.wgsl:3: the shader of the pass 'pass_0' does not compile" in package("run", "p", "--input=x=x.npy", status=1)
+    assert "p/part.wgsl:3: the shader of the pass 'pass_0' does not compile" in package(
+        "run", "p", "--input=x=x.npy", status=1
+    )
 
 
 def test_bench_discards_tunables_that_break_the_result(package, webgpu):
@@ -106,11 +129,16 @@ def test_bench_discards_tunables_that_break_the_result(package, webgpu):
         "bench": {"metrics": [{"type": "bandwidth", "value": "args.n * dtypeBytes('float32') * 2"}]},
     }
     benchmarks = {"tunableSpace": {"SLOPE": [0.01, 0.5], "UNUSED": [1, 2]}, "cases": [case]}
-    write_package("p", description, shader("y[i] = max(x[i], x[i] * {{ tunables.SLOPE }});"), {"bench.json": benchmarks})
+    write_package(
+        "p", description, shader("y[i] = max(x[i], x[i] * {{ tunables.SLOPE }});"), {"bench.json": benchmarks}
+    )
     (result,) = report_of(package, "bench", "p")["results"]
     assert result["bytes"] == 168 and result["built_in_seconds"] > 0
     assert 0 < result["best"]["seconds"] <= result["chosen"]["seconds"]
-    assert [(one["tunables"]["SLOPE"], "failure" in one) for one in result["candidates"]] == [(0.01, False), (0.5, True)] * 2
+    assert [(one["tunables"]["SLOPE"], "failure" in one) for one in result["candidates"]] == [
+        (0.01, False),
+        (0.5, True),
+    ] * 2
     assert "chosen      0  only" in package("bench", "p", "--explain")
 
     edit_json("p/manifest.json", lambda data: data["tunables"]["SLOPE"].update(default=0.5))

@@ -7,7 +7,15 @@ import pytest
 from tests.package.support import manifest, step, write_package
 
 EXPRESSIONS = {
-    "[ceil(2.1), floor(-2.1), min(3, 1, 2), max(1, 2.5), pow(2, 10), ceilDiv(7, 2), 8 / 2]": [3, -3, 1, 2.5, 1024, 4, 4],
+    "[ceil(2.1), floor(-2.1), min(3, 1, 2), max(1, 2.5), pow(2, 10), ceilDiv(7, 2), 8 / 2]": [
+        3,
+        -3,
+        1,
+        2.5,
+        1024,
+        4,
+        4,
+    ],
     "[pow2ceil(0), pow2ceil(5), pow2ceil(8), log2ceil(1), log2ceil(9)]": [1, 8, 8, 0, 4],
     "[numel(shapes.x), numel([]), dim(shapes.x, -1), dim(shapes.x, 4), ranks.y]": [24, 1, 4, 3, 3],
     "[outer(shapes.x, 2), inner(shapes.x, 0), rows(shapes.x, -2)]": [6, 12, 8],
@@ -17,11 +25,27 @@ EXPRESSIONS = {
     "[matmulShape([3], [2, 3, 4]), matmulShape([2, 3], [3]), matmulShape([3], [3])]": [[2, 4], [2], []],
     "[broadcastable([1, 4], shapes.x), broadcastable(shapes.x, [1, 3, 4])]": [True, False],
     "[sameShape(['a'], ['a']), sameShape([1], [1, 1]), [1] == [1]]": [True, False, False],
-    "[hasAxis([-1], 2, 3), hasAxis([0], 2, 3), axisValue([7, 8], [0, -1], 2, 3, 9), axisValue([7], [0], 1, 3, 9)]": [True, False, 8, 9],
-    "[isUniqueIntList([0, -1], -3, 3), isUniqueIntList([2, -1], -3, 3, 3), isUniqueIntList([3], 0, 3)]": [True, False, False],
+    "[hasAxis([-1], 2, 3), hasAxis([0], 2, 3), axisValue([7, 8], [0, -1], 2, 3, 9), axisValue([7], [0], 1, 3, 9)]": [
+        True,
+        False,
+        8,
+        9,
+    ],
+    "[isUniqueIntList([0, -1], -3, 3), isUniqueIntList([2, -1], -3, 3, 3), isUniqueIntList([3], 0, 3)]": [
+        True,
+        False,
+        False,
+    ],
     "[dtypeBytes('int8'), dtypeBytes('f16'), dtypeBytes('int64'), onnxDtypeCode('bool')]": [4, 2, 8, 9],
     "[pick([[false, 1], [true, 2]], 3), pick([], 3), f16Ok('f16'), f16Ok(dtypes.T)]": [2, 3, False, True],
-    "[dtypes.T, logicalDtypes.T, tensorDtypes.y, present.x, has(attrs, 'k'), gone is defined]": ["i32", "int8", "int8", True, False, False],
+    "[dtypes.T, logicalDtypes.T, tensorDtypes.y, present.x, has(attrs, 'k'), gone is defined]": [
+        "i32",
+        "int8",
+        "int8",
+        True,
+        False,
+        False,
+    ],
     "[device.features.has('subgroups'), has(device.adapterInfo, 'subgroupMinSize'), derive.first]": [False, False, 1],
 }
 
@@ -56,8 +80,16 @@ def test_inner_levels_overwrite_without_recomputing(package):
 
 def test_declarations_and_the_f16_directive(package):
     fields = [{"name": "n", "type": "u32", "value": 1}, {"name": "_pad0", "type": "f32", "default": 0.5}]
-    bindings = [{"arg": "x", "name": "src", "elementType": "vec2<f32>", "length": 2}, "y", {"name": "cfg", "struct": fields}]
-    write_package("p", manifest(variants=[variant("v", passes=[step(bindings=bindings)])]), "{{ env.wgsl.resourceDeclarations }} // f16\n")
+    bindings = [
+        {"arg": "x", "name": "src", "elementType": "vec2<f32>", "length": 2},
+        "y",
+        {"name": "cfg", "struct": fields},
+    ]
+    write_package(
+        "p",
+        manifest(variants=[variant("v", passes=[step(bindings=bindings)])]),
+        "{{ env.wgsl.resourceDeclarations }} // f16\n",
+    )
     assert rendered(package, "--input=x=4")[0]["source"].splitlines() == [
         "struct Params { n: u32, _pad0: f32, _pad1: u32, _pad2: u32 };",
         "@group(0) @binding(0) var<storage, read> src: array<vec2<f32>, 2u>;",
@@ -68,7 +100,9 @@ def test_declarations_and_the_f16_directive(package):
     assert "it needs 16 bytes, but 'x' has 12" in package("render", "p", "--input=x=3", status=1)
 
 
-@pytest.mark.parametrize(("text", "adds"), [("1.5h", True), ("/* /* */ f16 */ width", False), ("enable subgroups, f16; f16", False)])
+@pytest.mark.parametrize(
+    ("text", "adds"), [("1.5h", True), ("/* /* */ f16 */ width", False), ("enable subgroups, f16; f16", False)]
+)
 def test_when_f16_is_enabled(package, text, adds):
     write_package("p", manifest(), text)
     assert rendered(package, "--input=x=1")[0]["source"] == "enable f16;\n" * adds + text
@@ -102,14 +136,18 @@ def test_each_reason_for_a_choice(package):
     assert verdicts(package, "--input=x=4", "--subgroups=8")["feature"][0] == "rejected"
     assert verdicts(package, "--input=x=4", "--limit=maxComputeWorkgroupSizeX=512")["limit"][0] == "chosen"
     assert verdicts(package, "--input=x=4", "--variant=demoted")["demoted"][0] == "chosen"
-    assert verdicts(package, "--input=x=4", "--limit=maxStorageBuffersPerShaderStage=1", status=1)["last"][0] == "rejected"
+    assert (
+        verdicts(package, "--input=x=4", "--limit=maxStorageBuffersPerShaderStage=1", status=1)["last"][0] == "rejected"
+    )
     assert "false is not eligible: `n > 9`" in package("render", "p", "--input=x=4", "--variant=false", status=1)
 
 
 def test_repeat_groups_and_folded_grids(package):
     inner = {"repeat": {"count": "repeat.k + 1", "index": "j"}, "passes": [step(dispatch={"workgroups": 70000})]}
     passes = [{"repeat": {"count": 3, "index": "k"}, "passes": [inner]}, step(dispatch={"x": 5, "y": 0})]
-    write_package("p", manifest(variants=[variant("v", passes=passes)]), "{{ repeat.k }}/{{ repeat.k_count }}/{{ repeat.count }}")
+    write_package(
+        "p", manifest(variants=[variant("v", passes=passes)]), "{{ repeat.k }}/{{ repeat.k_count }}/{{ repeat.count }}"
+    )
     shaders = rendered(package, "--input=x=1")
     assert [(one["source"], one["dispatches"]) for one in shaders] == [("0/3/1", 1), ("1/3/2", 2), ("2/3/3", 3)]
     assert shaders[0]["workgroups"] == [65535, 2, 1]
@@ -120,7 +158,10 @@ def test_families(package):
     pattern = variant("by{n}", priority="{n}", when=["numel(shapes.x) % {n} == 0", "{more}"], derive="{derive}")
     cases = [{"n": 2, "more": [], "derive": None}, {"n": 4, "more": ["true", "ranks.x == 1"], "derive": {"a": 5}}]
     write_package("p", manifest(variants=[{"cases": cases, "variants": [pattern]}]), "{{ a }}")
-    assert [(one["variant"], one["source"]) for x in ("8", "2x4") for one in rendered(package, f"--input=x={x}")] == [("by4", "5"), ("by2", "")]
+    assert [(one["variant"], one["source"]) for x in ("8", "2x4") for one in rendered(package, f"--input=x={x}")] == [
+        ("by4", "5"),
+        ("by2", ""),
+    ]
 
 
 @pytest.mark.parametrize(

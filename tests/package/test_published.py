@@ -61,7 +61,9 @@ def samples():
 
 def chosen(package, folder, words):
     device = ["--subgroups=32", "--feature=shader-f16"]
-    return json.loads(package("render", folder, "--explain", "--json", *device, *filter(None, words)))["cases"][0]["chosen"]
+    return json.loads(package("render", folder, "--explain", "--json", *device, *filter(None, words)))["cases"][0][
+        "chosen"
+    ]
 
 
 @pytest.mark.parametrize("name", ["RNN", "AveragePool", "Identity"])

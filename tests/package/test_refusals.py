@@ -32,7 +32,14 @@ def test_verify_names_each_file(package):
     assert "4 of 4 files" in package("verify", "p")
     Path("p/a.wgsl").write_text("other")
     Path("p/b.wgsl").rename("p/c.wgsl")
-    assert package("verify", "p", status=1).split()[:6] == ["altered", "a.wgsl", "missing", "b.wgsl", "unlisted", "c.wgsl"]
+    assert package("verify", "p", status=1).split()[:6] == [
+        "altered",
+        "a.wgsl",
+        "missing",
+        "b.wgsl",
+        "unlisted",
+        "c.wgsl",
+    ]
 
 
 def test_an_unlisted_file_is_never_used(package):
@@ -45,10 +52,16 @@ def test_an_unlisted_file_is_never_used(package):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda data: data["digest"]["files"].update({"../secret": "x"}), "digest.files: the path '../secret' leaves the package"),
+        (
+            lambda data: data["digest"]["files"].update({"../secret": "x"}),
+            "digest.files: the path '../secret' leaves the package",
+        ),
         (lambda data: data["digest"]["files"].update({"/secret": "x"}), "the path '/secret' leaves the package"),
         (lambda data: data["digest"]["files"].pop("manifest.json"), "it must list manifest.json"),
-        (lambda data: data["webgpu"].update(manifestSpec="1.0"), "webgpu.manifestSpec: Treadle takes 2.0 or 2.1, got '1.0'"),
+        (
+            lambda data: data["webgpu"].update(manifestSpec="1.0"),
+            "webgpu.manifestSpec: Treadle takes 2.0 or 2.1, got '1.0'",
+        ),
         (lambda data: data["digest"].update(algorithm="md5"), "digest.algorithm: Treadle takes sha256"),
         (lambda data: data.update(name="org.example.Other"), "but the manifest is of org.example.Op"),
     ],
@@ -75,16 +88,34 @@ def test_a_link_may_not_leave_the_package(package):
         (manifest(variants=[]), "variants: it needs a variant"),
         (manifest(derive={"a": "1 +"}), "derive.a: expected an expression, got the end"),
         (manifest(derive={"a": "(" * 9999}), "derive.a: expressions and statements nest more than"),
-        (manifest(derive={"a": "fill(0, 1000000000000)"}), "derive.a: fill: a value or the output grows past the limit"),
+        (
+            manifest(derive={"a": "fill(0, 1000000000000)"}),
+            "derive.a: fill: a value or the output grows past the limit",
+        ),
         (manifest(derive={"a": "b", "b": 1}), "derive.a: the name 'b' is unknown here"),
         (manifest(derive={"numel": 1}), "derive.numel: 'numel' is the name of a function"),
-        (manifest(outputs={"y": {"shape": ["-1"]}}), "outputs.y.shape: expected a whole number that is not negative, got -1"),
-        (manifest(variants=[{"id": "a", "supersededBy": ["a"], "passes": [step()]}]), "'a' is not a variant that ranks higher"),
-        (with_passes(step(shader="../main.wgsl.jinja")), "variants[0].passes[0].shader: the path '../main.wgsl.jinja' leaves"),
+        (
+            manifest(outputs={"y": {"shape": ["-1"]}}),
+            "outputs.y.shape: expected a whole number that is not negative, got -1",
+        ),
+        (
+            manifest(variants=[{"id": "a", "supersededBy": ["a"], "passes": [step()]}]),
+            "'a' is not a variant that ranks higher",
+        ),
+        (
+            with_passes(step(shader="../main.wgsl.jinja")),
+            "variants[0].passes[0].shader: the path '../main.wgsl.jinja' leaves",
+        ),
         (with_passes(step(bindings=["x", "z"])), "passes[0].bindings[1]: 'z' is neither a port nor an intermediate"),
         (with_passes(step(bindings=["y", {"arg": "y", "name": "again"}])), "can bind it only once"),
-        (with_passes(step(bindings=[{"arg": "y", "elementType": "f32>; fn f() {} //"}])), "elementType: expected a WGSL type"),
-        (with_passes(step(bindings=[{"name": "p", "struct": [{"name": "n", "type": "u32", "value": True}]}])), "struct[0]: expected a number, got true"),
+        (
+            with_passes(step(bindings=[{"arg": "y", "elementType": "f32>; fn f() {} //"}])),
+            "elementType: expected a WGSL type",
+        ),
+        (
+            with_passes(step(bindings=[{"name": "p", "struct": [{"name": "n", "type": "u32", "value": True}]}])),
+            "struct[0]: expected a number, got true",
+        ),
         (with_passes(step(dispatch={"x": "3 / 2"})), "dispatch.x: expected a whole number from 0 to 65535, got 1.5"),
         (with_passes(repeated(65535, repeated(65535, step()))), "expands to over 131072 passes"),
         (with_passes(repeated(65535, repeated(65535, repeated(0, step())))), "is a loop running away?"),
@@ -105,8 +136,14 @@ def test_bad_manifests(package, description, message):
         ('{% include "lib/many.wgsl" %}' * 100, "with its includes, main.wgsl.jinja is over the limit"),
         ('a\n{% include "lib/wrong.wgsl" %}', "p/lib/wrong.wgsl:2: there is no filter 'nope'"),
         ('{% include "lib/fine.wgsl" %}\n\n{{ raise_exception("no") }}', "p/main.wgsl.jinja:3: no"),
-        ("\n{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "jinja:2: the work goes past the limit"),
-        ("{% for a in range(9999) %}{{ 'x' * 99999 }}{% endfor %}", "jinja:1: a value or the output grows past the limit"),
+        (
+            "\n{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+            "jinja:2: the work goes past the limit",
+        ),
+        (
+            "{% for a in range(9999) %}{{ 'x' * 99999 }}{% endfor %}",
+            "jinja:1: a value or the output grows past the limit",
+        ),
         ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "is a macro calling itself forever?"),
     ],
     ids=lambda value: value[:40],
@@ -128,7 +165,12 @@ def test_a_byte_order_mark_and_crlf_are_fine(package):
 
     main, part = shader('{% if true %}\n{% include "part.wgsl" %}\n{% endif %}'), "y[i] = x[i];\n"
     write_package("plain", manifest(), main, {"part.wgsl": part})
-    write_package("p", as_windows_saves(json.dumps(manifest(), indent=2)), as_windows_saves(main), {"part.wgsl": as_windows_saves(part)})
+    write_package(
+        "p",
+        as_windows_saves(json.dumps(manifest(), indent=2)),
+        as_windows_saves(main),
+        {"part.wgsl": as_windows_saves(part)},
+    )
     assert package("render", "p", "--input=x=4", "--json") == package("render", "plain", "--input=x=4", "--json")
     Path("plain/part.wgsl").write_bytes(as_windows_saves(part).encode())
     assert "CRLF line endings since it was sealed" in package("render", "plain", "--input=x=4", status=1)

@@ -116,7 +116,8 @@ Dispatch CommandList::bind_foreign(const WebGpuDevice& device, const Launch& lau
   for (const BindingKind kind : foreign.shader->bindings()) {
     const auto number = static_cast<uint32_t>(entries.size());
     if (kind == BindingKind::uniform) {
-      entries.push_back({.binding = number, .buffer = scalars_.get(), .offset = uniform_offset, .size = next_uniform->size()});
+      entries.push_back(
+          {.binding = number, .buffer = scalars_.get(), .offset = uniform_offset, .size = next_uniform->size()});
       uniform_offset += round_up(std::ssize(*next_uniform++), buffer_alignment);
       continue;
     }

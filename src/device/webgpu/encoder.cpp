@@ -14,7 +14,8 @@ void Encoder::add(const Dispatch& dispatch) {
     if (std::exchange(pipeline_, dispatch.pipeline) != dispatch.pipeline)
       wgpu().ComputePassEncoderSetPipeline(pass_.get(), dispatch.pipeline);
     wgpu().ComputePassEncoderSetBindGroup(pass_.get(), 0, dispatch.bindings.get(), 0, nullptr);
-    wgpu().ComputePassEncoderDispatchWorkgroups(pass_.get(), dispatch.workgroups[0], dispatch.workgroups[1], dispatch.workgroups[2]);
+    wgpu().ComputePassEncoderDispatchWorkgroups(pass_.get(), dispatch.workgroups[0], dispatch.workgroups[1],
+                                                dispatch.workgroups[2]);
   });
 }
 

@@ -12,7 +12,9 @@ namespace {
 std::string without_subgroup_directive(std::string_view source) {
   std::string result(source);
   const std::vector<std::string_view> words = words_of(source);
-  const auto blank = [&](std::string_view word) { result.replace(word.data() - source.data(), word.size(), word.size(), ' '); };
+  const auto blank = [&](std::string_view word) {
+    result.replace(word.data() - source.data(), word.size(), word.size(), ' ');
+  };
   for (auto first = words.begin(); (first = std::find(first, words.end(), "enable")) != words.end();) {
     const auto last = std::find(first, words.end(), ";");
     const auto found = std::find(first, last, "subgroups");

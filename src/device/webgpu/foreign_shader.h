@@ -14,7 +14,8 @@ class ForeignShader {
  public:
   /// `source` is as a browser takes it, with its entry point `main` and its bindings in group 0. Throws
   /// `InvalidArgument` with the compiler's report, whose line numbers are those of `source`.
-  ForeignShader(std::shared_ptr<const Context> context, std::string label, std::string_view source, std::vector<BindingKind> bindings);
+  ForeignShader(std::shared_ptr<const Context> context, std::string label, std::string_view source,
+                std::vector<BindingKind> bindings);
 
   const std::string& label() const { return label_; }
   const std::vector<BindingKind>& bindings() const { return bindings_; }
@@ -41,7 +42,10 @@ class ForeignDispatch : public Program {
  public:
   ForeignDispatch(Signature signature, std::shared_ptr<const ForeignShader> shader, std::array<uint32_t, 3> workgroups,
                   std::vector<std::string> uniforms)
-      : Program(std::move(signature)), shader(std::move(shader)), workgroups(workgroups), uniforms(std::move(uniforms)) {}
+      : Program(std::move(signature)),
+        shader(std::move(shader)),
+        workgroups(workgroups),
+        uniforms(std::move(uniforms)) {}
 
   const std::shared_ptr<const ForeignShader> shader;
   const std::array<uint32_t, 3> workgroups;

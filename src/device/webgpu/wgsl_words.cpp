@@ -6,7 +6,8 @@ namespace treadle::device::webgpu {
 namespace {
 
 bool is_word_letter(unsigned char letter) {
-  return (letter >= '0' && letter <= '9') || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') || letter == '_' || letter >= 0x80;
+  return (letter >= '0' && letter <= '9') || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') || letter == '_' ||
+         letter >= 0x80;
 }
 
 /// WGSL's block comments nest.

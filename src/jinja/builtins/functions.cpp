@@ -44,7 +44,8 @@ Value strftime_now(Runtime& runtime, const Arguments& arguments) {
   std::tm local{};
   localtime_r(&now, &local);
   std::array<char, 256> text{};
-  return std::string_view(text.data(), std::strftime(text.data(), text.size(), arguments.get(0).string().c_str(), &local));
+  return std::string_view(text.data(),
+                          std::strftime(text.data(), text.size(), arguments.get(0).string().c_str(), &local));
 }
 
 }  // namespace

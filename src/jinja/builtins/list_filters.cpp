@@ -25,7 +25,8 @@ Value follow(Runtime& runtime, Value item, const Value& path) {
   for (const std::string_view part : split(path.string(), ".")) {
     int64_t index = 0;
     const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), index);
-    item = item_of(runtime, item, error == std::errc() && end == part.data() + part.size() ? Value(index) : Value(part));
+    item =
+        item_of(runtime, item, error == std::errc() && end == part.data() + part.size() ? Value(index) : Value(part));
   }
   return item;
 }
@@ -56,7 +57,8 @@ Value sort_keyed(Runtime& runtime, std::vector<Keyed> all, const Value& reverse)
 }
 
 Value sorted(Runtime& runtime, const Value& subject, const Arguments& arguments) {
-  return sort_keyed(runtime, with_keys(runtime, subject, arguments.get(1, "case_sensitive"), arguments.get(2, "attribute")),
+  return sort_keyed(runtime,
+                    with_keys(runtime, subject, arguments.get(1, "case_sensitive"), arguments.get(2, "attribute")),
                     arguments.get(0, "reverse"));
 }
 
@@ -173,7 +175,8 @@ Value batched(Runtime& runtime, const Value& subject, const Arguments& arguments
 }
 
 constexpr NamedBuiltin filters_of_lists[] = {
-    {"list", [](Runtime& runtime, const Value& subject, const Arguments&) -> Value { return take_items(runtime, subject); }},
+    {"list",
+     [](Runtime& runtime, const Value& subject, const Arguments&) -> Value { return take_items(runtime, subject); }},
     {"first", item_at<0>},
     {"last", item_at<-1>},
     {"join", joined},

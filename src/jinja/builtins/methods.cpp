@@ -55,13 +55,15 @@ std::vector<std::string_view> parts_of(Runtime& runtime, std::string_view text, 
 }
 
 Value split_from_left(Runtime& runtime, const Value& text, const Arguments& arguments) {
-  return Value::list_of(parts_of(runtime, text.string(), arguments.get(0, "sep"), arguments.get(1, "maxsplit", -1).integer()));
+  return Value::list_of(
+      parts_of(runtime, text.string(), arguments.get(0, "sep"), arguments.get(1, "maxsplit", -1).integer()));
 }
 
 Value split_from_right(Runtime& runtime, const Value& text, const Arguments& arguments) {
   const auto backwards = [&](const Value& value) { return apply_filter(runtime, "reverse", value, {}); };
   const Value separator = arguments.get(0, "sep");
-  const Arguments mirrored{{separator.is_nothing() ? separator : backwards(separator), arguments.get(1, "maxsplit", -1)}};
+  const Arguments mirrored{
+      {separator.is_nothing() ? separator : backwards(separator), arguments.get(1, "maxsplit", -1)}};
   List parts = backwards(split_from_left(runtime, backwards(text), mirrored)).list();
   for (Value& part : parts) part = backwards(part);
   return parts;
@@ -96,12 +98,14 @@ Value replaced(Runtime& runtime, const Value& text, const Arguments& arguments) 
 
 Value position_in_text(Runtime& /*runtime*/, const Value& text, const Arguments& arguments) {
   const size_t at = find_text(text.string(), arguments.get(0).string());
-  return at == std::string_view::npos ? Value(-1) : Value(character_count(std::string_view(text.string()).substr(0, at)));
+  return at == std::string_view::npos ? Value(-1)
+                                      : Value(character_count(std::string_view(text.string()).substr(0, at)));
 }
 
 Value position_in_list(Runtime& runtime, const Value& list, const Arguments& arguments) {
   const Value wanted = arguments.get(0);
-  const auto found = std::ranges::find_if(list.list(), [&](const Value& item) { return are_equal(runtime, item, wanted); });
+  const auto found =
+      std::ranges::find_if(list.list(), [&](const Value& item) { return are_equal(runtime, item, wanted); });
   require(found != list.list().end(), "{} is not in the list", wanted.describe());
   return found - list.list().begin();
 }
@@ -143,7 +147,8 @@ constexpr NamedBuiltin list_methods[] = {
     {"index", position_in_list},
     {"count",
      [](Runtime& runtime, const Value& list, const Arguments& arguments) -> Value {
-       return std::ranges::count_if(list.list(), [&](const Value& item) { return are_equal(runtime, item, arguments.get(0)); });
+       return std::ranges::count_if(list.list(),
+                                    [&](const Value& item) { return are_equal(runtime, item, arguments.get(0)); });
      }},
 };
 
@@ -160,11 +165,10 @@ constexpr NamedBuiltin object_methods[] = {
        for (const Object::Member& member : object.object()) values.push_back(member.value);
        return values;
      }},
-    {"items", [](Runtime& runtime, const Value& object, const Arguments&) { return apply_filter(runtime, "items", object, {}); }},
-    {"dictsort",
-     [](Runtime& runtime, const Value& object, const Arguments& arguments) {
-       return apply_filter(runtime, "dictsort", object, arguments);
-     }},
+    {"items", [](Runtime& runtime, const Value& object,
+                 const Arguments&) { return apply_filter(runtime, "items", object, {}); }},
+    {"dictsort", [](Runtime& runtime, const Value& object,
+                    const Arguments& arguments) { return apply_filter(runtime, "dictsort", object, arguments); }},
 };
 
 }  // namespace

@@ -66,8 +66,14 @@ constexpr NamedBuiltin tests[] = {
     {"false", is_exactly<false>},
     {"iterable", is_iterable},
     {"sequence", is_sequence},
-    {"even", [](Runtime& runtime, const Value& subject, const Arguments&) -> Value { return is_multiple(runtime, subject, 2); }},
-    {"odd", [](Runtime& runtime, const Value& subject, const Arguments&) -> Value { return !is_multiple(runtime, subject, 2); }},
+    {"even",
+     [](Runtime& runtime, const Value& subject, const Arguments&) -> Value {
+       return is_multiple(runtime, subject, 2);
+     }},
+    {"odd",
+     [](Runtime& runtime, const Value& subject, const Arguments&) -> Value {
+       return !is_multiple(runtime, subject, 2);
+     }},
     {"divisibleby",
      [](Runtime& runtime, const Value& subject, const Arguments& arguments) -> Value {
        return is_multiple(runtime, subject, arguments.get(0, "num"));

@@ -54,14 +54,10 @@ Value indent(Runtime& runtime, const Value& subject, const Arguments& arguments)
 }
 
 constexpr NamedBuiltin filters_of_text[] = {
-    {"trim",
-     [](Runtime& runtime, const Value& subject, const Arguments& arguments) {
-       return call_on_text("strip", runtime, subject, arguments);
-     }},
-    {"replace",
-     [](Runtime& runtime, const Value& subject, const Arguments& arguments) {
-       return call_on_text("replace", runtime, subject, arguments);
-     }},
+    {"trim", [](Runtime& runtime, const Value& subject,
+                const Arguments& arguments) { return call_on_text("strip", runtime, subject, arguments); }},
+    {"replace", [](Runtime& runtime, const Value& subject,
+                   const Arguments& arguments) { return call_on_text("replace", runtime, subject, arguments); }},
     {"format",
      [](Runtime& runtime, const Value& subject, const Arguments& arguments) -> Value {
        return interpolate_percent(runtime, to_text(runtime, subject), arguments.positional);

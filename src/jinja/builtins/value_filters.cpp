@@ -102,11 +102,10 @@ constexpr NamedBuiltin filters_of_values[] = {
     {"round", rounded},
     {"tojson", as_json},
     {"bool", [](Runtime&, const Value& subject, const Arguments&) -> Value { return is_true(subject); }},
-    {"string", [](Runtime& runtime, const Value& subject, const Arguments&) -> Value { return to_text(runtime, subject); }},
-    {"safe",
-     [](Runtime& runtime, const Value& subject, const Arguments&) {
-       return runtime.is_javascript() ? subject : to_text(runtime, subject);
-     }},
+    {"string",
+     [](Runtime& runtime, const Value& subject, const Arguments&) -> Value { return to_text(runtime, subject); }},
+    {"safe", [](Runtime& runtime, const Value& subject,
+                const Arguments&) { return runtime.is_javascript() ? subject : to_text(runtime, subject); }},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "onnx/run/control_flow.h"
+#include "onnx/supplied.h"
 
 namespace treadle::onnx {
 namespace {
@@ -136,6 +137,7 @@ const Node& ProgramBuilder::with_arguments(const Node& node, const Scope& scope)
 Slots ProgramBuilder::add_node(const Node& node, const Scope& scope) {
   Slots inputs;
   for (const std::string_view name : node.inputs) inputs.push_back(scope.find(name));
+  if (auto supplied = SuppliedOperators::find(node)) return add_operator(node, inputs, 0, std::move(supplied));
   const std::string name = qualified_name(node.domain, node.type);
   if (const auto function = functions_.find({name, node.overload}); function != functions_.end()) {
     return add_call(node, inputs, *function->second);

@@ -7,7 +7,6 @@
 #include "package/call/profile.h"
 #include "package/call/scalars.h"
 #include "package/manifest/types.h"
-#include "runtime/array.h"
 
 namespace treadle::package {
 namespace {
@@ -27,29 +26,36 @@ std::vector<const Derivation*> dependencies(const Derivations& all, jinja::Names
 }  // namespace
 
 Call::Call(const Manifest& manifest, const Request& request, const WebGpuProfile& device)
-    : manifest_(manifest), request_(request), device_(device), attributes_(resolve_attributes(manifest, request.attributes)) {
+    : manifest_(manifest),
+      request_(request),
+      device_(device),
+      attributes_(resolve_attributes(manifest, request.attributes)) {
   check_arguments(manifest, request.arguments);
   bind_inputs();
   bind_outputs();
-  for (const BoundPort& bound : ports_) with_context(bound.port->name, [&] { runtime::checked_bytes(DType::i64, bound.shape); });
+  for (const BoundPort& bound : ports_) with_context(bound.port->name, [&] { element_count(bound.shape); });
   define_namespaces(environment_, device);
   environment_.derive(manifest.derive);
 }
 
 void Call::bind_inputs() {
   for (const auto& [name, type] : request_.inputs) {
-    require(std::ranges::count(manifest_.inputs, name) != 0, "there is no input '{}', only {}", jinja::excerpt(name), manifest_.inputs);
+    require(std::ranges::count(manifest_.inputs, name) != 0, "there is no input '{}', only {}", jinja::excerpt(name),
+            manifest_.inputs);
   }
   for (const Port& port : manifest_.ports) {
     const auto given = request_.inputs.find(port.name);
-    require(!port.is_input || port.is_optional || given != request_.inputs.end(), "the input '{}' is missing", port.name);
-    if (given != request_.inputs.end()) bind_type(ports_.emplace_back(BoundPort{&port, given->second.dtype, given->second.shape}));
+    require(!port.is_input || port.is_optional || given != request_.inputs.end(), "the input '{}' is missing",
+            port.name);
+    if (given != request_.inputs.end())
+      bind_type(ports_.emplace_back(BoundPort{&port, given->second.dtype, given->second.shape}));
   }
 }
 
 void Call::bind_outputs() {
   for (const auto& [name, output] : request_.outputs) {
-    require(std::ranges::count(manifest_.outputs, name) != 0, "there is no output '{}', only {}", jinja::excerpt(name), manifest_.outputs);
+    require(std::ranges::count(manifest_.outputs, name) != 0, "there is no output '{}', only {}", jinja::excerpt(name),
+            manifest_.outputs);
     if (output.dtype) bind_type({manifest_.find_port(name), *output.dtype});
   }
   std::vector<BoundPort> shapeless;
@@ -59,7 +65,8 @@ void Call::bind_outputs() {
     const OutputRequest output = asked != request_.outputs.end() ? asked->second : OutputRequest();
     const BoundPort bound{&port, output.dtype ? *output.dtype : infer_type(port), output.shape.value_or(Shape())};
     bind_type(bound);
-    require(output.shape || port.shape, "the manifest cannot tell the shape of the output '{}'; give it in the call", port.name);
+    require(output.shape || port.shape, "the manifest cannot tell the shape of the output '{}'; give it in the call",
+            port.name);
     (output.shape ? ports_ : shapeless).push_back(bound);
   }
   infer_shapes(shapeless);
@@ -89,21 +96,24 @@ DType Call::infer_type(const Port& port) const {
   if (type_variables_.contains(port.type_variable)) return type_variables_.at(port.type_variable).logical_type();
   if (manifest_.domain == "ai.onnx" && attributes_.contains("to") && manifest_.attributes.at("to").is_required) {
     const auto dtype = attributes_["to"].is_integer() ? find_dtype_by_code(attributes_["to"].integer()) : std::nullopt;
-    require(dtype.has_value(), "the attribute 'to' names no type that packages have: it is {}", attributes_["to"].describe());
+    require(dtype.has_value(), "the attribute 'to' names no type that packages have: it is {}",
+            attributes_["to"].describe());
     return *dtype;
   }
   const auto constraint = manifest_.type_constraints.find(port.type_variable);
   const bool is_free = constraint == manifest_.type_constraints.end();
   if (!is_free && constraint->second.size() == 1) return constraint->second[0];
   for (const BoundPort& bound : ports_) {
-    if (bound.port->is_input && (is_free || std::ranges::count(constraint->second, bound.logical_type()) != 0)) return bound.logical_type();
+    if (bound.port->is_input && (is_free || std::ranges::count(constraint->second, bound.logical_type()) != 0))
+      return bound.logical_type();
   }
   fail("the manifest cannot tell the type of the output '{}'; give it in the call", port.name);
 }
 
 void Call::infer_shapes(std::vector<BoundPort>& outputs) {
   jinja::Names wanted;
-  for (const BoundPort& output : outputs) wanted.insert(output.port->shape->variables().begin(), output.port->shape->variables().end());
+  for (const BoundPort& output : outputs)
+    wanted.insert(output.port->shape->variables().begin(), output.port->shape->variables().end());
   Environment environment(runtime_);
   define_namespaces(environment, WebGpuProfile());
   // A value that fails may lie on a branch that the shapes do not take. If one does need it, its failure is the cause.
@@ -138,7 +148,8 @@ void Call::define_namespaces(Environment& environment, const WebGpuProfile& devi
   for (const auto& [variable, bound] : type_variables_) logical_types.set(variable, long_name(bound.logical_type()));
   jinja::Object present;
   for (const Port& port : manifest_.ports) {
-    present.set(port.name, port.is_input ? request_.inputs.contains(port.name) : !port.is_optional || request_.outputs.contains(port.name));
+    present.set(port.name, port.is_input ? request_.inputs.contains(port.name)
+                                         : !port.is_optional || request_.outputs.contains(port.name));
   }
   for (const auto& [name, definition] : manifest_.arguments) present.set(name, request_.arguments.contains(name));
 
@@ -153,7 +164,8 @@ void Call::define_namespaces(Environment& environment, const WebGpuProfile& devi
   environment.define("tunables", resolve_tunables(manifest_, nullptr, request_.tunables));
   environment.define("repeat", jinja::Object());
   environment.define("device", device_namespace(device));
-  const auto f16_ok = [has_f16 = device.features.contains("shader-f16")](jinja::Runtime&, const jinja::Arguments& arguments) {
+  const auto f16_ok = [has_f16 = device.features.contains("shader-f16")](jinja::Runtime&,
+                                                                         const jinja::Arguments& arguments) {
     return has_f16 || !arguments.get(0).is_string() || find_dtype_or_wgsl(arguments.get(0).string()) != DType::f16;
   };
   environment.define("f16Ok", jinja::Value::function(f16_ok));

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "package/manifest/functions.h"
+#include "package/manifest/types.h"
 
 namespace treadle::package {
 namespace {
@@ -11,7 +12,8 @@ constexpr int64_t largest_size = int64_t{1} << 53;
 
 int64_t to_count(const jinja::Value& value, int64_t most) {
   if (!value.is_integer() || value.integer() < 0 || value.integer() > most)
-    value.refuse(most < largest_size ? formatted("a whole number from 0 to {}", most) : "a whole number that is not negative");
+    value.refuse(most < largest_size ? formatted("a whole number from 0 to {}", most)
+                                     : "a whole number that is not negative");
   return value.integer();
 }
 
@@ -19,9 +21,12 @@ int64_t to_count(const jinja::Value& value, int64_t most) {
 
 Environment::Environment(jinja::Runtime& runtime) : runtime_(runtime), given_{.parent = &manifest_functions()} {}
 
-Environment::Environment(const Environment* outer) : runtime_(outer->runtime_), outer_(outer), given_{.parent = &outer->derived_} {}
+Environment::Environment(const Environment* outer)
+    : runtime_(outer->runtime_), outer_(outer), given_{.parent = &outer->derived_} {}
 
-void Environment::derive(const Derivation& derivation) { derived_.variables.set(derivation.name, evaluate(derivation.formula)); }
+void Environment::derive(const Derivation& derivation) {
+  derived_.variables.set(derivation.name, evaluate(derivation.formula));
+}
 
 void Environment::derive(const Derivations& derivations) {
   for (const Derivation& derivation : derivations) derive(derivation);
@@ -44,8 +49,10 @@ std::vector<int64_t> Environment::shape(const Formula& formula) {
   const jinja::Value value = evaluate(formula);
   return with_context(formula.path(), [&] {
     std::vector<int64_t> sizes;
-    for (const jinja::Value& size : value.is_list() ? value.list() : jinja::List(1, value)) sizes.push_back(to_count(size, largest_size));
+    for (const jinja::Value& size : value.is_list() ? value.list() : jinja::List(1, value))
+      sizes.push_back(to_count(size, largest_size));
     require(sizes.size() <= max_port_rank, "a shape has at most {} axes, got {}", max_port_rank, sizes.size());
+    element_count(sizes);
     return sizes;
   });
 }

@@ -11,7 +11,6 @@
 #include "package/call/wgsl_text.h"
 #include "package/manifest/types.h"
 #include "package/manifest/variant_reader.h"
-#include "runtime/array.h"
 
 namespace treadle::package {
 namespace {
@@ -45,7 +44,9 @@ class Planner {
     environment_.derive(variant.derive);
     add_buffers(variant);
     for (const auto& [variable, type] : call_.wgsl_types()) environment_.define(variable.string(), type);
-    const auto has_results = [](const Plan::Buffer& buffer) { return buffer.is_output() && std::ranges::count(buffer.shape, 0) == 0; };
+    const auto has_results = [](const Plan::Buffer& buffer) {
+      return buffer.is_output() && std::ranges::count(buffer.shape, 0) == 0;
+    };
     if (std::ranges::any_of(plan_.buffers, has_results)) add_passes(variant.passes, {});
     return std::move(plan_);
   }
@@ -60,7 +61,8 @@ class Planner {
     const bool zeroes_all = contents_.metadata().needs_zeroed_memory;
     for (const BoundPort& bound : call_.ports()) {
       const DType held = bound.port->is_packed ? DType::u8 : buffer_type(bound.storage_type());
-      plan_.buffers.push_back({bound.port->name, bound.port, bound.dtype, held, bound.shape, zeroes_all && !bound.port->is_input});
+      plan_.buffers.push_back(
+          {bound.port->name, bound.port, bound.dtype, held, bound.shape, zeroes_all && !bound.port->is_input});
     }
     for (const Intermediate& scratch : variant.intermediates) {
       plan_.buffers.push_back({scratch.id, nullptr, scratch.dtype, buffer_type(scratch.dtype),
@@ -90,7 +92,9 @@ class Planner {
   }
 
   void add_pass(const Pass& pass, const Environment& outer) {
-    const auto is_one_buffer = [&](const auto& pair) { return pass.bindings[pair.first].buffer == pass.bindings[pair.second].buffer; };
+    const auto is_one_buffer = [&](const auto& pair) {
+      return pass.bindings[pair.first].buffer == pass.bindings[pair.second].buffer;
+    };
     if (!pass.aliases.empty() && std::ranges::all_of(pass.aliases, is_one_buffer)) return;
     Environment environment(&outer);
     environment.derive(pass.derive);
@@ -118,13 +122,15 @@ class Planner {
     require(size > 0, "{}: a workgroup cannot be empty", pass.path);
     const int64_t count = ceil_div(environment.count(*pass.sizes[0], INT64_MAX), size);
     const std::array<int64_t, 3> folded{std::min(count, fold_width), ceil_div(count, fold_width), 1};
-    require(std::max(folded[0], folded[1]) <= most, "{}: {} workgroups are more than the device takes", pass.path, count);
+    require(std::max(folded[0], folded[1]) <= most, "{}: {} workgroups are more than the device takes", pass.path,
+            count);
     return folded;
   }
 
   size_t buffer_position(const Binding& binding) const {
     const auto found = std::ranges::find(plan_.buffers, binding.buffer, &Plan::Buffer::name);
-    require(found != plan_.buffers.end(), "{}: it binds '{}', which this call does not have; the variant needs `present.{}` in its `when`",
+    require(found != plan_.buffers.end(),
+            "{}: it binds '{}', which this call does not have; the variant needs `present.{}` in its `when`",
             binding.path, binding.buffer, binding.buffer);
     return found - plan_.buffers.begin();
   }
@@ -133,7 +139,9 @@ class Planner {
     std::string bytes;
     for (const UniformField& field : *binding.fields) {
       const jinja::Value* argument = call_.request().arguments.find(field.name);
-      const jinja::Value value = field.value ? environment.evaluate(*field.value) : argument != nullptr ? *argument : field.fallback;
+      const jinja::Value value = field.value           ? environment.evaluate(*field.value)
+                                 : argument != nullptr ? *argument
+                                                       : field.fallback;
       const uint32_t word = with_context(field.path, [&] {
         environment.runtime().spend(1);
         return encode_scalar(field.kind, value);
@@ -146,18 +154,22 @@ class Planner {
 
   void declare_array(const Binding& binding, const Environment& environment, Declarations& declarations) const {
     const Plan::Buffer& buffer = plan_.buffers[buffer_position(binding)];
-    const jinja::Value type = binding.element_type.empty() ? wgsl_name(buffer.held) : dereference(binding.element_type, environment);
+    const jinja::Value type =
+        binding.element_type.empty() ? wgsl_name(buffer.held) : dereference(binding.element_type, environment);
     if (!is_type_spelling(type.string())) type.refuse("a WGSL type");
-    require(buffer.held != DType::i64 || type.string() == wgsl_name(DType::i64), "an int64 must be bound as vec2<u32>, got {}", type.string());
+    require(buffer.held != DType::i64 || type.string() == wgsl_name(DType::i64),
+            "an int64 must be bound as vec2<u32>, got {}", type.string());
     std::optional<int64_t> length;
     if (!binding.length.is_undefined()) length = dereference(binding.length, environment).integer();
-    require(length.value_or(1) > 0 && length.value_or(1) <= UINT32_MAX, "its length must be a positive u32, got {}", length.value_or(1));
+    require(length.value_or(1) > 0 && length.value_or(1) <= UINT32_MAX, "its length must be a positive u32, got {}",
+            length.value_or(1));
 
-    const int64_t bytes = round_up(runtime::checked_bytes(buffer.held, buffer.shape), 4);
+    const int64_t bytes = round_up(byte_size(buffer.held, element_count(buffer.shape)), 4);
     const int64_t least = length.value_or(1) * element_stride(type.string()).value_or(1);
     require(bytes >= least || (bytes == 0 && !length), "it needs {} bytes, but '{}' has {}", least, buffer.name, bytes);
-    require<Unsupported>(bytes <= limit("maxStorageBufferBindingSize"), "'{}' takes {}, but the device binds at most {}",
-                         buffer.name, format_bytes(bytes), format_bytes(limit("maxStorageBufferBindingSize")));
+    require<Unsupported>(bytes <= limit("maxStorageBufferBindingSize"),
+                         "'{}' takes {}, but the device binds at most {}", buffer.name, format_bytes(bytes),
+                         format_bytes(limit("maxStorageBufferBindingSize")));
     declarations.add_array(binding, type.string(), length);
   }
 
@@ -169,7 +181,8 @@ class Planner {
         continue;
       }
       const auto uses = std::ranges::count(pass.bindings, binding.buffer, &Binding::buffer);
-      require(uses == 1 || binding.access == Access::read, "{}: the pass writes '{}', and so can bind it only once", binding.path, binding.buffer);
+      require(uses == 1 || binding.access == Access::read, "{}: the pass writes '{}', and so can bind it only once",
+              binding.path, binding.buffer);
       with_context(binding.path, [&] { declare_array(binding, environment, declarations); });
     }
     return declarations.text();
@@ -182,14 +195,16 @@ class Planner {
     with_context(pass.path, [&] { environment.runtime().spend(64 + wgsl["resourceDeclarations"].weight()); });
     environment.define("env", jinja::Object{{"device", *environment.find("device")}, {"wgsl", wgsl}});
     jinja::Rendering rendering = environment.render(origin.parsed);
-    Plan::Shader shader{&pass, &origin, formats::to_utf8(formats::from_utf8(rendering.text)), std::move(rendering.lines)};
+    Plan::Shader shader{&pass, &origin, formats::to_utf8(formats::from_utf8(rendering.text)),
+                        std::move(rendering.lines)};
     if (lacks_f16_directive(shader.source)) {
       shader.source.insert(0, "enable f16;\n");
       shader.lines.insert(shader.lines.begin(), 0);
     }
     const auto [entry, is_new] = shader_positions_.try_emplace({&pass, shader.source}, plan_.shaders.size());
     if (is_new) plan_.shaders.push_back(std::move(shader));
-    require(plan_.shaders.size() <= most_shaders, "{}: the call needs over {} distinct shaders; pass the round in a uniform", pass.path, most_shaders);
+    require(plan_.shaders.size() <= most_shaders,
+            "{}: the call needs over {} distinct shaders; pass the round in a uniform", pass.path, most_shaders);
     if (!depends_on_round(pass, origin)) settled_shaders_[&pass] = entry->second;
     return entry->second;
   }

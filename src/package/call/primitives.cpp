@@ -44,9 +44,9 @@ kernels::Strided row_major(const kernels::Memory& memory, const sym::Shape& shap
 }
 
 void copy_elements(kernels::Recipe& recipe, const kernels::Input& from, const kernels::Output& to) {
-  kernels::for_each_element(recipe, "copy", to.shape, to.order, to.dtype, [&](const kernel::Builder& k, const sym::Coordinates& at) {
-    to.store(k, at, from.load(k, at, true), true);
-  });
+  kernels::for_each_element(
+      recipe, "copy", to.shape, to.order, to.dtype,
+      [&](const kernel::Builder& k, const sym::Coordinates& at) { to.store(k, at, from.load(k, at, true), true); });
 }
 
 class PackagePasses final : public graph::Prebuilt {
@@ -61,9 +61,10 @@ class PackagePasses final : public graph::Prebuilt {
   }
 
   graph::PrebuiltPasses schedule_programs(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
-                std::span<const kernels::Output> outputs) const override {
+                                          std::span<const kernels::Output> outputs) const override {
     require<Unsupported>(&recipe.capabilities() == &loaded_->device.context()->capabilities(),
-                         "the package {} runs only on {}, but its result is needed on the host", name(), loaded_->device.info().name);
+                         "the package {} runs only on {}, but its result is needed on the host", name(),
+                         loaded_->device.info().name);
     recipe.note({.family = "package", .variant = plan_.variant});
     std::vector<kernels::Memory> memories;
     std::vector<std::pair<kernels::Input, const kernels::Output*>> late_copies;
@@ -76,11 +77,16 @@ class PackagePasses final : public graph::Prebuilt {
       const sym::AxisOrder order = sym::row_major_order(shape.size());
       // Values in a graph never change, so shaders get a copy of an input that they may write.
       const bool is_shared = from != nullptr && to == nullptr && !buffer.is_written;
-      const auto own = is_shared ? whole_memory(from->strided, shape) : to != nullptr ? whole_memory(to->strided, shape) : std::nullopt;
-      const kernels::Memory& memory = memories.emplace_back(own ? *own : recipe.scratch(buffer.held, sym::product(shape)));
-      if (from != nullptr && !(is_shared && own)) copy_elements(recipe, *from, kernels::Output::to(row_major(memory, shape), shape, order));
+      const auto own = is_shared       ? whole_memory(from->strided, shape)
+                       : to != nullptr ? whole_memory(to->strided, shape)
+                                       : std::nullopt;
+      const kernels::Memory& memory =
+          memories.emplace_back(own ? *own : recipe.scratch(buffer.held, sym::product(shape)));
+      if (from != nullptr && !(is_shared && own))
+        copy_elements(recipe, *from, kernels::Output::to(row_major(memory, shape), shape, order));
       if (buffer.is_zeroed) recipe.zero(memory);
-      if (to != nullptr && to->wanted && !own) late_copies.emplace_back(kernels::Input::from(row_major(memory, shape), shape, order), to);
+      if (to != nullptr && to->wanted && !own)
+        late_copies.emplace_back(kernels::Input::from(row_major(memory, shape), shape, order), to);
     }
     graph::PrebuiltPasses programs;
     for (const Plan::Dispatch& dispatch : plan_.dispatches) {
@@ -105,7 +111,8 @@ class PackagePasses final : public graph::Prebuilt {
       digest.add(byte_size(memory.dtype, sym::constant_of(memory.length)));
     }
     const std::array grid{static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z)};
-    return {.program = std::make_shared<device::webgpu::ForeignDispatch>(std::move(signature), shader.compiled, grid, dispatch.uniforms),
+    return {.program = std::make_shared<device::webgpu::ForeignDispatch>(std::move(signature), shader.compiled, grid,
+                                                                         dispatch.uniforms),
             .digest = digest};
   }
 
@@ -116,28 +123,30 @@ class PackagePasses final : public graph::Prebuilt {
 graph::Value as_held(const graph::Value& input, const Plan::Buffer& buffer, const std::string& package) {
   if (input.dtype() != DType::i64 || buffer.held == DType::i64) return ops::cast(input, buffer.held);
   const bool is_checked = buffer.port->narrowing == Narrowing::checked;
-  const std::string fault = is_checked ? formatted("{}: a value of '{}' does not fit in {}", package, buffer.name, buffer.held) : "";
+  const std::string fault =
+      is_checked ? formatted("{}: a value of '{}' does not fit in {}", package, buffer.name, buffer.held) : "";
   return graph::apply_primitive(Narrow(fault), {input}, {buffer.held, input.shape()});
 }
 
 }  // namespace
 
-std::vector<graph::Value> apply_plan(const std::shared_ptr<const LoadedPlan>& loaded, std::span<const graph::Value> inputs) {
+PortValues apply_plan(const std::shared_ptr<const LoadedPlan>& loaded, const PortValues& inputs) {
   std::vector<graph::Value> operands;
   std::vector<graph::TensorType> types;
-  std::vector<DType> given_types;
   for (const Plan::Buffer& buffer : loaded->plan.buffers) {
-    if (buffer.is_input()) operands.push_back(as_held(inputs[operands.size()], buffer, loaded->contents->name()));
-    if (!buffer.is_output()) continue;
-    types.push_back({buffer.held, {buffer.shape.begin(), buffer.shape.end()}});
-    given_types.push_back(buffer.given);
+    if (buffer.is_input()) operands.push_back(as_held(inputs.at(buffer.name), buffer, loaded->contents->name()));
+    if (buffer.is_output()) types.push_back({buffer.held, {buffer.shape.begin(), buffer.shape.end()}});
   }
   require(!types.empty(), "the call has no output; ask for one of {}", loaded->contents->manifest().outputs);
   // A graph takes a node without inputs for an argument or a constant.
   if (operands.empty()) operands.push_back(ops::scalar(DType::i32, 0));
-  std::vector<graph::Value> results = graph::make_results(std::make_shared<PackagePasses>(loaded), std::move(operands), std::move(types));
-  for (size_t i = 0; i < results.size(); ++i) results[i] = ops::cast(results[i], given_types[i]);
-  return results;
+  const std::vector<graph::Value> results =
+      graph::make_results(std::make_shared<PackagePasses>(loaded), std::move(operands), std::move(types));
+  PortValues outputs;
+  for (const Plan::Buffer& buffer : loaded->plan.buffers) {
+    if (buffer.is_output()) outputs.emplace(buffer.name, ops::cast(results[outputs.size()], buffer.given));
+  }
+  return outputs;
 }
 
 }  // namespace treadle::package

@@ -20,8 +20,10 @@ struct LoadedPlan {
   std::vector<Shader> shaders;
 };
 
+using PortValues = std::map<std::string, graph::Value>;
+
 /// The call as a node of a graph, which gives it the memory plans and the replays of any other kernel. Inputs and
-/// results are in the order of the plan's buffers, with the caller's types.
-std::vector<graph::Value> apply_plan(const std::shared_ptr<const LoadedPlan>& loaded, std::span<const graph::Value> inputs);
+/// outputs have the caller's types.
+PortValues apply_plan(const std::shared_ptr<const LoadedPlan>& loaded, const PortValues& inputs);
 
 }  // namespace treadle::package

@@ -24,12 +24,6 @@ Request::Request(PortTypes inputs, const PackageCall& call)
       tunables(to_object(call.tunables)),
       variant(call.variant) {}
 
-PortTypes types_of(const NamedTensors& tensors) {
-  PortTypes types;
-  for (const auto& [name, tensor] : tensors) types[name] = {tensor.dtype(), tensor.shape()};
-  return types;
-}
-
 jinja::Value to_jinja(const PackageValue& value) {
   return std::visit(
       []<class T>(const T& content) -> jinja::Value {

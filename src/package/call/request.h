@@ -18,8 +18,6 @@ struct Request {
   std::string variant;
 };
 
-PortTypes types_of(const NamedTensors& tensors);
-
 jinja::Value to_jinja(const PackageValue& value);
 /// Throws for an object or a null.
 PackageValue from_jinja(const jinja::Value& value);

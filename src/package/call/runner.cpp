@@ -5,10 +5,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "device/webgpu/webgpu_device.h"
 #include "graph/function.h"
+#include "package/call/device_profile.h"
 #include "package/call/primitives.h"
-#include "package/call/profile.h"
 #include "package/call/shader_errors.h"
 
 namespace treadle::package {
@@ -37,6 +36,12 @@ void add_value(Digest& digest, const PackageValue& value) {
       value.content);
 }
 
+PortTypes types_of(const NamedTensors& tensors) {
+  PortTypes types;
+  for (const auto& [name, tensor] : tensors) types[name] = {tensor.dtype(), tensor.shape()};
+  return types;
+}
+
 void add_shape(Digest& digest, const Shape& shape) {
   digest.add(shape.size());
   for (const int64_t size : shape) digest.add(size);
@@ -44,13 +49,16 @@ void add_shape(Digest& digest, const Shape& shape) {
 
 Digest digest_of_call(const NamedTensors& inputs, const PackageCall& call) {
   Digest digest = Digest().add(call.variant).add(inputs.size());
-  for (const auto& [name, tensor] : inputs) add_shape(digest.add(name).add(static_cast<uint64_t>(tensor.dtype())), tensor.shape());
+  for (const auto& [name, tensor] : inputs)
+    add_shape(digest.add(name).add(static_cast<uint64_t>(tensor.dtype())), tensor.shape());
   for (const PackageValues* values : {&call.attributes, &call.arguments, &call.tunables}) {
     digest.add(values->size());
     for (const auto& [name, value] : *values) add_value(digest.add(name), value);
   }
   for (const auto& [name, output] : call.outputs) {
-    digest.add(name).add(output.dtype ? static_cast<uint64_t>(*output.dtype) : UINT64_MAX).add(output.shape.has_value());
+    digest.add(name)
+        .add(output.dtype ? static_cast<uint64_t>(*output.dtype) : UINT64_MAX)
+        .add(output.shape.has_value());
     add_shape(digest, output.shape.value_or(Shape()));
   }
   return digest;
@@ -61,10 +69,23 @@ Digest digest_of_call(const NamedTensors& inputs, const PackageCall& call) {
 PreparedCall::PreparedCall(std::shared_ptr<const LoadedPlan> loaded, bool poison) : loaded_(std::move(loaded)) {
   std::vector<graph::Parameter> parameters;
   for (const Plan::Buffer& buffer : plan().buffers) {
-    if (buffer.is_input()) parameters.push_back({buffer.name, buffer.given, std::vector<graph::Dimension>(buffer.shape.begin(), buffer.shape.end())});
+    if (buffer.is_input())
+      parameters.push_back(
+          {buffer.name, buffer.given, std::vector<graph::Dimension>(buffer.shape.begin(), buffer.shape.end())});
   }
-  const auto trace = [this](std::span<const graph::Value> inputs) { return apply_plan(loaded_, inputs); };
-  function_ = std::make_unique<graph::Function>(loaded_->device, std::move(parameters), trace, graph::Options{.poison = poison});
+  const auto trace = [this](std::span<const graph::Value> arguments) {
+    PortValues inputs;
+    for (const graph::Parameter& parameter : function_->parameters())
+      inputs.emplace(parameter.name, arguments[inputs.size()]);
+    const PortValues outputs = apply_plan(loaded_, inputs);
+    std::vector<graph::Value> results;
+    for (const Plan::Buffer& buffer : plan().buffers) {
+      if (buffer.is_output()) results.push_back(outputs.at(buffer.name));
+    }
+    return results;
+  };
+  function_ = std::make_unique<graph::Function>(loaded_->device, std::move(parameters), trace,
+                                                graph::Options{.poison = poison});
 }
 
 PreparedCall::~PreparedCall() = default;
@@ -91,7 +112,8 @@ Runner::Runner(std::shared_ptr<const Contents> contents, const Device& device)
     : contents_(std::move(contents)), device_(device), profile_(device) {}
 
 std::shared_ptr<const LoadedPlan> Runner::load(const Request& request) {
-  const auto loaded = std::make_shared<LoadedPlan>(LoadedPlan{contents_, device_, plan_call(*contents_, request, profile_)});
+  const auto loaded =
+      std::make_shared<LoadedPlan>(LoadedPlan{contents_, device_, plan_call(*contents_, request, profile_)});
   for (const Plan::Shader& shader : loaded->plan.shaders) {
     Digest digest = Digest().add(shader.source);
     for (const Binding& binding : shader.pass->bindings) digest.add(static_cast<uint64_t>(binding.access));
@@ -112,7 +134,8 @@ std::shared_ptr<const ForeignShader> Runner::compile(const Plan::Shader& shader,
                                                       : BindingKind::read_write);
   }
   try {
-    auto compiled = std::make_shared<ForeignShader>(webgpu_device(device_).context(), shader.pass->label, shader.source, std::move(kinds));
+    auto compiled = std::make_shared<ForeignShader>(webgpu_device(device_).context(), shader.pass->label, shader.source,
+                                                    std::move(kinds));
     return shaders_[digest] = std::move(compiled);
   } catch (const InvalidArgument& report) {
     fail("{}", describe_shader_error(*contents_, shader, report.what()));

@@ -16,7 +16,8 @@ std::string describe_condition(const Formula& condition, const Environment& envi
   std::vector<std::string> values;
   for (const std::string& name : condition.variables()) {
     const jinja::Value* value = environment.find(name);
-    if (value != nullptr && name != text && values.size() < 8 && (value->is_number() || value->is_boolean() || value->is_string()))
+    if (value != nullptr && name != text && values.size() < 8 &&
+        (value->is_number() || value->is_boolean() || value->is_string()))
       values.push_back(formatted("{} is {}", name, value->describe()));
   }
   return values.empty() ? formatted("`{}`", text) : formatted("`{}` ({})", text, join(values));
@@ -27,7 +28,8 @@ std::optional<std::string> find_failed_condition(const std::vector<Formula>& con
     try {
       const jinja::Value value = environment.evaluate(condition);
       if (value.is_boolean() && value.boolean()) continue;
-      return formatted("{} is {}{}", describe_condition(condition, environment), value.describe(), value.is_boolean() ? "" : ", not true");
+      return formatted("{} is {}{}", describe_condition(condition, environment), value.describe(),
+                       value.is_boolean() ? "" : ", not true");
     } catch (const InvalidArgument& error) {
       return error.what();
     }
@@ -37,7 +39,9 @@ std::optional<std::string> find_failed_condition(const std::vector<Formula>& con
 
 VariantVerdict judge(const Variant& variant, Call& call, const std::optional<std::string>& common_failure,
                      const std::set<std::string>& eligible) {
-  const auto verdict = [&](Status status, std::string reason) { return VariantVerdict{variant.id, variant.priority, status, std::move(reason)}; };
+  const auto verdict = [&](Status status, std::string reason) {
+    return VariantVerdict{variant.id, variant.priority, status, std::move(reason)};
+  };
   if (const auto unmet = variant.requirements.find_unmet(call.device())) return verdict(Status::rejected, *unmet);
   if (const auto failure = common_failure ? common_failure : find_failed_condition(variant.when, call.environment()))
     return verdict(Status::rejected, *failure);
@@ -49,7 +53,8 @@ VariantVerdict judge(const Variant& variant, Call& call, const std::optional<std
     try {
       const jinja::Value value = call.environment().evaluate(condition);
       if (value.is_boolean() && value.boolean() && result.status != Status::demoted)
-        result = verdict(Status::demoted, describe_condition(condition, call.environment()) + " makes it a last resort");
+        result =
+            verdict(Status::demoted, describe_condition(condition, call.environment()) + " makes it a last resort");
     } catch (const InvalidArgument& error) {
       return verdict(Status::rejected, error.what());
     }
@@ -87,13 +92,15 @@ std::vector<VariantVerdict> judge_variants(Call& call) {
   std::vector<VariantVerdict> verdicts;
   std::set<std::string> eligible;
   for (const Variant* variant : manifest.ranked_variants()) {
-    if (verdicts.emplace_back(judge(*variant, call, common_failure, eligible)).status == Status::eligible) eligible.insert(variant->id);
+    if (verdicts.emplace_back(judge(*variant, call, common_failure, eligible)).status == Status::eligible)
+      eligible.insert(variant->id);
   }
   mark_choice(verdicts, named);
   return verdicts;
 }
 
-std::vector<std::string> eligible_variants(const Manifest& manifest, const Request& request, const WebGpuProfile& device) {
+std::vector<std::string> eligible_variants(const Manifest& manifest, const Request& request,
+                                           const WebGpuProfile& device) {
   Call call(manifest, request, device);
   std::vector<std::string> ids;
   for (const VariantVerdict& verdict : judge_variants(call)) {
@@ -106,8 +113,10 @@ const Variant& choose_variant(Call& call) {
   const std::vector<VariantVerdict> verdicts = judge_variants(call);
   std::string reasons;
   for (const VariantVerdict& verdict : verdicts) {
-    if (verdict.status == Status::chosen) return *std::ranges::find(call.manifest().variants, verdict.variant, &Variant::id);
-    require(verdict.variant != call.request().variant, "the variant {} is not eligible: {}", verdict.variant, verdict.reason);
+    if (verdict.status == Status::chosen)
+      return *std::ranges::find(call.manifest().variants, verdict.variant, &Variant::id);
+    require(verdict.variant != call.request().variant, "the variant {} is not eligible: {}", verdict.variant,
+            verdict.reason);
     reasons += formatted("\n  {}: {}", verdict.variant, verdict.reason);
   }
   fail("no variant takes this call on this device:{}", reasons);

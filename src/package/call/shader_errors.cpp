@@ -19,7 +19,9 @@ std::string describe_shader_error(const Contents& contents, const Plan::Shader& 
   std::string text;
   for (std::string_view line : jinja::split(report, "\n")) {
     const std::string_view content = jinja::strip(line);
-    if (content.empty() || content == "│" || content == "Validation Error" || content == "Caused by:" || content.starts_with("In wgpu")) continue;
+    if (content.empty() || content == "│" || content == "Validation Error" || content == "Caused by:" ||
+        content.starts_with("In wgpu"))
+      continue;
     const auto parts = jinja::split(content, ":");
     if (content.starts_with("┌─") && parts.size() >= 3) {
       if (place.empty()) place = origin_of(parts[parts.size() - 2]);
@@ -30,9 +32,12 @@ std::string describe_shader_error(const Contents& contents, const Plan::Shader& 
     if (origin.empty()) continue;
     text += formatted("  // {}", origin.substr(origin.rfind('/') + 1));
     // A marked line is more to the point than the function around it, which is quoted first.
-    const std::string_view after = report.substr(std::min<size_t>(line.data() + line.size() + 1 - report.data(), report.size()));
+    const std::string_view after =
+        report.substr(std::min<size_t>(line.data() + line.size() + 1 - report.data(), report.size()));
     const std::string_view marks = after.substr(0, after.find('\n'));
-    if (jinja::strip(marks).starts_with("│") && marks.find('^') != std::string_view::npos && marks.find("╰") == std::string_view::npos) place = origin;
+    if (jinja::strip(marks).starts_with("│") && marks.find('^') != std::string_view::npos &&
+        marks.find("╰") == std::string_view::npos)
+      place = origin;
   }
   if (place.empty()) place = shader.pass->path + ": " + shader.pass->shader;
   return formatted("{}: the shader of the pass '{}' does not compile:{}", place, shader.pass->id, text);

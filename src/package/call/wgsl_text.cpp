@@ -11,7 +11,8 @@ namespace {
 /// Such as `1.5h`, which `words_of` gives as `5h`, or a vector's alias such as `vec4h`.
 bool is_half_word(std::string_view word) {
   if (word.size() < 2 || !word.ends_with('h')) return word == "f16";
-  return (word[0] >= '0' && word[0] <= '9') || (word.size() == 5 && word.starts_with("vec") && word[3] >= '2' && word[3] <= '4');
+  return (word[0] >= '0' && word[0] <= '9') ||
+         (word.size() == 5 && word.starts_with("vec") && word[3] >= '2' && word[3] <= '4');
 }
 
 }  // namespace
@@ -39,7 +40,9 @@ void Declarations::add_uniform(const Binding& binding) {
   add("uniform", binding.name, binding.struct_name);
 }
 
-std::string Declarations::text() const { return join(structs_, "\n") + (structs_.empty() ? "" : "\n") + join(variables_, "\n"); }
+std::string Declarations::text() const {
+  return join(structs_, "\n") + (structs_.empty() ? "" : "\n") + join(variables_, "\n");
+}
 
 std::optional<int> element_stride(std::string_view type) {
   if (type == "f16") return 2;

@@ -66,7 +66,8 @@ std::optional<std::string> find_gross_mismatch(const NamedTensors& actual, const
       if (std::isfinite(value)) largest = std::max(largest, value);
     }
     const Tolerance tolerance{.absolute = largest * (wanted.dtype() == DType::f16 ? 1e-2 : 1e-3), .allows_nan = true};
-    if (const auto mismatch = find_mismatch(actual.at(name).to_host(), wanted, tolerance)) return name + ": " + *mismatch;
+    if (const auto mismatch = find_mismatch(actual.at(name).to_host(), wanted, tolerance))
+      return name + ": " + *mismatch;
   }
   return std::nullopt;
 }
@@ -125,7 +126,8 @@ class CaseBench {
                             built_in.emplace(runner_.contents().manifest(), Request(call_.inputs, call_.call), device_);
                             expected = built_in->run(inputs_);
                           }).value_or("");
-    if (const auto mismatch = find_gross_mismatch(outputs_, expected)) fail("it disagrees with Treadle's own operator in {}", *mismatch);
+    if (const auto mismatch = find_gross_mismatch(outputs_, expected))
+      fail("it disagrees with Treadle's own operator in {}", *mismatch);
     Stopwatch ours(device_, [&] { return prepared.run(inputs_); });
     if (result_.no_built_in.empty()) {
       // In turns, so that a change of clock speed falls on both.
@@ -150,7 +152,8 @@ class CaseBench {
   /// Every combination where there are few, and else one tunable at a time.
   void search(const TunableSpace& space) {
     size_t combinations = 1;
-    for (const auto& [name, values] : space) combinations = std::min(combinations * values.size(), most_combinations + 1);
+    for (const auto& [name, values] : space)
+      combinations = std::min(combinations * values.size(), most_combinations + 1);
     if (combinations > most_combinations) {
       for (const auto& [name, values] : space) {
         for (const Field& value : values) {
@@ -180,7 +183,8 @@ class CaseBench {
                        const auto loaded = runner_.load({call_.inputs, call});
                        const PreparedCall poisoned(loaded, true);
                        timing.variant = poisoned.plan().variant;
-                       if (const auto mismatch = find_gross_mismatch(poisoned.run(inputs_), outputs_)) fail("it changes {}", *mismatch);
+                       if (const auto mismatch = find_gross_mismatch(poisoned.run(inputs_), outputs_))
+                         fail("it changes {}", *mismatch);
                        const PreparedCall prepared(loaded, false);
                        timing.seconds = Stopwatch(device_, [&] { return prepared.run(inputs_); }).median();
                      }).value_or("");
@@ -208,7 +212,9 @@ void treadle::bench_package(const Package& package, const Device& device, const 
     if (!options.preset.empty() && bench_case["preset"].text_or("") != options.preset) continue;
     PackageBenchResult result{bench_case["name"].text()};
     bool is_wanted = true;
-    result.chosen.failure = package::failure_of([&] { is_wanted = package::CaseBench(runner, file, bench_case, result).run(options); }).value_or("");
+    result.chosen.failure = package::failure_of([&] {
+                              is_wanted = package::CaseBench(runner, file, bench_case, result).run(options);
+                            }).value_or("");
     if (is_wanted) report(result);
   }
 }

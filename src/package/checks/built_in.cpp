@@ -71,7 +71,8 @@ std::string write_model(const Manifest& manifest, const Request& request) {
   node.add_string(4, manifest.name);
   node.add_string(7, domain);
   for (const auto& [name, value] : request.attributes) write_attribute(node, name.string(), value);
-  for (const auto& [name, value] : request.arguments) write_attribute(node, manifest.arguments.at(name.string()).onnx_name, value);
+  for (const auto& [name, value] : request.arguments)
+    write_attribute(node, manifest.arguments.at(name.string()).onnx_name, value);
   node.commit();
   graph.commit();
   return bytes;
@@ -88,7 +89,8 @@ BuiltInOperator::BuiltInOperator(const Manifest& manifest, const Request& reques
 
 NamedTensors BuiltInOperator::run(const NamedTensors& inputs) const {
   NamedTensors outputs;
-  for (const auto& [name, tensor] : model_.run(inputs)) outputs.emplace(name.substr(0, name.rfind(output_mark)), tensor);
+  for (const auto& [name, tensor] : model_.run(inputs))
+    outputs.emplace(name.substr(0, name.rfind(output_mark)), tensor);
   return outputs;
 }
 

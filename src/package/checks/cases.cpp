@@ -11,7 +11,7 @@
 #include "jinja/operators.h"
 #include "jinja/strings.h"
 #include "package/manifest/common_fields.h"
-#include "runtime/array.h"
+#include "package/manifest/types.h"
 
 namespace treadle::package {
 namespace {
@@ -27,7 +27,8 @@ std::optional<Scalar> to_element(const jinja::Value& value, DType dtype) {
     if (word != "NaN" && word != "Infinity" && word != "-Infinity") return std::nullopt;
     return Scalar::from_double(dtype, word == "NaN" ? NAN : word == "Infinity" ? INFINITY : -INFINITY);
   }
-  if (is_float(dtype)) return value.is_number() ? std::optional(Scalar::from_double(dtype, value.number())) : std::nullopt;
+  if (is_float(dtype))
+    return value.is_number() ? std::optional(Scalar::from_double(dtype, value.number())) : std::nullopt;
   int64_t integer = 0;
   if (value.is_string()) {
     const char* end = value.string().data() + value.string().size();
@@ -59,12 +60,14 @@ std::vector<Scalar> read_elements(Field list, DType dtype, const Field& file) {
   std::vector<Scalar> elements;
   for (const jinja::Value& item : list.value().list()) {
     const auto element = to_element(item, dtype);
-    elements.push_back(element ? *element : read_element({item, formatted("{}[{}]", list.path(), elements.size())}, dtype));
+    elements.push_back(element ? *element
+                               : read_element({item, formatted("{}[{}]", list.path(), elements.size())}, dtype));
   }
   return elements;
 }
 
-/// The formula of `fillFloat32` is not published. This one is like it, which serves where no expected values are listed.
+/// The formula of `fillFloat32` is not published. This one is like it, which serves where no expected values are
+/// listed.
 Generator data_generator(const Field& data, DType dtype, int64_t count, const Field& file) {
   enum Kind : uint8_t { values, cycle, constant, linspace, waves };
   const size_t kind = data["kind"].choice({"values", "cycle", "constant", "linspace", "fillFloat32"});
@@ -77,7 +80,8 @@ Generator data_generator(const Field& data, DType dtype, int64_t count, const Fi
   if (kind == constant) return [element = read_element(data["value"], dtype)](int64_t) { return element; };
   if (kind == linspace) {
     return [=, start = data["start"].number(), end = data["end"].number()](int64_t i) {
-      return Scalar::from_double(dtype, std::lerp(start, end, static_cast<double>(i) / static_cast<double>(std::max<int64_t>(count - 1, 1))));
+      return Scalar::from_double(
+          dtype, std::lerp(start, end, static_cast<double>(i) / static_cast<double>(std::max<int64_t>(count - 1, 1))));
     };
   }
   return [dtype, sine = data["sinStep"].number_or(0.13), cosine = data["cosStep"].number_or(0.29),
@@ -89,19 +93,20 @@ Generator data_generator(const Field& data, DType dtype, int64_t count, const Fi
 
 Generator distribution_generator(const Field& tensor, DType dtype) {
   enum Kind : uint8_t { normal, uniform, linear_mod, empty };
-  const size_t kind = tensor["dist"] ? tensor["dist"].choice({"normal", "uniform", "linearMod", "empty"}) : size_t{normal};
+  const size_t kind =
+      tensor["dist"] ? tensor["dist"].choice({"normal", "uniform", "linearMod", "empty"}) : size_t{normal};
   if (kind == empty) return [dtype](int64_t) { return Scalar{dtype}; };
   if (kind == linear_mod) {
-    return [dtype, step = tensor["step"].number_or(1), modulus = static_cast<double>(tensor["mod"].integer(1))](int64_t i) {
-      return Scalar::from_double(dtype, std::fmod(static_cast<double>(i) * step, modulus));
-    };
+    return [dtype, step = tensor["step"].number_or(1), modulus = static_cast<double>(tensor["mod"].integer(1))](
+               int64_t i) { return Scalar::from_double(dtype, std::fmod(static_cast<double>(i) * step, modulus)); };
   }
   const uint64_t seed = tensor["seed"] ? tensor["seed"].integer() : 0;
   return [=, scale = tensor["scale"].number_or(1)](int64_t i) {
     const uint64_t bits = hash_combine(seed, i);
     const double first = (static_cast<double>(bits >> 32) + 0.5) * 0x1p-32;
     const double angle = static_cast<double>(bits & UINT32_MAX) * 0x1p-31 * std::numbers::pi;
-    return Scalar::from_double(dtype, scale * (kind == uniform ? 2 * first - 1 : std::sqrt(-2 * std::log(first)) * std::cos(angle)));
+    return Scalar::from_double(
+        dtype, scale * (kind == uniform ? 2 * first - 1 : std::sqrt(-2 * std::log(first)) * std::cos(angle)));
   };
 }
 
@@ -129,8 +134,9 @@ PortType read_port_type(const Field& tensor) {
 }
 
 PackageCase read_case(const Field& test_case, const Manifest& manifest) {
-  PackageCase result{.name = test_case["name"].text(),
-                     .call = {read_values(test_case["attrs"]), read_values(test_case["args"]), read_values(test_case["tunables"])}};
+  PackageCase result{
+      .name = test_case["name"].text(),
+      .call = {read_values(test_case["attrs"]), read_values(test_case["args"]), read_values(test_case["tunables"])}};
   for (const auto& [name, tensor] : test_case["inputs"].members()) result.inputs[name] = read_port_type(tensor);
   for (const auto& [name, tensor] : test_case["outputs"].members()) {
     const PortType type = read_port_type(tensor);
@@ -142,10 +148,12 @@ PackageCase read_case(const Field& test_case, const Manifest& manifest) {
 
 Tensor make_tensor(const Field& tensor, const Field& file) {
   const auto [dtype, shape] = read_port_type(tensor);
-  const int64_t bytes = with_context(tensor.path(), [&, type = dtype, &sizes = shape] { return runtime::checked_bytes(type, sizes); });
-  tensor.check(bytes <= most_case_bytes, "it takes {}, but the limit is {}", format_bytes(bytes), format_bytes(most_case_bytes));
-  const int64_t count = bytes / byte_width(dtype);
-  const Generator element = tensor["data"] ? data_generator(tensor["data"], dtype, count, file) : distribution_generator(tensor, dtype);
+  const int64_t count = with_context(tensor.path(), [&sizes = shape] { return element_count(sizes); });
+  const int64_t bytes = byte_size(dtype, count);
+  tensor.check(bytes <= most_case_bytes, "it takes {}, but the limit is {}", format_bytes(bytes),
+               format_bytes(most_case_bytes));
+  const Generator element =
+      tensor["data"] ? data_generator(tensor["data"], dtype, count, file) : distribution_generator(tensor, dtype);
   const auto elements = std::make_shared<std::string>(bytes, '\0');
   for (int64_t i = 0; i < count; ++i) element(i).write(elements->data(), i);
   return Tensor::borrow(dtype, shape, elements->data(), elements);

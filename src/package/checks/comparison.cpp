@@ -13,14 +13,17 @@ bool elements_agree(const Scalar& actual, const Scalar& expected, const Toleranc
   const double got = actual.to_double();
   const double wanted = expected.to_double();
   if (std::isnan(wanted)) return tolerance.allows_nan && std::isnan(got);
-  return std::isinf(wanted) ? got == wanted : std::abs(got - wanted) <= tolerance.absolute + tolerance.relative * std::abs(wanted);
+  return std::isinf(wanted) ? got == wanted
+                            : std::abs(got - wanted) <= tolerance.absolute + tolerance.relative * std::abs(wanted);
 }
 
 }  // namespace
 
 std::optional<std::string> find_mismatch(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
-  if (actual.shape() != expected.shape()) return formatted("its shape is {}, expected {}", actual.shape(), expected.shape());
-  if (is_float(actual.dtype()) != is_float(expected.dtype())) return formatted("it is {}, expected {}", actual.dtype(), expected.dtype());
+  if (actual.shape() != expected.shape())
+    return formatted("its shape is {}, expected {}", actual.shape(), expected.shape());
+  if (is_float(actual.dtype()) != is_float(expected.dtype()))
+    return formatted("it is {}, expected {}", actual.dtype(), expected.dtype());
   std::string first;
   int64_t count = 0;
   const int64_t size = actual.size();

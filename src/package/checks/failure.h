@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "treadle/error.h"
+#include "treadle/cancel.h"
 #include "treadle/function_ref.h"
 
 namespace treadle::package {
@@ -13,6 +13,8 @@ inline std::optional<std::string> failure_of(FunctionRef<void()> body) {
   try {
     body();
   } catch (const DeviceLost&) {
+    throw;
+  } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
     return error.what();

@@ -38,7 +38,8 @@ class CaseRun {
 
   void run(const std::string& only_variant) {
     std::vector<std::string> variants;
-    if (const auto failure = failure_of([&] { variants = prepare(only_variant); })) return finish(TestStatus::failed, *failure);
+    if (const auto failure = failure_of([&] { variants = prepare(only_variant); }))
+      return finish(TestStatus::failed, *failure);
     for (const std::string& variant : variants) {
       request_.variant = variant;
       PackageTestResult result{case_["name"].text(), variant};
@@ -51,7 +52,9 @@ class CaseRun {
   }
 
  private:
-  void finish(TestStatus status, std::string message) const { report_({case_["name"].text(), "", status, std::move(message)}); }
+  void finish(TestStatus status, std::string message) const {
+    report_({case_["name"].text(), "", status, std::move(message)});
+  }
 
   /// Gives the variants to run. If there are none, the case has been reported or filtered out.
   std::vector<std::string> prepare(const std::string& only_variant) {
@@ -84,7 +87,8 @@ class CaseRun {
                               choose_variant(call);
                             }).has_value() ||
                             fails_on_device();
-    finish(is_refused ? TestStatus::passed : TestStatus::failed, is_refused ? "" : "it expects an error, but the call succeeded");
+    finish(is_refused ? TestStatus::passed : TestStatus::failed,
+           is_refused ? "" : "it expects an error, but the call succeeded");
   }
 
   /// A shader that does not compile is not the error that a case expects, so that one is left to fail it.
@@ -93,7 +97,8 @@ class CaseRun {
     return failure_of([&] {
              prepared.run(inputs_);
              runner_.device().synchronize();
-           }).has_value();
+           })
+        .has_value();
   }
 
   void find_expected_values() {

@@ -17,7 +17,8 @@ Field Field::parse(std::string_view text, const std::string& file) {
 
 Field Field::operator[](std::string_view key) const {
   expect(!*this || value_.is_object(), "an object");
-  return {*this ? value_.object()[key] : jinja::Value(), path_ + (path_.ends_with(':') ? " " : ".") + jinja::excerpt(key)};
+  return {*this ? value_.object()[key] : jinja::Value(),
+          path_ + (path_.ends_with(':') ? " " : ".") + jinja::excerpt(key)};
 }
 
 std::vector<Field> Field::items(size_t most) const {
@@ -47,7 +48,8 @@ void Field::allow(std::initializer_list<std::string_view> keys) const {
   if (!*this) return;
   expect(value_.is_object(), "an object");
   for (const auto& [key, member] : value_.object()) {
-    if (std::ranges::count(keys, key.string()) == 0) (*this)[key.string()].refuse("unknown key; the known ones are " + join(keys));
+    if (std::ranges::count(keys, key.string()) == 0)
+      (*this)[key.string()].refuse("unknown key; the known ones are " + join(keys));
   }
 }
 
@@ -85,7 +87,9 @@ int64_t Field::integer(int64_t least, int64_t most) const {
 }
 
 void Field::expect(bool holds, std::string_view what) const {
-  if (!holds) refuse(*this ? formatted("expected {}, got {}", what, value_.describe()) : formatted("it is missing; expected {}", what));
+  if (!holds)
+    refuse(*this ? formatted("expected {}, got {}", what, value_.describe())
+                 : formatted("it is missing; expected {}", what));
 }
 
 void Field::refuse(std::string_view problem) const {

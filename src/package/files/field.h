@@ -7,7 +7,8 @@
 
 namespace treadle::package {
 
-/// A place in a JSON file, which may be absent. Whatever is wrong with it throws `FileError` with the file and the path.
+/// A place in a JSON file, which may be absent. Whatever is wrong with it throws `FileError` with the file and the
+/// path.
 class Field {
  public:
   Field() = default;

@@ -21,9 +21,10 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
 
 bool is_file_name(std::string_view name) {
   return name.size() <= 255 && std::ranges::all_of(jinja::split(name, "/"), [](std::string_view part) {
-    return !part.empty() && part != "." && part != ".." &&
-           jinja::to_lower(part).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == std::string::npos;
-  });
+           return !part.empty() && part != "." && part != ".." &&
+                  jinja::to_lower(part).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") ==
+                      std::string::npos;
+         });
 }
 
 void check_file_name(std::string_view name) {

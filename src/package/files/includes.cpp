@@ -61,7 +61,8 @@ void FlatSource::expand(const std::string& name, Reader read, std::vector<std::s
   bytes_read_ += bytes.size() + bytes_an_include;
   require<FileError>(bytes_read_ <= most_template_bytes, "with its includes, {} is over the limit of {}", open_files[0],
                      format_bytes(most_template_bytes));
-  require<FileError>(!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF"), "{} is UTF-16; save it as UTF-8", name);
+  require<FileError>(!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF"), "{} is UTF-16; save it as UTF-8",
+                     name);
   files_.insert(name);
 
   const std::string lines = jinja::normalize_lines(bytes);
@@ -97,7 +98,8 @@ void FlatSource::append(std::string_view piece, const std::string& file, int& li
 }
 
 std::string FlatSource::locate(int line) const {
-  const Stretch& stretch = *std::prev(std::ranges::upper_bound(stretches_, std::max(line, 1), {}, &Stretch::first_line));
+  const Stretch& stretch =
+      *std::prev(std::ranges::upper_bound(stretches_, std::max(line, 1), {}, &Stretch::first_line));
   return formatted("{}:{}", stretch.file, stretch.line_in_file + std::max(line, 1) - stretch.first_line);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <set>
-
-#include "treadle/function_ref.h"
 #include <string>
 #include <vector>
+
+#include "treadle/function_ref.h"
 
 namespace treadle::package {
 

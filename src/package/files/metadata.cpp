@@ -13,7 +13,8 @@ void require_supported(const Field& field, std::initializer_list<std::string_vie
   for (const std::string_view choice : supported) {
     if (field.text() == choice) return;
   }
-  fail<Unsupported>("{}: Treadle takes {}, got '{}'", field.path(), join(supported, " or "), jinja::excerpt(field.text()));
+  fail<Unsupported>("{}: Treadle takes {}, got '{}'", field.path(), join(supported, " or "),
+                    jinja::excerpt(field.text()));
 }
 
 }  // namespace
@@ -78,12 +79,15 @@ std::string file_digest(std::string_view bytes) { return to_base64(sha256(bytes)
 
 void check_digest(const std::string& path, std::string_view bytes, const std::string& digest) {
   if (file_digest(bytes) == digest) return;
-  require<FileError>(file_digest(jinja::normalize_lines(bytes)) != digest,
-                     "{} does not match its digest in {}: it has gained a byte-order mark or CRLF line endings since it "
-                     "was sealed; check it out without conversion, or seal it again",
-                     path, metadata_file);
-  fail<FileError>("{} does not match its digest in {}; fetch the package again, or if the change is yours, seal it or use --unsealed",
-                  path, metadata_file);
+  require<FileError>(
+      file_digest(jinja::normalize_lines(bytes)) != digest,
+      "{} does not match its digest in {}: it has gained a byte-order mark or CRLF line endings since it "
+      "was sealed; check it out without conversion, or seal it again",
+      path, metadata_file);
+  fail<FileError>(
+      "{} does not match its digest in {}; fetch the package again, or if the change is yours, seal it or use "
+      "--unsealed",
+      path, metadata_file);
 }
 
 }  // namespace treadle::package

@@ -21,14 +21,16 @@ void write_new_folder(const std::string& path, const Files& files) try {
   }
   // An empty folder may be someone's working directory, so it is filled and not replaced.
   const bool exists = fs::exists(target);
-  const fs::path staging = (exists ? target : target.parent_path()) / formatted(".treadle-{:08x}.tmp", std::random_device()());
+  const fs::path staging =
+      (exists ? target : target.parent_path()) / formatted(".treadle-{:08x}.tmp", std::random_device()());
   try {
     for (const auto& [name, bytes] : files) {
       fs::create_directories((staging / name).parent_path());
       write_file(staging / name, bytes);
     }
     if (!exists) return fs::rename(staging, target);
-    for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(staging), {})) fs::rename(entry, target / entry.filename());
+    for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(staging), {}))
+      fs::rename(entry, target / entry.filename());
     fs::remove(staging);
   } catch (...) {
     std::error_code ignored;

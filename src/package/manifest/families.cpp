@@ -15,7 +15,8 @@ class Substitution {
   Substitution(jinja::Runtime& runtime, const Field& values) : runtime_(runtime), values_(values) {}
 
   jinja::Value apply(const jinja::Value& pattern) {
-    if (pattern.is_string()) return is_placeholder(pattern) ? value_of(key_at(pattern.string())) : fill_in(pattern.string());
+    if (pattern.is_string())
+      return is_placeholder(pattern) ? value_of(key_at(pattern.string())) : fill_in(pattern.string());
     if (pattern.is_list()) {
       jinja::List items;
       for (const jinja::Value& item : pattern.list()) {

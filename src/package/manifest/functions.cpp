@@ -32,7 +32,9 @@ double product_between(const List& shape, size_t first, size_t end) {
 }
 
 double outer_size(const List& a) { return product_between(a[0].list(), 0, wrap_axis(a[1], std::ssize(a[0].list()))); }
-double inner_size(const List& a) { return product_between(a[0].list(), wrap_axis(a[1], std::ssize(a[0].list())) + 1, SIZE_MAX); }
+double inner_size(const List& a) {
+  return product_between(a[0].list(), wrap_axis(a[1], std::ssize(a[0].list())) + 1, SIZE_MAX);
+}
 
 double log2_ceiling(double x) {
   if (!(x > 1) || std::isinf(x)) return x > 1 ? x : 0;
@@ -44,7 +46,8 @@ template <bool is_greatest>
 Value extremum(Runtime& /*runtime*/, const List& a) {
   double best = a[0].number();
   for (const Value& value : a) {
-    if (std::isnan(value.number()) || (is_greatest ? value.number() > best : value.number() < best)) best = value.number();
+    if (std::isnan(value.number()) || (is_greatest ? value.number() > best : value.number() < best))
+      best = value.number();
   }
   return best;
 }
@@ -86,12 +89,15 @@ Value permute_shape(Runtime& /*runtime*/, const List& a) {
   const List& shape = a[0].list();
   std::set<size_t> used;
   List permuted;
-  for (const Value& axis : a[1].list()) permuted.push_back(shape[*used.insert(checked_axis(axis, std::ssize(shape))).first]);
+  for (const Value& axis : a[1].list())
+    permuted.push_back(shape[*used.insert(checked_axis(axis, std::ssize(shape))).first]);
   require(used.size() == shape.size() && permuted.size() == shape.size(), "the axes are not a permutation");
   return permuted;
 }
 
-double size_from_end(const List& shape, size_t back) { return back <= shape.size() ? shape[shape.size() - back].number() : 1; }
+double size_from_end(const List& shape, size_t back) {
+  return back <= shape.size() ? shape[shape.size() - back].number() : 1;
+}
 
 List broadcast_lists(const List& a, const List& b) {
   List shape;
@@ -118,7 +124,9 @@ Value matmul_shape(Runtime& /*runtime*/, const List& a) {
   require(!left.empty() && !right.empty(), "a scalar has no matrix product");
   const double depth = size_from_end(right, std::min<size_t>(right.size(), 2));
   require(left.back().number() == depth, "the inner sizes {} and {} differ", left.back().number(), depth);
-  const auto batch = [](const List& shape) { return List(shape.begin(), shape.end() - std::min<ptrdiff_t>(std::ssize(shape), 2)); };
+  const auto batch = [](const List& shape) {
+    return List(shape.begin(), shape.end() - std::min<ptrdiff_t>(std::ssize(shape), 2));
+  };
   List shape = broadcast_lists(batch(left), batch(right));
   if (left.size() > 1) shape.push_back(left[left.size() - 2]);
   if (right.size() > 1) shape.push_back(right.back());
@@ -127,12 +135,14 @@ Value matmul_shape(Runtime& /*runtime*/, const List& a) {
 
 Value same_shape(Runtime& runtime, const List& a) {
   return a[0].is_list() && a[1].is_list() &&
-         std::ranges::equal(a[0].list(), a[1].list(), [&](const Value& x, const Value& y) { return are_equal(runtime, x, y); });
+         std::ranges::equal(a[0].list(), a[1].list(),
+                            [&](const Value& x, const Value& y) { return are_equal(runtime, x, y); });
 }
 
 /// The size of `axes` if it is not there.
 size_t position_of_axis(const List& axes, const Value& axis, int64_t rank) {
-  return std::ranges::find(axes, wrap_axis(axis, rank), [&](const Value& item) { return wrap_axis(item, rank); }) - axes.begin();
+  return std::ranges::find(axes, wrap_axis(axis, rank), [&](const Value& item) { return wrap_axis(item, rank); }) -
+         axes.begin();
 }
 
 Value has_axis(Runtime& /*runtime*/, const List& a) {
@@ -149,7 +159,8 @@ Value is_unique_integer_list(Runtime& /*runtime*/, const List& a) {
   const int64_t modulus = a.size() > 3 ? a[3].integer() : 0;
   std::set<int64_t> seen;
   return a[0].is_list() && std::ranges::all_of(a[0].list(), [&](const Value& item) {
-           return item.is_number() && retag_numbers(item).is_integer() && item.number() >= a[1].number() && item.number() < a[2].number() &&
+           return item.is_number() && retag_numbers(item).is_integer() && item.number() >= a[1].number() &&
+                  item.number() < a[2].number() &&
                   seen.insert(modulus > 0 ? floor_mod(item.integer(), modulus) : item.integer()).second;
          });
 }
@@ -201,7 +212,8 @@ constexpr ManifestFunction function_table[] = {
     {"hasAxis", 3, has_axis},
     {"axisValue", 5, axis_value},
     {"isUniqueIntList", 3, is_unique_integer_list},
-    {"has", 2, [](Runtime&, const List& a) -> Value { return a[0].is_object() && !a[0].object()[a[1].string()].is_undefined(); }},
+    {"has", 2,
+     [](Runtime&, const List& a) -> Value { return a[0].is_object() && !a[0].object()[a[1].string()].is_undefined(); }},
     {"dtypeBytes", 1, [](Runtime&, const List& a) -> Value { return byte_width(buffer_type(dtype_named(a[0]))); }},
     {"onnxDtypeCode", 1, [](Runtime&, const List& a) -> Value { return onnx_code(dtype_named(a[0])); }},
     {"pick", 1, pick},
@@ -209,7 +221,8 @@ constexpr ManifestFunction function_table[] = {
 
 Value call_function(const ManifestFunction& function, Runtime& runtime, const List& arguments) {
   return with_context(function.name, [&] {
-    require(arguments.size() >= function.least_arguments, "it takes {} arguments, got {}", function.least_arguments, arguments.size());
+    require(arguments.size() >= function.least_arguments, "it takes {} arguments, got {}", function.least_arguments,
+            arguments.size());
     for (const Value& argument : arguments) runtime.spend(argument.is_list() ? std::ssize(argument.list()) : 0);
     const Value result = function.body(runtime, arguments);
     runtime.check_bytes(static_cast<double>(result.weight()));
@@ -234,8 +247,9 @@ const jinja::Scope& manifest_functions() {
 }
 
 bool is_reserved_name(std::string_view name) {
-  constexpr std::string_view others[] = {"shapes", "ranks",    "tensorDtypes", "dtypes", "logicalDtypes", "present", "attrs",
-                                         "args",   "tunables", "repeat",       "derive", "device",        "f16Ok"};
+  constexpr std::string_view others[] = {"shapes",  "ranks",  "tensorDtypes", "dtypes",   "logicalDtypes",
+                                         "present", "attrs",  "args",         "tunables", "repeat",
+                                         "derive",  "device", "f16Ok"};
   return manifest_functions().find(name) != nullptr || std::ranges::count(others, name) != 0;
 }
 

@@ -34,10 +34,12 @@ Port read_port(const std::string& name, const Field& field, const Manifest& mani
   std::vector<DType> allowed;
   if (const Field dtype = field["dtype"]) {
     port.dtype = find_dtype(dtype.identifier());
-    dtype.check(port.dtype || !is_reserved_name(dtype.text()), "'{}' is the name of a function or a namespace", dtype.text());
+    dtype.check(port.dtype || !is_reserved_name(dtype.text()), "'{}' is the name of a function or a namespace",
+                dtype.text());
     if (port.dtype) allowed = {*port.dtype};
     if (!port.dtype) port.type_variable = dtype.text();
-    if (manifest.type_constraints.contains(port.type_variable)) allowed = manifest.type_constraints.at(port.type_variable);
+    if (manifest.type_constraints.contains(port.type_variable))
+      allowed = manifest.type_constraints.at(port.type_variable);
   }
   if (field["shape"]) port.shape.emplace(field["shape"]);
   if (const Field storage = field["storage"]) {
@@ -67,8 +69,9 @@ void read_ports(const Field& root, Manifest& manifest) {
       manifest.ports.emplace_back(std::move(port)).is_output = true;
       continue;
     }
-    field.check(input->dtype == port.dtype && input->type_variable == port.type_variable && input->storage == port.storage,
-                "it must have the `dtype` and `storage` of the input that it updates");
+    field.check(
+        input->dtype == port.dtype && input->type_variable == port.type_variable && input->storage == port.storage,
+        "it must have the `dtype` and `storage` of the input that it updates");
     input->is_output = true;
   }
 }
@@ -85,7 +88,8 @@ void read_arguments(const Field& arguments, Manifest& manifest) {
     field.check(manifest.find_port(name) == nullptr, "a port has that name");
     const auto kind = static_cast<ScalarKind>(field["kind"].choice({"u32", "i32", "f32", "bool", "string"}));
     field["oneOf"].check(!field["oneOf"] || kind == ScalarKind::string, "only a string can have it");
-    manifest.arguments[name] = {kind, field["required"].flag(true), read_allowed_values(field["oneOf"]), field["onnx"].text_or(name)};
+    manifest.arguments[name] = {kind, field["required"].flag(true), read_allowed_values(field["oneOf"]),
+                                field["onnx"].text_or(name)};
   }
 }
 
@@ -100,7 +104,8 @@ void read_attributes(const Field& root, Manifest& manifest) {
     AttributeDefinition& attribute = manifest.attributes[name];
     attribute.is_required = field["required"].flag();
     attribute.allowed = read_allowed_values(field["values"]);
-    field.check(!attribute.is_required || attribute.fallback.is_undefined(), "a required attribute cannot have a default");
+    field.check(!attribute.is_required || attribute.fallback.is_undefined(),
+                "a required attribute cannot have a default");
   }
 }
 
@@ -126,7 +131,8 @@ std::vector<const Variant*> Manifest::ranked_variants() const {
 }
 
 Manifest parse_manifest(std::string_view text, const std::string& file) {
-  require<FileError>(text.size() <= most_manifest_bytes, "{} is over the limit of {}", file, format_bytes(most_manifest_bytes));
+  require<FileError>(text.size() <= most_manifest_bytes, "{} is over the limit of {}", file,
+                     format_bytes(most_manifest_bytes));
   const Field written = Field::parse(text, file);
   const Field root(without_comments(written.value()), written.path());
   root.allow({"domain", "name", "sinceVersion", "inputs", "outputs", "args", "attributes", "attributeConstraints",

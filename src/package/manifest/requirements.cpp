@@ -29,8 +29,9 @@ std::optional<std::string> Requirements::find_unmet(const WebGpuProfile& device)
     if (limit->second < least) return formatted("it needs {} >= {}, but the device has {}", name, least, limit->second);
   }
   if (device.subgroup_min_size < subgroup_min_size) {
-    return formatted("it needs subgroups of at least {}, but the device {}", subgroup_min_size,
-                     device.subgroup_min_size > 0 ? formatted("promises {}", device.subgroup_min_size) : "reports no size");
+    return formatted(
+        "it needs subgroups of at least {}, but the device {}", subgroup_min_size,
+        device.subgroup_min_size > 0 ? formatted("promises {}", device.subgroup_min_size) : "reports no size");
   }
   return std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "treadle/dtype.h"
 
@@ -20,5 +21,8 @@ std::string_view wgsl_name(DType dtype);
 int onnx_code(DType dtype);
 /// What an element is in a buffer: narrow integers and booleans take 32 bits.
 DType buffer_type(DType dtype);
+
+/// Throws for a negative size, and for more than a double counts exactly.
+int64_t element_count(const std::vector<int64_t>& shape);
 
 }  // namespace treadle::package

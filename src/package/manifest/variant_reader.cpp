@@ -21,7 +21,8 @@ std::shared_ptr<const std::vector<UniformField>> read_uniform_fields(const Field
   for (const Field& field : list.items(4 * most_names)) {
     field.allow({"name", "type", "value", "default", "required", "internal", "description"});
     const std::string name = field["name"].identifier();
-    field["name"].check(std::ranges::count(fields, name, &UniformField::name) == 0, "'{}' is in the struct twice", name);
+    field["name"].check(std::ranges::count(fields, name, &UniformField::name) == 0, "'{}' is in the struct twice",
+                        name);
     fields.push_back({.name = name,
                       .kind = static_cast<ScalarKind>(field["type"].choice({"u32", "i32", "f32"})),
                       .value = field["value"] ? std::optional<Formula>(field["value"]) : std::nullopt,
@@ -44,7 +45,7 @@ BindingEntry read_binding_entry(const Field& field, const std::string& handle) {
   field.allow({"name", "arg", "scratch", "buffer", "elementType", "length", "struct", "structName"});
   field.check(!field["arg"] || !field["scratch"], "it has both `arg` and `scratch`");
   const Field target = field["arg"] ? field["arg"] : field["scratch"];
-  Binding binding{.name = field["name"]    ? field["name"].identifier()
+  Binding binding{.name = field["name"]     ? field["name"].identifier()
                           : !handle.empty() ? handle
                                             : (target ? target : field["name"]).identifier(),
                   .path = field.path()};
@@ -64,7 +65,8 @@ BindingEntry read_binding_entry(const Field& field, const std::string& handle) {
                type.value().describe());
     binding.element_type = type.text();
   }
-  if (const Field length = field["length"]) binding.length = is_reference(length.value()) ? length.value() : length.integer(1);
+  if (const Field length = field["length"])
+    binding.length = is_reference(length.value()) ? length.value() : length.integer(1);
   return {binding, static_cast<bool>(field["buffer"])};
 }
 
@@ -91,12 +93,13 @@ void read_dispatch(const Field& field, Pass& pass) {
 class VariantReader {
  public:
   VariantReader(const Field& root, const Manifest& manifest) : manifest_(manifest) {
-    for (const auto& [handle, field] : named_members(root["bindings"])) handles_[handle] = read_binding_entry(field, handle);
+    for (const auto& [handle, field] : named_members(root["bindings"]))
+      handles_[handle] = read_binding_entry(field, handle);
   }
 
   Variant read(const Field& field, size_t position) {
-    field.allow({"id", "priority", "when", "demoteWhen", "supersededBy", "requires", "tunables", "derive", "description",
-                 "intermediates", "passes"});
+    field.allow({"id", "priority", "when", "demoteWhen", "supersededBy", "requires", "tunables", "derive",
+                 "description", "intermediates", "passes"});
     variant_ = {.id = field["id"].text_or(formatted("variant_{}", position)),
                 .priority = field["priority"].number_or(0),
                 .when = read_conditions(field["when"]),
@@ -187,8 +190,8 @@ class VariantReader {
 
   void add_binding(const Field& field, Pass& pass) const {
     auto [binding, has_access] = entry_for(field);
-    field.check(std::ranges::count(pass.bindings, binding.name, &Binding::name) == 0, "the pass binds the name '{}' twice",
-                binding.name);
+    field.check(std::ranges::count(pass.bindings, binding.name, &Binding::name) == 0,
+                "the pass binds the name '{}' twice", binding.name);
     if (binding.access != Access::uniform) {
       const Port* port = manifest_.find_port(binding.buffer);
       field.check(port != nullptr || is_intermediate(binding.buffer),
@@ -213,13 +216,15 @@ std::vector<Variant> read_variants(const Field& root, const Manifest& manifest) 
   std::map<std::string, size_t> positions;
   for (const Field& field : fields) {
     const Variant& variant = variants.emplace_back(reader.read(field, variants.size()));
-    field["id"].check(positions.emplace(variant.id, variants.size() - 1).second, "'{}' is the id of an earlier variant", variant.id);
+    field["id"].check(positions.emplace(variant.id, variants.size() - 1).second, "'{}' is the id of an earlier variant",
+                      variant.id);
   }
   for (size_t i = 0; i < variants.size(); ++i) {
     for (const std::string& id : variants[i].superseded_by) {
       const auto other = positions.find(id);
-      const bool ranks_higher = other != positions.end() && std::pair(-variants[other->second].priority, other->second) <
-                                                                std::pair(-variants[i].priority, i);
+      const bool ranks_higher =
+          other != positions.end() &&
+          std::pair(-variants[other->second].priority, other->second) < std::pair(-variants[i].priority, i);
       fields[i]["supersededBy"].check(ranks_higher, "'{}' is not a variant that ranks higher", jinja::excerpt(id));
     }
   }
@@ -228,7 +233,8 @@ std::vector<Variant> read_variants(const Field& root, const Manifest& manifest) 
 
 bool is_type_spelling(std::string_view text) {
   std::string name(text);
-  std::ranges::replace_if(name, [](char letter) { return letter == '<' || letter == '>' || letter == ',' || letter == ' '; }, '_');
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == '<' || letter == '>' || letter == ',' || letter == ' '; }, '_');
   return is_identifier(name) && std::ranges::count(text, '<') == std::ranges::count(text, '>');
 }
 
