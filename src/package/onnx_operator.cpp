@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "jinja/operators.h"
 #include "onnx/file/document.h"
-#include "ops/views.h"
 #include "package/call/primitives.h"
 #include "package/call/runner.h"
 
@@ -66,7 +65,7 @@ onnx::Results trace_package(Runner& runner, Request request, onnx::Call& call) {
     const graph::Value input = call.input(i);
     PortType& type = request.inputs[manifest.inputs[i]] = {input.dtype()};
     for (const sym::Expr& size : input.shape()) type.shape.push_back(graph::hints().fix(size));
-    inputs[manifest.inputs[i]] = ops::conform(input, {type.shape.begin(), type.shape.end()}, manifest.inputs[i]);
+    inputs[manifest.inputs[i]] = input;
   }
   const PortValues outputs = apply_plan(runner.load(request), inputs);
   onnx::Results results;

@@ -132,6 +132,7 @@ def test_bad_manifests(package, description, message):
     [
         ('\n{% include "lib/cycle.wgsl" %}', "cycle: main.wgsl.jinja -> lib/cycle.wgsl -> main.wgsl.jinja"),
         ('{% include "../outside" %}', "main.wgsl.jinja:1: the path '../outside' leaves the package"),
+        ("a\nb\0", "p/main.wgsl.jinja:2: WGSL cannot hold a NUL"),
         ('{% include "/outside" %}', "the path '/outside' leaves the package"),
         ('{% include "lib/many.wgsl" %}' * 100, "with its includes, main.wgsl.jinja is over the limit"),
         ('a\n{% include "lib/wrong.wgsl" %}', "p/lib/wrong.wgsl:2: there is no filter 'nope'"),

@@ -195,6 +195,10 @@ class Planner {
     with_context(pass.path, [&] { environment.runtime().spend(64 + wgsl["resourceDeclarations"].weight()); });
     environment.define("env", jinja::Object{{"device", *environment.find("device")}, {"wgsl", wgsl}});
     jinja::Rendering rendering = environment.render(origin.parsed);
+    if (const size_t nul = rendering.text.find('\0'); nul != std::string::npos) {
+      const auto line = std::count(rendering.text.data(), rendering.text.data() + nul, '\n');
+      fail("{}: WGSL cannot hold a NUL character", contents_.locate(origin, rendering.lines[line]));
+    }
     Plan::Shader shader{&pass, &origin, formats::to_utf8(formats::from_utf8(rendering.text)),
                         std::move(rendering.lines)};
     if (lacks_f16_directive(shader.source)) {

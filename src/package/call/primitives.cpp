@@ -7,6 +7,7 @@
 #include "kernels/pointwise/pointwise.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
+#include "package/manifest/types.h"
 #include "runtime/context.h"
 
 namespace treadle::package {
@@ -73,12 +74,13 @@ class PackagePasses final : public graph::Prebuilt {
     for (const Plan::Buffer& buffer : plan_.buffers) {
       const kernels::Input* from = buffer.is_input() ? &*input++ : nullptr;
       const kernels::Output* to = buffer.is_output() ? &*output++ : nullptr;
-      const sym::Shape shape(buffer.shape.begin(), buffer.shape.end());
+      // In a model, an input's sizes may be symbols that guards hold to the plan's numbers.
+      const sym::Shape shape = from != nullptr ? from->shape : sym::Shape(buffer.shape.begin(), buffer.shape.end());
       const sym::AxisOrder order = sym::row_major_order(shape.size());
       // Values in a graph never change, so shaders get a copy of an input that they may write.
       const bool is_shared = from != nullptr && to == nullptr && !buffer.is_written;
       const auto own = is_shared       ? whole_memory(from->strided, shape)
-                       : to != nullptr ? whole_memory(to->strided, shape)
+                       : to != nullptr ? whole_memory(to->strided, to->shape)
                                        : std::nullopt;
       const kernels::Memory& memory =
           memories.emplace_back(own ? *own : recipe.scratch(buffer.held, sym::product(shape)));
@@ -106,9 +108,10 @@ class PackagePasses final : public graph::Prebuilt {
     for (const std::string& uniform : dispatch.uniforms) digest.add(uniform);
     for (const Binding& binding : plan_.shaders[dispatch.shader].pass->bindings) {
       if (binding.access == Access::uniform) continue;
-      const kernels::Memory& memory = memories[dispatch.buffers[signature.buffers.size()]];
+      const size_t position = dispatch.buffers[signature.buffers.size()];
+      const kernels::Memory& memory = memories[position];
       signature.buffers.push_back({memory.slot, memory.dtype, memory.length, binding.access == Access::read_write});
-      digest.add(byte_size(memory.dtype, sym::constant_of(memory.length)));
+      digest.add(byte_size(memory.dtype, element_count(plan_.buffers[position].shape)));
     }
     const std::array grid{static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z)};
     return {.program = std::make_shared<device::webgpu::ForeignDispatch>(std::move(signature), shader.compiled, grid,
