@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "base/math.h"
@@ -15,9 +16,10 @@ constexpr std::string_view recording = "recording commands";
 constexpr uint32_t descriptors_in_pool = 512;
 constexpr int64_t word_bytes = 4;
 
-constexpr VkPipelineStageFlags work_stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-constexpr VkAccessFlags work_writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
-constexpr VkAccessFlags work_accesses = work_writes | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
+constexpr Work kernel_work{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT, VK_ACCESS_SHADER_WRITE_BIT};
+constexpr Work transfer_work{VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT, VK_ACCESS_TRANSFER_WRITE_BIT};
+constexpr Work any_work{kernel_work.stages | transfer_work.stages, kernel_work.reads | transfer_work.reads,
+                        kernel_work.writes | transfer_work.writes};
 
 std::vector<uint32_t> scalar_words(const Launch& launch) {
   std::vector<uint32_t> words;
@@ -55,11 +57,12 @@ void Batch::begin(bool is_replayed) {
                                       .flags = is_replayed ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
                                                            : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   context_->check(context_->api.BeginCommandBuffer(commands_, &info), recording);
-  barrier(work_stages, work_accesses);
+  barrier(any_work, any_work);
+  stage_ = 0;
 }
 
 void Batch::end() {
-  barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+  barrier(any_work, {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT});
   context_->check(context_->api.EndCommandBuffer(commands_), recording);
 }
 
@@ -107,8 +110,8 @@ void Batch::record(const Launch& launch) {
   if (pipeline->binds_scalars()) accesses.push_back({use(stage(words.data(), scalar_bytes))});
 
   // Cooperating workgroups need the device to themselves.
-  if (signature.launch.cooperative) barrier(work_stages, work_accesses);
-  order(accesses);
+  if (signature.launch.cooperative) barrier(any_work, any_work);
+  order(kernel_work, accesses);
   bind(*pipeline, accesses);
   if (!words.empty() && !pipeline->binds_scalars())
     context_->api.CmdPushConstants(commands_, pipeline->layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, scalar_bytes,
@@ -122,7 +125,7 @@ void Batch::record(const Copy& copy) {
   const Range from = use(copy.from);
   const Range to = use(copy.to);
   if (from.buffer == to.buffer && from.offset == to.offset) return;
-  order(std::array{Access{from, false}, Access{to, true}});
+  order(transfer_work, std::array{Access{from, false}, Access{to, true}});
   const VkBufferCopy region{static_cast<VkDeviceSize>(from.offset), static_cast<VkDeviceSize>(to.offset),
                             static_cast<VkDeviceSize>(from.bytes)};
   context_->api.CmdCopyBuffer(commands_, from.buffer, to.buffer, 1, &region);
@@ -138,7 +141,7 @@ void Batch::record(const Fill& fill) {
   if (tail > 0) record(Copy{stage(&pattern, tail), view.slice(view.bytes - tail, tail)});
   if (head + tail == view.bytes) return;
   const Range words = use(view.slice(head, view.bytes - head - tail));
-  order(std::array{Access{words, true}});
+  order(transfer_work, std::array{Access{words, true}});
   context_->api.CmdFillBuffer(commands_, words.buffer, words.offset, words.bytes, pattern);
 }
 
@@ -184,14 +187,21 @@ VkDescriptorSet Batch::allocate_set(const Pipeline& pipeline, uint32_t bindings)
   return set;
 }
 
-void Batch::order(std::span<const Access> accesses) {
-  if (hazards_.add(accesses)) barrier(work_stages, work_accesses);
+void Batch::order(const Work& work, std::span<const Access> accesses) {
+  // Between kernels, a barrier that leaves out transfers costs less. That is safe if every change of kind has one.
+  const VkPipelineStageFlags earlier = std::exchange(stage_, work.stages);
+  if (earlier != 0 && earlier != work.stages) {
+    barrier(any_work, any_work);
+    hazards_.clear();
+  }
+  if (hazards_.add(accesses)) barrier(work, work);
 }
 
-void Batch::barrier(VkPipelineStageFlags stages, VkAccessFlags accesses) {
-  const VkMemoryBarrier memory{
-      .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = work_writes, .dstAccessMask = accesses};
-  context_->api.CmdPipelineBarrier(commands_, work_stages, stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
+void Batch::barrier(const Work& before, const Work& after) {
+  const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                               .srcAccessMask = before.writes,
+                               .dstAccessMask = after.reads | after.writes};
+  context_->api.CmdPipelineBarrier(commands_, before.stages, after.stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
 Range Batch::use(const BufferView& view) {

@@ -6,6 +6,13 @@ namespace treadle::device::vulkan {
 
 class Pipeline;
 
+/// One side of a barrier.
+struct Work {
+  VkPipelineStageFlags stages = 0;
+  VkAccessFlags reads = 0;
+  VkAccessFlags writes = 0;
+};
+
 /// A command buffer, with all that it needs while it runs. It starts after the batches that were queued before it.
 class Batch : public Recording {
  public:
@@ -30,8 +37,8 @@ class Batch : public Recording {
   void record(const Fill& fill);
   void bind(const Pipeline& pipeline, std::span<const Access> accesses);
   VkDescriptorSet allocate_set(const Pipeline& pipeline, uint32_t bindings);
-  void order(std::span<const Access> accesses);
-  void barrier(VkPipelineStageFlags stages, VkAccessFlags accesses);
+  void order(const Work& work, std::span<const Access> accesses);
+  void barrier(const Work& before, const Work& after);
   /// The view's range. Its allocation is kept alive.
   Range use(const BufferView& view);
   BufferView stage(const void* bytes, int64_t size);
@@ -45,6 +52,7 @@ class Batch : public Recording {
   size_t pools_in_use_ = 0;
   uint32_t free_descriptors_ = 0;  ///< In the last pool that is in use.
   Hazards hazards_;
+  VkPipelineStageFlags stage_ = 0;  ///< Of the last command.
   std::vector<std::shared_ptr<const void>> used_;
 };
 

@@ -131,7 +131,7 @@ int resident_for(const Tile& tile, const MatrixShape& shape, const Capabilities&
 /// As deep a pipeline as leaves room for all of those. 0 if the tile does not fit at all.
 int stages_for(DType dtype, const Tile& tile, const MatrixShape& shape, const Capabilities& capabilities) {
   const int resident = resident_for(tile, shape, capabilities);
-  int stages = capabilities.async_copy ? 4 : 2;
+  int stages = capabilities.async_copy ? 4 : 1;
   while (stages > 2 && shared_bytes(dtype, tile, shape, stages) * resident > capabilities.max_shared_bytes) --stages;
   while (stages > 0 && shared_bytes(dtype, tile, shape, stages) > capabilities.max_shared_bytes) --stages;
   return stages;
@@ -145,7 +145,7 @@ std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const
     return {{128, 64, 2, 2, deep}, {128, 128, 2, 4, deep}, {128, 64, 2, 2, 64}, {128, 64, 4, 2, deep},
             {64, 64, 2, 2, deep},  {64, 32, 2, 2, deep},   {32, 32, 2, 2, deep}};
   }
-  // Through registers only one block is in flight, so a deep one hides more latency than a second stage.
+  // Through registers only one block is in flight, so depth and more workgroups hide more latency than a second stage.
   if (!capabilities.async_copy) {
     const auto at_most = [&](int bytes) { return static_cast<int>(std::clamp<int64_t>(depth_bytes / 2, 64, bytes)); };
     return {{128, 128, 2, 4, deep},
@@ -190,13 +190,15 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
       continue;
     const int64_t count = hints.bucket(sizes.batch) * ceil_div(m, tile.m) * ceil_div(n, tile.n);
     if (!best && m * 2 > tile.m && n * 2 > tile.n && count >= capabilities.compute_units) best = space.size();
+    // Adding up parts takes a launch, which costs most where kernels cannot overlap.
+    const int64_t splittable = hints.bucket(sizes.k) / (capabilities.async_copy ? 2 : 6);
     space.push_back({{"m", tile.m},
                      {"n", tile.n},
                      {"subgroups_m", tile.subgroups_m},
                      {"subgroups_n", tile.subgroups_n},
                      {"depth_bytes", tile.depth_bytes},
                      {"stages", std::max(stages, 1)},
-                     {"parts", parts_to_fill(count, hints.bucket(sizes.k) / 2, capabilities)}});
+                     {"parts", parts_to_fill(count, splittable, capabilities)}});
   }
   std::swap(space.front(), space[best.value_or(space.size() - 1)]);
   return space;
