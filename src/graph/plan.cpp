@@ -99,6 +99,10 @@ class PlanBuilder {
           steps[i].programs.push_back(pass.kernel ? context_.kernels().get(*pass.kernel) : nullptr);
           pass.kernel.reset();
         }
+        for (const auto& [position, pass] : steps[i].lowered.prebuilt) {
+          steps[i].digests[position] = pass.digest;
+          steps[i].programs[position] = pass.program;
+        }
       });
     });
     for (size_t i = 0; i < steps.size(); ++i) add_step(fusion.steps[schedule[i]], steps[i]);
