@@ -20,7 +20,7 @@ LAYERS = (
     ("lazy",),
     ("array",),
     ("blas", "linalg", "fft", "sparse", "random", "autograd", "nn", "optim", "distributed"),
-    ("onnx", "package", "llm", "selftest"),
+    ("onnx", "package", "llm", "selftest", "tuner"),
     ("api",),
 )
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}

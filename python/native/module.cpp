@@ -40,7 +40,9 @@ void bind(nb::module_& module) {
   bind_tensor(module);
   bind_arrays(module);
   bind_dlpack(module);
+  bind_package(module);
   bind_model(module);
+  bind_tuning(module);
 }
 
 }  // namespace

@@ -17,8 +17,20 @@ from treadle._errors import (
     Unsupported,
 )
 from treadle._model import Fault, KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
+from treadle._package import PackageKernel, VariantVerdict, get_kernel
 from treadle._replace import replace_onnxruntime
 from treadle._tensor import Tensor, as_tensor
+from treadle._tuning import (
+    RejectedCandidate,
+    TunedProblem,
+    Tuning,
+    TuningProgress,
+    TuningReport,
+    tune_kernel,
+    tune_model,
+    tune_routine,
+    tuned_configuration,
+)
 from treadle.onnxruntime import InferenceSession, RunOptions, SessionOptions
 
 __version__ = _native.version
@@ -43,15 +55,27 @@ __all__ = [
     "Model",
     "ModelMetadata",
     "OutOfMemory",
+    "PackageKernel",
     "PlanStep",
     "Recording",
+    "RejectedCandidate",
     "RunOptions",
     "SessionOptions",
     "Tensor",
     "TensorInfo",
+    "TunedProblem",
+    "Tuning",
+    "TuningProgress",
+    "TuningReport",
     "Unsupported",
+    "VariantVerdict",
     "as_tensor",
+    "get_kernel",
     "list_devices",
     "replace_onnxruntime",
+    "tune_kernel",
+    "tune_model",
+    "tune_routine",
+    "tuned_configuration",
 ]
 __all__ += [name for name in vars(_namespace) if not name.startswith("_")]
