@@ -168,10 +168,11 @@ void bind_reductions(nb::module_& module) {
   define(module, "argsort", argsort);
   define(module, "searchsorted", searchsorted);
   define(module, "nonzero", nonzero);
-  define(module, "unique_all", +[](const Tensor& x) {
-    const Unique found = unique_all(x);
-    return std::vector{found.values, found.indices, found.inverse_indices, found.counts};
-  });
+  define(
+      module, "unique_all", +[](const Tensor& x) {
+        const Unique found = unique_all(x);
+        return std::vector{found.values, found.indices, found.inverse_indices, found.counts};
+      });
 
   define(module, "matmul", matmul);
   define(module, "tensordot", tensordot);

@@ -69,7 +69,9 @@ Subscript convert(nb::handle object, As<Subscript> /*unused*/) {
   if (object.is_none()) return NewAxis();
   if (object.is(nb::ellipsis())) return Ellipsis();
   if (PySlice_Check(object.ptr())) {
-    const auto part = [&](const char* name) { return convert(nb::getattr(object, name), As<std::optional<int64_t>>()); };
+    const auto part = [&](const char* name) {
+      return convert(nb::getattr(object, name), As<std::optional<int64_t>>());
+    };
     return Slice{part("start"), part("stop"), part("step").value_or(1)};
   }
   const bool is_empty_list = PyList_Check(object.ptr()) && nb::len(object) == 0;

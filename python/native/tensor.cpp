@@ -50,7 +50,8 @@ void bind_tensor(nb::module_& module) {
       .def("shape", &Tensor::shape)
       .def("bytes", &Tensor::bytes)
       .def("device", &Tensor::device)
-      .def("address", [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.data()); }, WithoutGil())
+      .def(
+          "address", [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.data()); }, WithoutGil())
       .def("to", &Tensor::to, WithoutGil())
       .def("to_host", &Tensor::to_host, WithoutGil())
       .def("copy_to", copy_to, WithoutGil());

@@ -77,9 +77,9 @@ Tensor wrap_device_memory(DType dtype, Shape shape, void* address, const Device&
   require(device::cuda::pointer_to(address) % vector_bytes == 0, "device memory must be aligned to {} bytes, got {:#x}",
           vector_bytes, device::cuda::pointer_to(address));
   return lazy::shared_tensor({dtype,
-                 std::move(shape),
-                 device.context(),
-                 {{device::cuda::borrow(gpu, address, bytes), 0, bytes}, std::move(owner)}});
+                              std::move(shape),
+                              device.context(),
+                              {{device::cuda::borrow(gpu, address, bytes), 0, bytes}, std::move(owner)}});
 }
 
 void copy(const Tensor& from, const Tensor& to) {

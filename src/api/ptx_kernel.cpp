@@ -3,11 +3,11 @@
 
 #include "api/arguments.h"
 #include "base/error.h"
-#include "lazy/variable.h"
 #include "codegen/ptx/entries.h"
 #include "device/cuda/commands.h"
 #include "device/cuda/function.h"
 #include "device/cuda/memory.h"
+#include "lazy/variable.h"
 #include "treadle/kernel.h"
 
 namespace treadle {

@@ -198,7 +198,8 @@ Tensor clip(const Tensor& x, const std::optional<TensorLike>& lowest, const std:
     Tensor clipped = copy(x);
     if (lowest) clipped = OperandPair(clipped, *lowest).for_comparing().apply<OfOperands>("clip", ops::maximum);
     if (highest) clipped = OperandPair(clipped, *highest).for_comparing().apply<OfOperands>("clip", ops::minimum);
-    return array::kind_of(clipped.dtype()) == array::kind_of(x.dtype()) ? array::converted(clipped, x.dtype()) : clipped;
+    return array::kind_of(clipped.dtype()) == array::kind_of(x.dtype()) ? array::converted(clipped, x.dtype())
+                                                                        : clipped;
   });
 }
 

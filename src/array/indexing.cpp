@@ -190,7 +190,8 @@ Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) {
     const std::vector<Tensor> indices = selection.indices();
     Tensor picked = defer(lazy::by_parts("index"), ops::gather, part, indices);
     const int64_t rank = rank_of(picked) - rank_of(part) + std::ssize(indices);
-    return selection.place() == 0 ? picked : copy(moveaxis(picked, axis_run(0, rank), axis_run(selection.place(), rank)));
+    return selection.place() == 0 ? picked
+                                  : copy(moveaxis(picked, axis_run(0, rank), axis_run(selection.place(), rank)));
   });
 }
 

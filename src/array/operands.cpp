@@ -26,8 +26,8 @@ Scalar real_scalar(const Literal& number, DType dtype) {
     } else if constexpr (std::is_same_v<T, double>) {
       return Scalar::from_double(DType::f64, value).cast(dtype);
     } else {
-      const bool fits = !is_integer(dtype) || holds(dtype, std::is_signed_v<T> ? std::min<int64_t>(value, 0) : 0,
-                                                    std::max<T>(value, 0));
+      const bool fits = !is_integer(dtype) ||
+                        holds(dtype, std::is_signed_v<T> ? std::min<int64_t>(value, 0) : 0, std::max<T>(value, 0));
       require(fits, "{} does not fit in {}", value, dtype);
       return Scalar::from_bits(dtype_of<T>(), static_cast<uint64_t>(value)).cast(dtype);
     }

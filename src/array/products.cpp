@@ -38,7 +38,8 @@ Tensor as_matrix(const Tensor& x, std::vector<int64_t> rows, const std::vector<i
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
   ops::Parts (*const product)(const ops::Parts&, const ops::Parts&) = ops::matmul;
-  return contracted({a, b}, [&](const std::vector<Tensor>& pair) { return lazy::defer("matmul", product, pair[0], pair[1]); });
+  return contracted({a, b},
+                    [&](const std::vector<Tensor>& pair) { return lazy::defer("matmul", product, pair[0], pair[1]); });
 }
 
 Tensor tensordot(const Tensor& a, const Tensor& b, const std::vector<int64_t>& a_axes,
@@ -67,8 +68,9 @@ Tensor vecdot(const Tensor& a, const Tensor& b, int64_t axis) {
 }
 
 Tensor einsum(const std::string& equation, const std::vector<Tensor>& operands) {
-  return contracted(operands,
-                    [&](const std::vector<Tensor>& factors) { return lazy::defer("einsum", ops::einsum, equation, factors); });
+  return contracted(operands, [&](const std::vector<Tensor>& factors) {
+    return lazy::defer("einsum", ops::einsum, equation, factors);
+  });
 }
 
 }  // namespace treadle

@@ -44,8 +44,9 @@ Tensor quantiles(const Tensor& x, const std::vector<double>& fractions, const Ax
     if (x.size() == 0) return full(shape, NAN, {array::inexact(x).dtype(), x.device()});
     const Tensor sorted = sort(reshape(permute_dims(x, order), {-1, length}));
     const Device device = *sorted.device();
-    const Tensor wanted = fractions.size() == 1 ? full({1, 1}, fractions[0], {.device = device})
-                                                : asarray(Tensor(fractions, {1, shape[0]}), {default_float(device), device});
+    const Tensor wanted = fractions.size() == 1
+                              ? full({1, 1}, fractions[0], {.device = device})
+                              : asarray(Tensor(fractions, {1, shape[0]}), {default_float(device), device});
     const TensorLike last = skips_nans ? TensorLike(count_nonzero(~isnan(sorted), -1, true) - 1) : length - 1;
     Tensor found = interpolated(sorted, wanted * last, method);
     if (!skips_nans && is_float(x.dtype())) found = where(isnan(index(sorted, {Slice(), Slice{-1}})), NAN, found);

@@ -86,8 +86,9 @@ Tensor sum(const Tensor& x, const Axes& axes, bool keepdims, std::optional<DType
 }
 
 Tensor prod(const Tensor& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
-  const auto tracer =
-      +[](const Parts& z, const ops::Axes& along, bool keeps) { return dropping_axes(ops::prod(z, along), along, keeps); };
+  const auto tracer = +[](const Parts& z, const ops::Axes& along, bool keeps) {
+    return dropping_axes(ops::prod(z, along), along, keeps);
+  };
   return lazy::in_routine(
       [&] { return lazy::defer("prod", tracer, for_accumulating(x, dtype), listed_axes(axes, rank_of(x)), keepdims); });
 }
@@ -155,7 +156,8 @@ Tensor nanmin(const Tensor& x, const Axes& axes, bool keepdims) {
   return is_float(x.dtype()) ? extreme_number("nanmin", ops::min, HUGE_VAL, x, axes, keepdims) : min(x, axes, keepdims);
 }
 Tensor nanmax(const Tensor& x, const Axes& axes, bool keepdims) {
-  return is_float(x.dtype()) ? extreme_number("nanmax", ops::max, -HUGE_VAL, x, axes, keepdims) : max(x, axes, keepdims);
+  return is_float(x.dtype()) ? extreme_number("nanmax", ops::max, -HUGE_VAL, x, axes, keepdims)
+                             : max(x, axes, keepdims);
 }
 Tensor nanmean(const Tensor& x, const Axes& axes, bool keepdims) {
   return moment("nanmean", Moment::mean, x, axes, keepdims, 0, true);

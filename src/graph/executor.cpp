@@ -38,7 +38,8 @@ void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std
 
 }  // namespace
 
-std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes, std::span<const runtime::Buffer> buffers) {
+std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes,
+                                           std::span<const runtime::Buffer> buffers) {
   const std::vector<device::BufferView> views = views_of(buffers);
   std::vector<device::Command> commands;
   const auto add = [&](size_t first, size_t end) {
@@ -143,7 +144,8 @@ std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized,
   }
   replays_.splice(replays_.begin(), replays_, seen);
   if (!seen->recording)
-    seen->recording = context_->device().record(make_commands(*sized->plan, sized->sizes, locate(*sized, arguments, outputs)));
+    seen->recording =
+        context_->device().record(make_commands(*sized->plan, sized->sizes, locate(*sized, arguments, outputs)));
   context_->stream().replay(seen->recording);
   return outputs;
 }

@@ -100,7 +100,8 @@ void require_type(const runtime::Context& context, DType dtype) {
     fail<Unsupported>("{} has no {}; cast to {} first", context.device().description().name, dtype,
                       dtype == DType::f64 ? DType::f32 : DType::c64);
   }
-  require<Unsupported>(dtype <= DType::c128, "arrays of {} can be stored and given to models, but not computed with", dtype);
+  require<Unsupported>(dtype <= DType::c128, "arrays of {} can be stored and given to models, but not computed with",
+                       dtype);
 }
 
 Call::Call(std::string_view name, bool by_parts, const Device* device) : operation_{name, by_parts} {

@@ -14,8 +14,8 @@
 // | `Expr`; `Shape`                  | an integer; a vector of them   | symbolic
 // | anything else                    | itself                         | fixed
 //
-// An optional tensor that is missing becomes an empty value. A `Value` or `Parts` result gives a tensor, and a vector of
-// them gives a vector.
+// An optional tensor that is missing becomes an empty value. A `Value` or `Parts` result gives a tensor, and a vector
+// of them gives a vector.
 namespace treadle::lazy {
 
 /// Throws unless the device can compute with the type.
@@ -141,10 +141,9 @@ inline std::vector<ops::Parts> as_results(std::vector<ops::Parts> values) { retu
 template <class Result, class... Parameters, class... Arguments>
 auto defer(Call call, Result (*function)(Parameters...), const Arguments&... arguments) {
   call.add_attribute(function);
-  std::vector<Tensor> results = call.results(
-      [function, ... fetch = Binder<std::remove_cvref_t<Parameters>>::bind(call, arguments)](const Traced& traced) {
-        return as_results(function(fetch(traced)...));
-      });
+  std::vector<Tensor> results =
+      call.results([function, ... fetch = Binder<std::remove_cvref_t<Parameters>>::bind(call, arguments)](
+                       const Traced& traced) { return as_results(function(fetch(traced)...)); });
   if constexpr (requires(Result several) { several.begin(); }) {
     return results;
   } else {

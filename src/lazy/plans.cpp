@@ -83,8 +83,9 @@ struct ExpressionKey {
         break;
       case Node::Kind::result: structure.add(node.result_position); break;
       case Node::Kind::placeholder:
-        fail("a tensor that depends on the inputs of a compiled function has no elements while the function is "
-             "traced; return it from the function, and read it then");
+        fail(
+            "a tensor that depends on the inputs of a compiled function has no elements while the function is "
+            "traced; return it from the function, and read it then");
     }
   }
 };

@@ -85,7 +85,8 @@ std::function<ops::Window(const Traced&)> Binder<ops::Window>::bind(Call& call, 
       taken *= std::cmp_equal(placed.along[i], axis) ? part.layout.shape[i] : 1;
     const bool is_zero = placed.start[axis] == 0 && taken == placed.sizes[axis];
     call.add_attribute(is_zero);
-    starts.push_back(is_zero ? std::nullopt : std::optional(call.add_extent({Extent::Kind::offset, placed.start[axis]})));
+    starts.push_back(is_zero ? std::nullopt
+                             : std::optional(call.add_extent({Extent::Kind::offset, placed.start[axis]})));
   }
   return [=, joined = placed.joined, along = placed.along](const Traced& traced) {
     ops::Window window{joined, {}, shape(traced), along, steps(traced), order, is_whole};
@@ -99,8 +100,10 @@ NodePointer window_node(const NodePointer& whole, const Layout& layout) {
   if (layout.shape == array.shape && layout.is_contiguous()) return whole;
   Call call("view", true);
   auto node = std::make_shared<Node>(Node::Kind::operation, runtime::Array{array.dtype, layout.shape, array.context});
-  node->operation = call.operation([window = Binder<ops::Window>::bind(call, {array.shape, layout})](
-                                       const Traced& traced) { return as_results(ops::read(traced.value(0), window(traced))); });
+  node->operation =
+      call.operation([window = Binder<ops::Window>::bind(call, {array.shape, layout})](const Traced& traced) {
+        return as_results(ops::read(traced.value(0), window(traced)));
+      });
   node->inputs = {whole};
   node->is_view = true;
   node->is_urgent = whole->is_urgent;
@@ -110,7 +113,8 @@ NodePointer window_node(const NodePointer& whole, const Layout& layout) {
 }
 
 bool is_addressable(const Variable& view) {
-  return view.layout.is_contiguous() && view.layout.offset * bit_width(view.dtype) % (8 * device::buffer_alignment) == 0;
+  return view.layout.is_contiguous() &&
+         view.layout.offset * bit_width(view.dtype) % (8 * device::buffer_alignment) == 0;
 }
 
 }  // namespace treadle::lazy

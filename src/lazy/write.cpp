@@ -70,10 +70,10 @@ void write_in_place(const Tensor& target, const std::shared_ptr<Variable>& root,
   const Layout layout = layout_of(target);
   const Shape& whole = root->layout.shape;
   // Whatever computes a whole array can store it there itself.
-  const Tensor written = is_plain(update) && covers(layout, *root)
-                             ? spread(update.value, layout.shape, whole)
-                             : defer("assign", ops::overwrite, whole, WindowOf{whole, layout}, update.value,
-                                     update.scale, update.mask);
+  const Tensor written =
+      is_plain(update) && covers(layout, *root)
+          ? spread(update.value, layout.shape, whole)
+          : defer("assign", ops::overwrite, whole, WindowOf{whole, layout}, update.value, update.scale, update.mask);
   own(root);
   evaluate_into(written.variable()->node, root->node->array.buffer);
   ++root->version;

@@ -22,7 +22,9 @@ Parts bilinear(const Parts& a, const Parts& b, Value (*product)(const Value&, co
 DType real_type(DType dtype) { return dtype == DType::c64 ? DType::f32 : dtype == DType::c128 ? DType::f64 : dtype; }
 DType complex_type(DType dtype) { return real_type(dtype) == DType::f64 ? DType::c128 : DType::c64; }
 
-Value imaginary_or_zeros(const Parts& z) { return z.imaginary ? z.imaginary : full(z.real.shape(), {z.real.dtype(), 0}); }
+Value imaginary_or_zeros(const Parts& z) {
+  return z.imaginary ? z.imaginary : full(z.real.shape(), {z.real.dtype(), 0});
+}
 
 Parts map_parts(const Parts& z, FunctionRef<Value(const Value&)> function) {
   return {function(z.real), z.imaginary ? function(z.imaginary) : Value()};
@@ -64,7 +66,8 @@ Parts operator-(const Parts& z) {
 Parts operator+(const Parts& a, const Parts& b) {
   const Value real = a.real + b.real;
   if (a.imaginary && b.imaginary) return {real, a.imaginary + b.imaginary};
-  return {real, a.imaginary || b.imaginary ? broadcast_to(a.imaginary ? a.imaginary : b.imaginary, real.shape()) : Value()};
+  return {real,
+          a.imaginary || b.imaginary ? broadcast_to(a.imaginary ? a.imaginary : b.imaginary, real.shape()) : Value()};
 }
 
 Parts operator-(const Parts& a, const Parts& b) {
@@ -86,7 +89,8 @@ Parts operator/(const Parts& a, const Parts& b) {
   const Value divisor = larger + smaller * ratio;
   const Value x = a.real;
   const Value y = imaginary_or_zeros(a);
-  return {where(is_flat, x + y * ratio, x * ratio + y) / divisor, where(is_flat, y - x * ratio, y * ratio - x) / divisor};
+  return {where(is_flat, x + y * ratio, x * ratio + y) / divisor,
+          where(is_flat, y - x * ratio, y * ratio - x) / divisor};
 }
 
 Parts matmul(const Parts& a, const Parts& b) { return bilinear(a, b, matmul); }

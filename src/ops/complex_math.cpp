@@ -53,9 +53,8 @@ Parts scaled_log(const Parts& z, double factor) {
 Parts sign(const Parts& z) {
   const Value length = abs(z);
   const Value is_undefined = is_nan(z.real) | is_nan(z.imaginary);
-  return map_parts(z, [&](const Value& part) {
-    return where(is_undefined, NAN, where(equal(length, 0), 0, part / length));
-  });
+  return map_parts(
+      z, [&](const Value& part) { return where(is_undefined, NAN, where(equal(length, 0), 0, part / length)); });
 }
 
 Parts sqrt(const Parts& z) {
@@ -94,8 +93,8 @@ Parts log2(const Parts& z) { return scaled_log(z, std::numbers::log2e); }
 Parts log10(const Parts& z) { return scaled_log(z, std::numbers::log10e); }
 
 Parts pow(const Parts& base, const Parts& exponent) {
-  const Parts power = where(~is_nonzero(base) & (exponent.real > 0), Parts{number_like(base.real, 0)},
-                            exp(exponent * log(base)));
+  const Parts power =
+      where(~is_nonzero(base) & (exponent.real > 0), Parts{number_like(base.real, 0)}, exp(exponent * log(base)));
   return where(is_nonzero(exponent), power, Parts{number_like(base.real, 1)});
 }
 
@@ -136,8 +135,7 @@ Parts asin(const Parts& z) {
   const Value far = is_far(z);
   const Value run = where(far, abs(b), below.real * above.real - below.imaginary * above.imaginary);
   const Value height = asinh(below.real * above.imaginary - below.imaginary * above.real);
-  return {where(equal(a, 0), a, atan2(a, run)),
-          copysign(where(far, log_magnitude(z) + std::numbers::ln2, height), b)};
+  return {where(equal(a, 0), a, atan2(a, run)), copysign(where(far, log_magnitude(z) + std::numbers::ln2, height), b)};
 }
 
 Parts acos(const Parts& z) {
@@ -167,7 +165,8 @@ Parts atanh(const Parts& z) {
   const Value far = is_far(z);
   const Value real = where(is_inf(gap) | equal(a, 0), 0, where(far, x / gap / gap, near));
   const Value angle = 0.5 * atan2(2 * b, (1 - x) * (1 + x) - b * b);
-  return {copysign(real, a), where(far & (is_inf(b) | ~is_nan(a + b)), copysign(number_like(a, right_angle), b), angle)};
+  return {copysign(real, a),
+          where(far & (is_inf(b) | ~is_nan(a + b)), copysign(number_like(a, right_angle), b), angle)};
 }
 
 Parts atan(const Parts& z) { return swapped(atanh(swapped(z))); }

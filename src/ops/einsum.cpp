@@ -83,7 +83,8 @@ Term contract(const Term& a, const Term& b, std::string_view needed) {
     return reshape(whole, followed_by(term.sizes(batch), {sym::product(term.sizes(outer)), sym::product(depth)}));
   };
   const Parts left = map_parts(a.value, [&](const Value& part) { return matrix(a, part, rows); });
-  const Parts right = map_parts(b.value, [&](const Value& part) { return swap_axes(matrix(b, part, columns), -1, -2); });
+  const Parts right =
+      map_parts(b.value, [&](const Value& part) { return swap_axes(matrix(b, part, columns), -1, -2); });
   const Parts product = inner.empty() ? left * right : matmul(left, right);
   const Shape leading(product.real.shape().begin(), product.real.shape().end() - 2);
   const Shape shape = followed_by(followed_by(leading, a.sizes(rows)), b.sizes(columns));
