@@ -3,11 +3,11 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
-Function = Callable[..., torch.Tensor]
+Function = Callable[..., Any]
 
 TYPE_NAMES = {torch.float16: "f16", torch.bfloat16: "bf16", torch.float32: "f32", torch.float64: "f64"}
 # Relative L2 error against a reference of higher precision.
@@ -15,10 +15,19 @@ TOLERANCES = {torch.float16: 2e-3, torch.bfloat16: 1e-2, torch.float32: 1e-4, to
 
 
 @dataclass
-class Problem:
-    """One computation, as an ONNX model of one output and as functions of the same inputs, in the model's order."""
+class ArrayProgram:
+    """A function of Treadle's arrays, which gives one or a tuple."""
 
-    model: bytes
+    function: Function
+    # It reads from the device to learn a shape, so neither it nor its peers can be recorded.
+    waits: bool = False
+
+
+@dataclass
+class Problem:
+    """One computation, as an ONNX model of one output or an array program, and as functions of the same inputs."""
+
+    model: bytes | ArrayProgram
     draw_inputs: Callable[[], list[torch.Tensor]]
     reference: Function
     tolerance: float
@@ -34,6 +43,8 @@ class Problem:
     # The peers cannot put several calls in one submission, so Treadle may not either.
     submits_each_call: bool = False
     flops: int = 0
+    # Makes of a contestant's outputs what is compared with the reference.
+    summary: Function = lambda output: output
 
 
 @dataclass

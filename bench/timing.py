@@ -50,7 +50,7 @@ class ResidentPeer(ABC):
     def replay(self, input_sets: Sequence[Sequence[torch.Tensor]]) -> Replay: ...
 
 
-def replay_of_peer(function: Function, input_sets: Sequence[Sequence[torch.Tensor]]) -> Replay:
+def replay_of_peer(function: Function, input_sets: Sequence[Sequence[torch.Tensor]], waits: bool) -> Replay:
     if isinstance(function, ResidentPeer):
         return function.replay(input_sets)
 
@@ -59,6 +59,8 @@ def replay_of_peer(function: Function, input_sets: Sequence[Sequence[torch.Tenso
 
     if not input_sets[0][0].is_cuda:
         return Replay(run, lambda: None, len(input_sets))
+    if waits:
+        return Replay(run, torch.cuda.synchronize, len(input_sets))
     function(*input_sets[0])
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -84,3 +86,14 @@ def replay_of_model(
 
         return Replay(replay_each, model.device.synchronize, len(feeds))
     return Replay(model.device.record(run).replay, model.device.synchronize, len(feeds))
+
+
+def replay_of_arrays(function: Function, feeds: Sequence[Sequence[treadle.Tensor]], waits: bool) -> Replay:
+    """`function` queues its work before it returns."""
+    device = treadle.Device(feeds[0][0].device)
+
+    def run() -> list[object]:
+        return [function(*inputs) for inputs in feeds]
+
+    is_recorded = not waits and device.backend != "cpu"
+    return Replay(device.record(run).replay if is_recorded else run, device.synchronize, len(feeds))

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
 import treadle
-from bench.case import Case, Function
-from bench.timing import replay_of_model, replay_of_peer
+from bench.case import ArrayProgram, Case, Function
+from bench.timing import replay_of_arrays, replay_of_model, replay_of_peer
 
 # Several times any card's L2 cache.
 ROTATED_BYTES = 200e6
@@ -55,6 +55,14 @@ def noting_failure(measurement: Measurement) -> Iterator[None]:
         measurement.failure = f"{type(error).__name__}: {error}"
 
 
+def as_tuple(outputs: Any) -> tuple[Any, ...]:
+    return tuple(outputs) if isinstance(outputs, tuple | list) else (outputs,)
+
+
+def in_torch(output: treadle.Tensor, device: treadle.Device) -> torch.Tensor:
+    return torch.from_dlpack(output if device.backend == "cuda" else output.to_host())
+
+
 class Trial:
     """Creating one compiles and checks every contestant. Only `time` needs the machine to itself."""
 
@@ -67,13 +75,17 @@ class Trial:
             self.expected = self.problem.reference(*self.inputs)
         self.models: list[tuple[Measurement, treadle.Model]] = []
         self.peers: list[tuple[Measurement, Function]] = []
+        self.program: Function | None = None
 
         with noting_failure(result.ours):
-            model = self.add_model(result.ours, settings.forced, device)
-            if settings.inspect:
-                print(f"{case.name}\n{model.inspect(self.feed(model, self.inputs))}", file=sys.stderr)
-            if settings.candidates is not None:
-                self.add_candidates(model, settings.candidates, settings.forced)
+            if isinstance(self.problem.model, ArrayProgram):
+                self.add_program(self.problem.model)
+            else:
+                model = self.add_model(result.ours, settings.forced, device)
+                if settings.inspect:
+                    print(f"{case.name}\n{model.inspect(self.feed(model, self.inputs))}", file=sys.stderr)
+                if settings.candidates is not None:
+                    self.add_candidates(model, settings.candidates, settings.forced)
         if settings.peers != "none":
             for name, function in self.problem.peers.items():
                 self.add_peer(name, function)
@@ -91,26 +103,45 @@ class Trial:
             for info, tensor in zip(model.inputs, inputs, strict=True)
         }
 
-    def is_right(self, measurement: Measurement, compute: Callable[[], torch.Tensor]) -> bool:
+    def is_right(self, measurement: Measurement, compute: Callable[[], Any]) -> bool:
         with noting_failure(measurement):
-            actual = compute()
+            outputs = as_tuple(compute())
+            actual = self.problem.summary(*outputs)
             if actual.shape != self.expected.shape:
                 raise ValueError(f"the shape is {tuple(actual.shape)}, not {tuple(self.expected.shape)}")
             measurement.error = float((actual.to(self.expected) - self.expected).norm() / self.expected.norm())
             if not measurement.error <= self.problem.tolerance:
                 raise ValueError(f"wrong by {measurement.error:.1e}, where {self.problem.tolerance:.0e} is allowed")
-            self.result.bytes = actual.nbytes + sum(tensor.nbytes for tensor in self.inputs)
+            self.result.bytes = sum(tensor.nbytes for tensor in (*outputs, *self.inputs))
         return measurement.failure is None
+
+    def arrays(self, inputs: list[torch.Tensor]) -> list[treadle.Tensor]:
+        """In Treadle's own memory: work on shared memory is queued call by call, and so does not fuse."""
+        return [treadle.asarray(tensor.cpu().numpy(), device=self.device, copy=True) for tensor in inputs]
+
+    def add_program(self, program: ArrayProgram) -> None:
+        function: Function = program.function if program.waits else treadle.compile(program.function)
+
+        def queue(*inputs: treadle.Tensor) -> tuple[treadle.Tensor, ...]:
+            outputs = as_tuple(function(*inputs))
+            treadle.eval(*outputs)
+            return outputs
+
+        if self.is_right(
+            self.result.ours, lambda: [in_torch(y, self.device) for y in queue(*self.arrays(self.inputs))]
+        ):
+            self.program = queue
 
     def add_model(self, measurement: Measurement, variants: dict[str, str], device: treadle.Device) -> treadle.Model:
         problem = self.problem
+        assert isinstance(problem.model, bytes)
         model = treadle.Model(
             problem.model, device, precision=problem.precision, dimensions=problem.dimensions, variants=variants
         )
 
         def compute() -> torch.Tensor:
             (output,) = model.run(self.feed(model, self.inputs)).values()
-            return torch.from_dlpack(output if device.backend == "cuda" else output.to_host())
+            return in_torch(output, device)
 
         if self.is_right(measurement, compute):
             self.models.append((measurement, model))
@@ -145,6 +176,11 @@ class Trial:
         self.result.flops = self.problem.flops
         sets = min(int(ROTATED_BYTES / max(self.result.bytes, 1)) + 1, self.problem.most_input_sets)
         input_sets = [self.problem.draw_inputs() for _ in range(sets)]
+        waits = isinstance(self.problem.model, ArrayProgram) and self.problem.model.waits
+        if self.program:
+            with noting_failure(self.result.ours):
+                replay = replay_of_arrays(self.program, list(map(self.arrays, input_sets)), waits)
+                self.result.ours.microseconds = replay.microseconds_a_call()
         for measurement, model in self.models:
             with noting_failure(measurement):
                 feeds = [self.feed(model, inputs) for inputs in input_sets]
@@ -152,4 +188,4 @@ class Trial:
                 measurement.microseconds = replay.microseconds_a_call()
         for measurement, function in self.peers:
             with noting_failure(measurement):
-                measurement.microseconds = replay_of_peer(function, input_sets).microseconds_a_call()
+                measurement.microseconds = replay_of_peer(function, input_sets, waits).microseconds_a_call()

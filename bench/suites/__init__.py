@@ -1,10 +1,13 @@
-from bench.suites import cpu, dnn, gemm, models, pool, recurrent, vulkan, webgpu
+from bench.suites import cpu, dnn, fft, gemm, models, pool, primitives, random_numbers, recurrent, vulkan, webgpu
 
 SUITES = {
     "gemm": gemm.cases,
     "dnn": dnn.cases,
     "pool": pool.cases,
     "recurrent": recurrent.cases,
+    "fft": fft.cases,
+    "primitives": primitives.cases,
+    "random": random_numbers.cases,
     "models": models.cases,
     "cpu": cpu.cases,
     "vulkan": vulkan.cases,

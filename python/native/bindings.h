@@ -18,6 +18,7 @@ DType dtype_named(const std::string& name);
 void bind_arrays(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_numerics(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tuning(nb::module_& module);

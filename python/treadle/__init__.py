@@ -1,6 +1,6 @@
 """GPU compute that needs only the driver."""
 
-from treadle import _native, _webgpu
+from treadle import _native, _webgpu, fft, primitives, random
 from treadle._array import dtypes as _dtypes
 from treadle._array import namespace as _namespace
 from treadle._array.namespace import *  # noqa: F403
@@ -70,8 +70,11 @@ __all__ = [
     "Unsupported",
     "VariantVerdict",
     "as_tensor",
+    "fft",
     "get_kernel",
     "list_devices",
+    "primitives",
+    "random",
     "replace_onnxruntime",
     "tune_kernel",
     "tune_model",

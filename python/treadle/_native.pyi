@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle._native_arrays import ArrayFunctions
+from treadle._native_numerics import FftFunctions, PrimitiveFunctions, RandomFunctions
 
 TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
 TunedRow: TypeAlias = tuple[str, str, str, float, float, int]
@@ -13,6 +14,9 @@ TuningRow: TypeAlias = tuple[list[TunedRow], list[tuple[str, str, str]], int, in
 
 version: str
 arrays: ArrayFunctions
+fft: FftFunctions
+primitives: PrimitiveFunctions
+random: RandomFunctions
 
 class Recording:
     def replay(self) -> None: ...

@@ -36,9 +36,8 @@ Tensor extreme_position_among_numbers(std::string_view name, const Tensor& x, st
 }
 
 Value sorting_order(const ops::Parts& z, int64_t axis, bool descending) {
-  if (!z.imaginary) return ops::argsort(z.real, axis, descending);
-  const Value minor = ops::argsort(z.imaginary, axis, descending);
-  return ops::take_along_axis(minor, ops::argsort(ops::take_along_axis(z.real, minor, axis), axis, descending), axis);
+  Value order = ops::argsort(z.imaginary ? z.imaginary : z.real, axis, descending, DType::i64);
+  return z.imaginary ? ops::sort_pairs(ops::take_along_axis(z.real, order, axis), order, axis, descending)[1] : order;
 }
 
 Tensor positions_where(const Tensor& mask) {
@@ -64,6 +63,7 @@ Tensor nanargmin(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
 Tensor sort(const Tensor& x, int64_t axis, bool descending) {
   const auto tracer = +[](const ops::Parts& z, int64_t along, bool downwards) {
     if (!z.imaginary) return ops::Parts{ops::sort(z.real, along, downwards)};
+    if (!z.imaginary) return ops::Parts{ops::sort(z.real, along, downwards)};
     const Value order = sorting_order(z, along, downwards);
     return map_parts(z, [&](const Value& part) { return ops::take_along_axis(part, order, along); });
   };
@@ -71,11 +71,7 @@ Tensor sort(const Tensor& x, int64_t axis, bool descending) {
 }
 
 Tensor argsort(const Tensor& x, int64_t axis, bool descending) {
-  const auto tracer = +[](const ops::Parts& z, int64_t along, bool downwards) {
-    return z.imaginary ? ops::cast(sorting_order(z, along, downwards), DType::i64)
-                       : ops::argsort(z.real, along, downwards, DType::i64);
-  };
-  return lazy::defer("argsort", tracer, x, axis, descending);
+  return lazy::defer("argsort", sorting_order, x, axis, descending);
 }
 
 Tensor searchsorted(const Tensor& sorted, const TensorLike& values, SearchSide side) {

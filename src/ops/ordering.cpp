@@ -44,6 +44,19 @@ Value scan(const Value& x, int64_t axis, kernels::Reducer reducer, const Value& 
               x.dtype());
 }
 
+Value exclusive_scan(const Value& x, int64_t axis, kernels::Reducer reducer, const Value& heads) {
+  using enum kernels::Reducer;
+  const Value neutral = scalar(reducer == min   ? Scalar::highest(x.dtype())
+                               : reducer == max ? Scalar::lowest(x.dtype())
+                                                : Scalar::from_integer(x.dtype(), reducer == sum ? 0 : 1));
+  std::vector<Expr> before(x.rank());
+  std::vector<Expr> after(x.rank());
+  before[normalize_axis(axis, x.rank())] = 1;
+  after[normalize_axis(axis, x.rank())] = -1;
+  const Value shifted = pad(x, before, after, neutral);
+  return scan(heads ? where(heads, neutral, shifted) : shifted, axis, reducer, heads);
+}
+
 Value cumulative_sum(const Value& x, int64_t axis) { return scan(x, axis, kernels::Reducer::sum); }
 Value cumulative_prod(const Value& x, int64_t axis) { return scan(x, axis, kernels::Reducer::product); }
 

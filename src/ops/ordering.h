@@ -12,6 +12,8 @@ namespace treadle::ops {
 /// Running reductions, each including its own element. They start afresh wherever the booleans `heads` are true, if
 /// there are any.
 Value scan(const Value& x, int64_t axis, kernels::Reducer reducer, const Value& heads = {});
+/// The same, each leaving out its own element.
+Value exclusive_scan(const Value& x, int64_t axis, kernels::Reducer reducer, const Value& heads = {});
 Value cumulative_sum(const Value& x, int64_t axis);
 Value cumulative_prod(const Value& x, int64_t axis);
 

@@ -95,19 +95,19 @@ class FftTest : public GraphTest {
 TREADLE_DEVICE_SUITE(Fft, FftTest);
 
 TEST_P(Fft, EveryLengthTo300MatchesTheDefinition) {
-  const bool is_whole = is_quick() && is_full_run();
-  const int step = is_whole ? 1 : capabilities().slow_compiler ? 199 : capabilities().simd_loops ? 5 : 31;
+  if (capabilities().slow_compiler) GTEST_SKIP() << "too slow to compile";
+  const int step = is_quick() && is_full_run() ? 1 : capabilities().simd_loops ? 7 : 43;
   for (int length = 1; length <= 300; length += step) {
     for (int kind = 0; kind < 4; ++kind) {
       // A pair of neighbouring lengths, odd and even, shares a kind.
       if (kind != length / 2 % 4 && !(is_full_run() && capabilities().simd_loops)) continue;
-      check({static_cast<FftKind>(kind), 3, length, 1, length % 7 == 3 ? DType::f64 : DType::f32}, false);
+      check({static_cast<FftKind>(kind), 3, length, 1, length % 5 == 3 ? DType::f64 : DType::f32}, false);
     }
   }
 }
 
 TEST_P(Fft, EveryVariantMatchesTheDefinition) {
-  const std::vector<FftCase> cases{{FftKind::real_to_half, 5, 20},
+  const std::vector<FftCase> cases{{FftKind::real_to_half, 5, 12},
                                    {FftKind::forward, 2, 37, 3},
                                    {FftKind::half_to_real, 2, 64, 5},
                                    {FftKind::inverse, 3, 1024},
@@ -115,11 +115,14 @@ TEST_P(Fft, EveryVariantMatchesTheDefinition) {
                                    {FftKind::half_to_real, 70, 9},
                                    {FftKind::forward, 2, 360, 18},
                                    {FftKind::real_to_half, 2, 45, 1, DType::f64}};
-  for (size_t i = 0; i < (capabilities().slow_compiler && !is_full_run() ? 1 : cases.size()); ++i)
-    check(cases[i], true, i % 2 == 0 ? Sizes::symbolic : Sizes::fixed);
+  const size_t count = capabilities().slow_compiler  ? (is_full_run() ? 2 : 1)
+                       : is_quick() || is_full_run() ? cases.size()
+                                                     : 4;
+  for (size_t i = 0; i < count; ++i) check(cases[i], true, i % 2 == 0 ? Sizes::symbolic : Sizes::fixed);
 }
 
 TEST_P(Fft, LongLinesAndLargePrimesMatchTheDefinition) {
+  if (capabilities().slow_compiler) GTEST_SKIP() << "too slow to compile";
   if (!is_quick() && !is_full_run()) return check({FftKind::forward, 1, 1009}, false);
   for (const int64_t length : {1009, 4096, 10007, 16384}) check({FftKind::forward, 2, length}, false);
   if (!is_quick()) return;

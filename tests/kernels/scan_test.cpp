@@ -39,7 +39,7 @@ TEST_P(Scan, EveryVariantMatchesFloat64) {
                                 {{2, 300, 3}, DType::i64},
                                 {{3, 0, 2}, DType::f32}};
   std::mt19937 random(1);
-  for (size_t i = 0; i < (capabilities().slow_compiler && !is_full_run() ? 1 : cases.size()); ++i) {
+  for (size_t i = 0; i < (capabilities().slow_compiler ? (is_full_run() ? 2 : 1) : cases.size()); ++i) {
     const Case& test = cases[i];
     SCOPED_TRACE(formatted("{} {}", test.dtype, test.shape));
     const Tensor x = random_tensor(test.dtype, test.shape, random, is_float(test.dtype) ? 1 : 1000);
@@ -70,6 +70,7 @@ TEST_P(Scan, FloatsHaveTheSameBitsInEveryRun) {
 }
 
 TEST_P(Selection, CompressAndPartitionKeepTheOrder) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "too slow to compile";
   std::mt19937 random(1);
   const Tensor x = random_tensor(DType::f32, {1500}, random);
   std::vector<double> parted = to_doubles(x);

@@ -23,6 +23,20 @@ struct Fft final : Scheduled {
   int64_t length;
 };
 
+/// Part `which` of the root at `numerator / denominator` of a circle, clockwise. The numerator is a formula in the
+/// `position_symbols`.
+struct RootOfUnity final : Pointwise {
+  RootOfUnity(Expr numerator, int64_t denominator, int which)
+      : numerator(std::move(numerator)), denominator(denominator), which(which) {}
+  std::string_view name() const override { return "root_of_unity"; }
+  kernel::Value element(Evaluator& evaluator, const Node& node, const Coordinates& at,
+                        const Condition& guard) const override;
+
+  Expr numerator;
+  int64_t denominator;
+  int which;
+};
+
 /// Whether `node` is computed a complex number at a time.
 inline bool yields_pairs(const Node& node) {
   return node.as<Fft>() != nullptr && node.as<Fft>()->kind != kernels::FftKind::half_to_real;

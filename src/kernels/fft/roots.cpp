@@ -3,38 +3,23 @@
 #include <algorithm>
 #include <numbers>
 
+#include "kernels/circle.h"
 #include "kernels/pointwise/invocations.h"
 
 namespace treadle::kernels::fourier {
-namespace {
-
-/// Taylor's series of the cosine (`first` is 0) or of the sine over its angle (1), for at most an eighth of a circle.
-Value alternating_series(const Value& square, int first) {
-  const int terms = square.dtype() == DType::f64 ? 9 : 5;
-  std::vector<double> coefficients{1};
-  for (int power = first + 2; std::ssize(coefficients) <= terms; power += 2)
-    coefficients.push_back(-coefficients.back() / (power * (power - 1)));
-  Value sum = coefficients.back();
-  for (int term = terms; term-- > 0;) sum = fma(square, sum, coefficients[term]);
-  return sum;
-}
 
 /// Quarter turns are taken off in integers, so the error does not grow with the angle, and the axes are hit exactly.
 Complex root_at(const Turn& turn, DType dtype) {
   const Value quarters = (turn.numerator * 8 + turn.denominator) / (turn.denominator * 2);
   const Value rest = quarters * turn.denominator - turn.numerator * 4;
-  const Value angle = cast(rest, dtype) / cast(turn.denominator, dtype) * (std::numbers::pi / 2);
-  const Complex near{alternating_series(angle * angle, 0), alternating_series(angle * angle, 1) * angle};
-  const Value is_odd = not_equal(quarters & 1, 0);
-  const Value sign = cast(1 - (quarters & 2), dtype);
-  return {select(is_odd, near.imaginary, near.real) * sign, select(is_odd, -near.real, near.imaginary) * sign};
+  const auto [real, imaginary] =
+      on_unit_circle(-quarters, cast(rest, dtype) / cast(turn.denominator, dtype) * (std::numbers::pi / 2));
+  return {real, imaginary};
 }
-
-}  // namespace
 
 Memory tabulate_roots(Recipe& recipe, DType dtype, int64_t count, int64_t greatest,
                       FunctionRef<Turn(const Value&)> turn) {
-  const DType integer = std::max(count, greatest) < 1 << 27 ? DType::i32 : DType::i64;
+  const DType integer = integer_for_turns(std::max(count, greatest));
   const DType widest = recipe.capabilities().float64 ? DType::f64 : DType::f32;
   Memory table = recipe.scratch(dtype, Index(count * 2));
   for_each_invocation(recipe, "fft_roots", {count}, [&](const Builder& k, const Coordinates& at) {

@@ -12,6 +12,11 @@ struct Turn {
   Value denominator;
 };
 
+/// The type for turns whose denominators are at most `greatest`.
+inline DType integer_for_turns(int64_t greatest) { return greatest < 1 << 27 ? DType::i32 : DType::i64; }
+
+Complex root_at(const Turn& turn, DType dtype);
+
 /// `count` interleaved roots. `turn` gets each position as an integer whose type holds `greatest`, which must bound the
 /// denominators and whatever else it computes.
 Memory tabulate_roots(Recipe& recipe, DType dtype, int64_t count, int64_t greatest,

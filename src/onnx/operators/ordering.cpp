@@ -2,28 +2,21 @@
 
 #include <algorithm>
 
+#include "kernels/reduce/reduce.h"
 #include "onnx/operators/common.h"
 #include "ops/selection.h"
 
 namespace treadle::onnx {
 namespace {
 
-Value accumulate(Call& call, Value (*running)(const Value&, int64_t), int identity) {
-  Value x = call.input(0);
+Value accumulate(Call& call, kernels::Reducer reducer) {
+  const Value x = call.input(0);
   const int axis = normalize_axis(call.fixed_scalar(call.input(1)), x.rank());
   const Expr size = x.shape()[axis];
   const auto oriented = [&](const Value& line) {
     return call.flag("reverse") ? slice(line, axis, size - 1, size, -1) : line;
   };
-  x = oriented(x);
-  if (call.flag("exclusive")) {
-    std::vector<Expr> before(x.rank());
-    std::vector<Expr> after(x.rank());
-    before[axis] = 1;
-    after[axis] = -1;
-    x = pad(x, before, after, scalar(x.dtype(), identity));
-  }
-  return oriented(running(x, axis));
+  return oriented((call.flag("exclusive") ? exclusive_scan : scan)(oriented(x), axis, reducer, {}));
 }
 
 Results largest_or_smallest(Call& call) {
@@ -87,8 +80,8 @@ Results unique(Call& call) {
 
 void add_ordering(Registry& registry) {
   registry.add("Compress", compress);
-  registry.add("CumProd", [](Call& call) { return accumulate(call, cumulative_prod, 1); });
-  registry.add("CumSum", [](Call& call) { return accumulate(call, cumulative_sum, 0); });
+  registry.add("CumProd", [](Call& call) { return accumulate(call, kernels::Reducer::product); });
+  registry.add("CumSum", [](Call& call) { return accumulate(call, kernels::Reducer::sum); });
   registry.add("NonZero", non_zero);
   registry.add("TopK", largest_or_smallest);
   registry.add("Unique", unique);

@@ -1,0 +1,32 @@
+"""The types of `_native.fft`, `.primitives` and `.random`, whose functions take their arguments by position."""
+
+from collections.abc import Callable
+
+from treadle import _native
+from treadle._tensor import Tensor
+
+class FftFunctions:
+    def next_fast_len(self, n: int, /) -> int: ...
+    def __getattr__(self, name: str) -> Callable[..., Tensor]: ...
+
+class PrimitiveFunctions:
+    even_histogram: Callable[..., list[Tensor]]
+    partition: Callable[..., list[Tensor]]
+    run_lengths: Callable[..., list[Tensor]]
+    sort_pairs: Callable[..., list[Tensor]]
+    top_k: Callable[..., list[Tensor]]
+
+    def __getattr__(self, name: str) -> Callable[..., Tensor]: ...
+
+class RandomFunctions:
+    class Generator:
+        def __init__(self, seed: int, device: _native.Device, engine: int, /) -> None: ...
+        def position(self) -> int: ...
+
+    class Sobol:
+        def __init__(self, dimensions: int, seed: int | None, device: _native.Device, /) -> None: ...
+
+    advance: Callable[..., None]
+    advance_sobol: Callable[..., None]
+
+    def __getattr__(self, name: str) -> Callable[..., Tensor]: ...
