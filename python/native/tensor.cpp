@@ -7,6 +7,7 @@
 
 #include "bindings.h"
 #include "treadle/error.h"
+#include "treadle/strings.h"
 
 namespace treadle::python {
 namespace {
@@ -46,6 +47,8 @@ void copy_to(const Tensor& tensor, const Bytes<uint8_t>& destination) {
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", borrow_bytes)
+      .def_static("from_strings", string_tensor)
+      .def("strings", strings_of)
       .def("dtype", [](const Tensor& tensor) { return to_string(tensor.dtype()); })
       .def("shape", &Tensor::shape)
       .def("bytes", &Tensor::bytes)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle import _native
+from treadle._errors import InvalidArgument
 
 # ml_dtypes gives each of these a byte; Treadle packs them, the first element in a byte's lowest bits.
 PACKED_BITS = {"float4_e2m1fn": 4, "int4": 4, "uint4": 4, "int2": 2, "uint2": 2}
@@ -38,8 +39,19 @@ def unpack(packed: NDArray[np.uint8], bits: int, count: int) -> NDArray[np.uint8
     return np.packbits(low_bits, axis=1, bitorder="little")
 
 
+def text_of(item: object) -> str:
+    if not isinstance(item, str | bytes):
+        raise InvalidArgument(f"an array of objects must hold strings, got {type(item).__name__}")
+    try:
+        return (item.encode() if isinstance(item, str) else item).decode()
+    except UnicodeError as error:
+        raise InvalidArgument(f"strings must be Unicode text: {error}") from None
+
+
 def from_numpy(array: NDArray[Any]) -> _native.Tensor:
     """Shares the array's memory if that is dense, aligned and in the machine's byte order."""
+    if array.dtype.kind in "OSTU":
+        return _native.Tensor.from_strings([text_of(item) for item in array.flat], array.shape)
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         array = np.array(array, array.dtype.newbyteorder("="), order="C")
     name = type_name(array.dtype)
@@ -50,7 +62,9 @@ def from_numpy(array: NDArray[Any]) -> _native.Tensor:
 def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
     name = tensor.dtype()
     array = np.empty(tensor.shape(), numpy_type(name))
-    if name in PACKED_BITS:
+    if name == "string":
+        array.flat = tensor.strings()
+    elif name in PACKED_BITS:
         packed = np.empty(tensor.bytes(), np.uint8)
         tensor.copy_to(packed)
         bytes_of(array)[:] = unpack(packed, PACKED_BITS[name], array.size).reshape(-1)

@@ -95,6 +95,8 @@ def native_tensor(value: Any, near: Device | None, list_type: np.dtype[Any] | No
 
 
 def converted(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.hasobject:
+        return array.astype(object)
     if array.dtype.kind not in "biufc":
         raise InvalidArgument(f"expected numbers, got {array.dtype}")
     with np.errstate(invalid="ignore"):

@@ -36,7 +36,8 @@ ModelMetadata metadata_of(const onnx::Document& document) {
   return metadata;
 }
 
-std::string_view describe_ending(const onnx::Ending& ending) {
+std::string describe_ending(const onnx::Ending& ending) {
+  if (ending.host_work) return formatted("host: runs {}\n", *ending.host_work->label);
   if (ending.question) return "host: reads a tensor that decides a shape or a branch\n";
   return ending.rows_to_stack ? "copy: stacks a loop's outputs\n" : "host: goes round a loop\n";
 }
@@ -156,7 +157,7 @@ void Model::prepare(const std::map<std::string, SizeRange>& ranges) const {
 std::string Model::inspect(const NamedTensors& inputs) const {
   const auto entered = state_->enter();
   std::string text;
-  std::string_view between;
+  std::string between;
   std::set<const graph::Plan*> seen;
   state_->session->visit(state_->arrange(inputs), [&](graph::Function&, std::span<const Tensor>,
                                                       const graph::Plan& plan, const onnx::Ending& ending) {

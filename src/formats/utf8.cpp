@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <locale>
+#include <stdexcept>
 
 namespace treadle::formats {
 namespace {
@@ -26,7 +28,23 @@ char32_t take_code_point(std::string_view& text) {
   return is_scalar_value(code) && encoded_length(code) == length ? code : replacement;
 }
 
+std::string with_case(std::string_view text, wchar_t (*change)(wchar_t, const std::locale&)) {
+  static const std::locale unicode = [] {
+    try {
+      return std::locale("C.UTF-8");
+    } catch (const std::runtime_error&) {
+      return std::locale::classic();
+    }
+  }();
+  std::u32string codes = from_utf8(text);
+  for (char32_t& code : codes) code = change(static_cast<wchar_t>(code), unicode);
+  return to_utf8(codes);
+}
+
 }  // namespace
+
+std::string to_lower(std::string_view text) { return with_case(text, std::tolower<wchar_t>); }
+std::string to_upper(std::string_view text) { return with_case(text, std::toupper<wchar_t>); }
 
 std::string to_utf8(std::u32string_view text) {
   std::string bytes;

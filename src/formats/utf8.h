@@ -9,4 +9,8 @@ namespace treadle::formats {
 std::string to_utf8(std::u32string_view text);
 std::u32string from_utf8(std::string_view text);
 
+/// Letter by letter, as the system's C.UTF-8 locale has them; without that locale, ASCII alone.
+std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
+
 }  // namespace treadle::formats

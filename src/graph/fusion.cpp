@@ -11,6 +11,7 @@
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/parts.h"
+#include "graph/primitives/quantized.h"
 #include "graph/primitives/reduce.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/split_weights.h"
@@ -33,7 +34,7 @@ bool is_left_to_readers(const Node& node) {
   const auto* elementwise = node.as<Elementwise>();
   const bool widens = elementwise != nullptr && elementwise->op == ir::Op::cast &&
                       bit_width(node.type.dtype) > bit_width(node.input(0).type.dtype);
-  return widens || node.as<View>() != nullptr;
+  return widens || node.as<View>() != nullptr || node.as<Unpack>() != nullptr;
 }
 
 /// Who reads a node, through views and whatever else is computed in place.

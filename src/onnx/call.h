@@ -24,8 +24,8 @@ using Answers = std::map<int, Value>;
 /// One node, as its operator sees it. A missing input or attribute, or one of the wrong kind, throws.
 class Call {
  public:
-  Call(const Node& node, int64_t opset, std::vector<Datum> inputs, const Answers* answers = nullptr)
-      : node_(&node), opset_(opset), inputs_(std::move(inputs)), answers_(answers) {}
+  Call(const Node& node, int64_t opset, std::vector<Datum> inputs, const Answers* answers = nullptr, Value entropy = {})
+      : node_(&node), opset_(opset), inputs_(std::move(inputs)), answers_(answers), entropy_(std::move(entropy)) {}
 
   /// The version of the operator's domain.
   int64_t opset() const { return opset_; }
@@ -73,6 +73,11 @@ class Call {
   std::optional<std::vector<Expr>> sizes_from(std::string_view attribute, size_t position);
   std::optional<Integers> fixed_from(std::string_view attribute, size_t position);
 
+  /// What the host has found for this node, if the last trace ended here. Else it is null or empty.
+  const Answers* answers() const { return answers_; }
+  /// A random key that differs in every run and iteration. Only for an operator that `needs_entropy`.
+  const Value& entropy() const { return entropy_; }
+
  private:
   const Attribute* find(std::string_view name) const;
   template <class Content>
@@ -83,6 +88,7 @@ class Call {
   int64_t opset_;
   std::vector<Datum> inputs_;
   const Answers* answers_;
+  Value entropy_;
   int questions_ = 0;
 };
 

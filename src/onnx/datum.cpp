@@ -1,6 +1,8 @@
 #include "onnx/datum.h"
 
 #include "base/error.h"
+#include "graph/primitives/quantized.h"
+#include "onnx/strings.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
 #include "ops/views.h"
@@ -12,8 +14,11 @@ using namespace ops;
 bool is_coded(DType dtype) { return dtype >= DType::f8e4m3fn && dtype <= DType::u2; }
 
 Datum constant_datum(const formats::Array& array) {
-  require<Unsupported>(array.dtype != DType::string && !is_complex(array.dtype), "{} tensors are not supported",
-                       array.dtype);
+  require<Unsupported>(!is_complex(array.dtype), "{} tensors are not supported", array.dtype);
+  if (array.dtype == DType::string) {
+    const auto [spans, text] = pack_strings(array);
+    return string_datum(constant_datum(spans).tensors[0], constant_datum(text).tensors[0]);
+  }
   const Shape shape(array.shape.begin(), array.shape.end());
   if (!is_coded(array.dtype)) return constant(array.dtype, shape, array.bytes);
   if (bit_width(array.dtype) == 8) return {constant(DType::u8, shape, array.bytes), array.dtype};
@@ -21,12 +26,7 @@ Datum constant_datum(const formats::Array& array) {
 }
 
 Value unpack_codes(const Value& bytes, DType dtype, const Shape& shape) {
-  const int bits = bit_width(dtype);
-  const Value packed =
-      reindex(bytes, shape, [&](const Coordinates& at) { return Coordinates{sym::flatten(at, shape) / (8 / bits)}; });
-  const Value shifts = from_formula(DType::i32, shape,
-                                    [&](const Coordinates& at) { return sym::flatten(at, shape) % (8 / bits) * bits; });
-  return cast((cast(packed, DType::i32) >> shifts) & ((1 << bits) - 1), DType::u8);
+  return apply_primitive(graph::Unpack(bit_width(dtype)), {bytes}, {DType::u8, shape});
 }
 
 Value pack_codes(const Value& codes, DType dtype) {

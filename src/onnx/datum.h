@@ -6,6 +6,10 @@
 #include "formats/array.h"
 #include "ops/value.h"
 
+namespace treadle::ops {
+struct Quantized;
+}
+
 namespace treadle::onnx {
 
 using ops::Condition;
@@ -35,7 +39,9 @@ struct Datum {
   Kind kind = Kind::nothing;
   std::vector<Value> tensors;
   /// Set for a type that kernels lack. The tensor is then uint8, and holds the bits of one element in each byte.
+  /// Strings are two tensors instead: see onnx/strings.h.
   std::optional<DType> coded;
+  std::shared_ptr<const ops::Quantized> quantized;  ///< What the tensor was dequantised from, if it was.
 };
 
 /// The 8-bit floats, and everything narrower.

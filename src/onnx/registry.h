@@ -22,6 +22,8 @@ enum class Codes : uint8_t {
 struct Operator {
   std::function<Results(Call&)> trace;
   Codes codes = Codes::refused;
+  /// Whether a node will ask for `Call::entropy`. Null means never.
+  bool (*needs_entropy)(const Node&) = nullptr;
 };
 
 /// Operators by name. Outside of ai.onnx a name has its domain in front, as in "com.microsoft:Gelu".

@@ -13,17 +13,7 @@ Shape extended(Shape shape, const Expr& rows, const Expr& columns) {
   return shape;
 }
 
-}  // namespace
-
-Value matmul(const Value& a, const Value& b) {
-  const DType dtype = a.dtype();
-  require(b.dtype() == dtype, "matmul needs operands of one type, got {} and {}", dtype, b.dtype());
-  require<Unsupported>(dtype != DType::boolean && dtype <= DType::f64, "matmul does not take {}; cast it first", dtype);
-  require(a.rank() > 0 && b.rank() > 0, "matmul takes no scalars");
-  if (a.rank() == 1) return squeeze(matmul(expand_dims(a, {0}), b), {b.rank() == 1 ? -1 : -2});
-  if (b.rank() == 1) return squeeze(matmul(a, expand_dims(b, {1})), {-1});
-  if (is_integer(dtype) && dtype != compute_type(dtype)) return cast(matmul(widen(a), widen(b)), dtype);
-
+Value multiply_matrices(const Value& a, const Value& b, DType dtype) {
   const Expr& m = a.shape().end()[-2];
   const Expr& n = b.shape().back();
   if (!hints().decide(equal(a.shape().back(), b.shape().end()[-2])))
@@ -43,6 +33,25 @@ Value matmul(const Value& a, const Value& b) {
   return apply_primitive(graph::Matmul(),
                          {broadcast_to(a, extended(batch, m, k)), broadcast_to(b, extended(batch, k, n))},
                          {dtype, extended(batch, m, n)});
+}
+
+}  // namespace
+
+Value matmul(const Value& a, const Value& b) {
+  const DType dtype = a.dtype();
+  require(b.dtype() == dtype, "matmul needs operands of one type, got {} and {}", dtype, b.dtype());
+  require<Unsupported>(dtype != DType::boolean && dtype <= DType::f64, "matmul does not take {}; cast it first", dtype);
+  require(a.rank() > 0 && b.rank() > 0, "matmul takes no scalars");
+  if (a.rank() == 1) return squeeze(matmul(expand_dims(a, {0}), b), {b.rank() == 1 ? -1 : -2});
+  if (b.rank() == 1) return squeeze(matmul(a, expand_dims(b, {1})), {-1});
+  if (is_integer(dtype) && dtype != compute_type(dtype)) return cast(matmul(widen(a), widen(b)), dtype);
+  return multiply_matrices(a, b, dtype);
+}
+
+Value widening_matmul(const Value& a, const Value& b) {
+  internal_check(a.dtype() == DType::i8 && b.dtype() == DType::i8 && a.rank() > 1 && b.rank() > 1,
+                 "expected matrices of int8");
+  return multiply_matrices(a, b, DType::i32);
 }
 
 }  // namespace treadle::ops

@@ -72,7 +72,8 @@ RecurrentInputs conformed(RecurrentInputs inputs, const RecurrentOptions& option
 /// The input's product for all steps, plus the input's bias and the first `summed_rows` of the recurrent one.
 Value project(const RecurrentInputs& inputs, const Sizes& sizes, int64_t summed_rows) {
   const int64_t columns = sizes.directions * sizes.gate_rows;
-  Value product = matmul(inputs.x, swap_axes(reshape(inputs.w, {columns, inputs.x.shape()[2]}), 0, 1));
+  Value product = inputs.product ? inputs.product
+                                 : matmul(inputs.x, swap_axes(reshape(inputs.w, {columns, inputs.x.shape()[2]}), 0, 1));
   if (!inputs.bias) return product;
   const Value recurrent_bias =
       pad(slice(inputs.bias, 1, sizes.gate_rows, summed_rows), {0, 0}, {0, sizes.gate_rows - summed_rows});

@@ -19,6 +19,8 @@ struct RecurrentInputs {
   Value initial_h;  ///< [directions, batch, hidden]
   Value initial_c;  ///< The same; for the LSTM.
   Value peepholes;  ///< [directions, 3 * hidden]; for the LSTM.
+  /// `x` times the transposed `w`, [steps, batch, directions * gates * hidden], for a caller that has a better way.
+  Value product;
 };
 
 struct RecurrentOptions {

@@ -66,6 +66,14 @@ Value swap_axes(const Value& x, int64_t a, int64_t b) {
   return transpose(x, axes);
 }
 
+Value move_axis(const Value& x, int64_t from, int64_t to) {
+  const sym::AxisOrder order = sym::row_major_order(x.rank());
+  std::vector<int64_t> axes(order.begin(), order.end());
+  axes.erase(axes.begin() + normalize_axis(from, x.rank()));
+  axes.insert(axes.begin() + normalize_axis(to, x.rank()), from);
+  return transpose(x, axes);
+}
+
 Value expand_dims(const Value& x, const std::vector<int64_t>& axes) {
   Shape shape;
   auto next = x.shape().begin();

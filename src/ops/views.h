@@ -10,6 +10,7 @@ namespace treadle::ops {
 Value reshape(const Value& x, Shape shape);
 Value transpose(const Value& x, const std::vector<int64_t>& axes);
 Value swap_axes(const Value& x, int64_t a, int64_t b);
+Value move_axis(const Value& x, int64_t from, int64_t to);
 /// `axes` are positions in the result.
 Value expand_dims(const Value& x, const std::vector<int64_t>& axes);
 Value squeeze(const Value& x, const std::vector<int64_t>& axes);

@@ -1,5 +1,6 @@
 // Runs ONNX test directories: ours, and those of the onnx package, which TREADLE_ONNX_TEST_DATA points to.
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 
@@ -7,8 +8,10 @@
 #include "base/system.h"
 #include "onnx/check/test_directory.h"
 #include "onnx/open.h"
+#include "onnx/tensors.h"
 #include "support/devices.h"
 #include "treadle/check.h"
+#include "treadle/io.h"
 
 namespace treadle::onnx {
 namespace {
@@ -44,9 +47,9 @@ bool is_listed(const std::string& directory) {
 }
 
 bool has_scheduled_operator(const std::string& directory) {
-  const std::set<std::string_view> types{
-      "AveragePool",   "Conv", "ConvTranspose", "GRU",    "Gemm",    "GlobalAveragePool",
-      "GlobalMaxPool", "LSTM", "LpPool",        "MatMul", "MaxPool", "RNN"};
+  const std::set<std::string_view> types{"AveragePool",       "Conv",          "ConvTranspose", "GRU",    "Gemm",
+                                         "GlobalAveragePool", "GlobalMaxPool", "LSTM",          "LpPool", "MatMul",
+                                         "MatMulInteger",     "MatMulNBits",   "MaxPool",       "RNN"};
   const std::string path = directory + "/model.onnx";
   const Document document = read_document(map_file(path), path);
   const std::vector<Node>& nodes = document.graph.nodes;
@@ -56,18 +59,21 @@ bool has_scheduled_operator(const std::string& directory) {
 
 class DirectoryTest : public testing::DeviceTest {
  protected:
-  /// The CPU runs everything. Other devices compile slowly, so they take one in `stride` unless the run is full.
-  Paths sample(Paths directories, uint64_t stride) const {
+  /// The CPU runs everything, and so does a full run. Other devices compile slowly, so they take `count` directories,
+  /// and software rasterisers a quarter of that. The seed is the device's name and shape, so that each takes others.
+  Paths sample(Paths directories, size_t count) const {
     if (testing::is_full_run() || device_name() == "cpu") return directories;
-    std::erase_if(directories,
-                  [&](const std::string& directory) { return Digest().add(name_of(directory)).low % stride != 0; });
+    std::ranges::sort(directories, {}, [&](const std::string& directory) {
+      return Digest().add(device_name()).add(capabilities().subgroup_width).add(name_of(directory)).low;
+    });
+    directories.resize(std::min(directories.size(), capabilities().slow_compiler ? count / 4 : count));
     return directories;
   }
 
   Paths own_directories() const {
     Paths directories = find_test_directories("tests/onnx/cases");
     // The checking mode would take minutes over these, and has no limits on dispatches to test.
-    if (device_name().starts_with("cpu,check"))
+    if (device_name().starts_with("cpu,check") || (capabilities().slow_compiler && !testing::is_full_run()))
       std::erase_if(directories, [](const std::string& path) { return name_of(path).starts_with("dispatch-"); });
     return directories;
   }
@@ -82,7 +88,8 @@ class DirectoryTest : public testing::DeviceTest {
   bool check(const std::string& directory, const std::map<std::string, std::string>& variants = {}) const {
     const CheckResult result = check_test_directory(directory, {.device = device_name(), .variants = variants});
     if (is_listed(directory)) {
-      EXPECT_NE(result.status, Status::passed) << directory << " passes; take it off unsupported.tsv";
+      const bool may_pass_by_chance = name_of(directory).starts_with("test_bernoulli");
+      EXPECT_TRUE(result.status != Status::passed || may_pass_by_chance) << directory << " passes; take it off unsupported.tsv";
     } else if (!lacks_type(result)) {
       EXPECT_EQ(result.status, Status::passed) << directory << ": " << result.message;
     }
@@ -112,14 +119,14 @@ TREADLE_DEVICE_SUITE(OnnxDirectories, DirectoryTest);
 
 TEST_P(OnnxDirectories, OwnCasesPass) {
   const Paths directories = own_directories();
-  ASSERT_GE(directories.size(), 46);
-  for (const std::string& directory : directories) check(directory);
+  ASSERT_GE(directories.size(), 70);
+  for (const std::string& directory : sample(directories, 20)) check(directory);
 }
 
 TEST_P(OnnxDirectories, StandardCasesPassUnlessListed) {
   const Paths directories = standard_directories();
   if (directories.empty()) GTEST_SKIP() << "TREADLE_ONNX_TEST_DATA is not set";
-  for (const std::string& directory : sample(directories, 16)) check(directory);
+  for (const std::string& directory : sample(directories, 40)) check(directory);
 }
 
 TEST_P(OnnxDirectories, EveryVariantPasses) {
@@ -138,6 +145,29 @@ TEST_P(OnnxDirectories, EveryVariantPasses) {
     }
   }
   EXPECT_GT(forced, 0);
+}
+
+/// Real architectures whose weights are all one number.
+TEST_P(OnnxDirectories, LightModelsPass) {
+  const auto root = environment("TREADLE_ONNX_TEST_DATA");
+  if (!root) GTEST_SKIP() << "TREADLE_ONNX_TEST_DATA is not set";
+  if (device_name().starts_with("cpu,check") || (capabilities().slow_compiler && !testing::is_full_run()))
+    GTEST_SKIP() << "whole networks are too slow on this device";
+  Paths names{"squeezenet", "shufflenet"};
+  if (testing::is_full_run())
+    names.insert(names.end(),
+                 {"bvlc_alexnet", "densenet121", "inception_v1", "inception_v2", "resnet50", "vgg19", "zfnet512"});
+  std::vector<float> ramp(3 * 224 * 224);
+  for (size_t i = 0; i < ramp.size(); ++i) ramp[i] = static_cast<float>(i) / static_cast<float>(ramp.size());
+  for (const std::string& name : names) {
+    const std::string stem = formatted("{}/light/light_{}", *root, name);
+    const Model model = Model::load(stem + ".onnx", {.device = device_name()});
+    const std::string& input = std::ranges::find(model.inputs(), true, &TensorInfo::required)->name;
+    const Tensor y = model.run({{input, Tensor(ramp, {1, 3, 224, 224})}}).at(model.outputs()[0].name);
+    const Tolerance tolerance = read_tolerance(formatted("{}/real/test_{}", *root, name));
+    EXPECT_EQ(find_difference(to_array(y), to_array(load_tensor(stem + "_output_0.pb")), tolerance), std::nullopt)
+        << name;
+  }
 }
 
 TEST(OnnxUnsupportedList, NamesOnlyCasesThatExist) {

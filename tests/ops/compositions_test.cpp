@@ -88,7 +88,8 @@ TEST_P(Compositions, RemaindersAndIntegerPowersAreExact) {
 TEST_P(Compositions, RandomNumbersArePhiloxs) {
   constexpr int count = 4096;
   const auto y = make_function({}, [](Arguments) {
-                   return std::vector{random_bits({1}, 0, 0), random_bits({1}, 0, 3), random_normal({count}, 7)};
+                   return std::vector{random_bits({1}, random_key(0), 0), random_bits({1}, random_key(0), 3),
+                                      random_normal({count}, random_key(7))};
                  })->run({});
   // Random123's known answer for a counter and key of zero.
   EXPECT_TRUE(is_close(y[0], {0x6627e8d5}, 0));

@@ -101,14 +101,22 @@ Words emit_fragment_load(Emitter& out, const Instruction& instruction) {
   const StoredMatrix matrix(out, instruction, type, instruction.attribute<bool>(0));
   const int bits = bit_width(type.dtype);
   Words words = out.new_registers(type);
-  if (bits == 16 || (bits == 32 && type.role != FragmentRole::accumulator && matrix.runs_along_lines())) {
+  if (bits == 16 || (bits <= 32 && type.role != FragmentRole::accumulator && matrix.runs_along_lines())) {
     internal_check(words.size() == 4, "a fragment of four blocks was expected");
     out.require_version(65);
     out.line("ldmatrix.sync.aligned.m8n8.x4{}.shared.b16 {}, {}", matrix.runs_along_lines() ? "" : ".trans",
              braced(words), matrix.block_line());
     return words;
   }
-  for (int i = 0; i < type.lanes; ++i) out.line("ld.shared.b{} {}, {}", bits, words[i], matrix.element(i));
+  for (int i = 0; i < type.lanes; ++i) {
+    if (bits > 8) {
+      out.line("ld.shared.b{} {}, {}", bits, words[i], matrix.element(i));
+      continue;
+    }
+    const std::string byte = i % 4 == 0 ? words[i / 4] : out.new_register(32);
+    out.line("ld.shared.u8 {}, {}", byte, matrix.element(i));
+    if (i % 4 != 0) out.line("bfi.b32 {0}, {1}, {0}, {2}, 8", words[i / 4], byte, i % 4 * 8);
+  }
   return words;
 }
 

@@ -17,8 +17,11 @@ int64_t shared_kibibytes(int sm) {
 
 std::vector<kernel::MatrixShape> matrix_shapes(int sm) {
   if (sm < 80) return {{16, 16, 16, DType::f16}};
-  std::vector<kernel::MatrixShape> shapes{
-      {16, 16, 16, DType::f16}, {16, 16, 16, DType::bf16}, {16, 16, 8, DType::f32}, {8, 8, 4, DType::f64, DType::f64}};
+  std::vector<kernel::MatrixShape> shapes{{16, 16, 16, DType::f16},
+                                          {16, 16, 16, DType::bf16},
+                                          {16, 16, 8, DType::f32},
+                                          {8, 8, 4, DType::f64, DType::f64},
+                                          {16, 16, 32, DType::i8, DType::i32}};
   // Later chips accept this shape too, but only Hopper is faster with it.
   if (sm == 90) shapes.push_back({16, 16, 8, DType::f64, DType::f64});
   return shapes;

@@ -254,8 +254,10 @@ class Translator {
       internal_check(extents_.of(dot.operands[i]) <= (is_by_rows ? Extent::row : Extent::uniform),
                      "an operand of dot varies too much");
     }
-    const Routine routine = (is_lanewise ? lanewise_dot_routine : dot_routine)(set_, kernel_.index_type);
-    return compute({Kind::elementwise, routine, no_register, std::move(names), grid_}, Extent::lane, DType::f32);
+    constexpr std::array by_kind{dot_routine, lanewise_dot_routine, pairwise_dot_routine, quantized_dot_routine};
+    const Routine routine = by_kind.at(dot.attribute(0))(set_, kernel_.index_type);
+    return compute({Kind::elementwise, routine, no_register, std::move(names), grid_, dot.attribute(1)}, Extent::lane,
+                   dot.type.dtype);
   }
 
   Register translate_branch(const Instruction& branch) {

@@ -13,10 +13,10 @@ kernel::Value Philox::element(Evaluator& evaluator, const Node& node, const Coor
   const kernel::Value first = u32(0xD2511F53);
   const kernel::Value second = u32(0xCD9E8D57);
   for (uint32_t round = 0; round < 10; ++round) {
-    const uint32_t low_key = static_cast<uint32_t>(key) + round * 0x9E3779B9;
-    const uint32_t high_key = static_cast<uint32_t>(key >> 32) + round * 0xBB67AE85;
-    words = {multiply_high(second, words[2]) ^ words[1] ^ u32(low_key), second * words[2],
-             multiply_high(first, words[0]) ^ words[3] ^ u32(high_key), first * words[0]};
+    const kernel::Value low_key = evaluator.element(node.input(0), {0}, true) + u32(round * 0x9E3779B9);
+    const kernel::Value high_key = evaluator.element(node.input(0), {1}, true) + u32(round * 0xBB67AE85);
+    words = {multiply_high(second, words[2]) ^ words[1] ^ low_key, second * words[2],
+             multiply_high(first, words[0]) ^ words[3] ^ high_key, first * words[0]};
   }
   return words[word];
 }

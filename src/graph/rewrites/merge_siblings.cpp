@@ -53,9 +53,9 @@ Value merge(const Value& x, const std::vector<Layer>& layers) {
     biases.push_back(layer.bias);
     columns += layer.bias.size();
   }
-  const TensorType type{x.dtype(), {x.shape()[0], columns}};
+  const TensorType type{layers[0].product.dtype(), {x.shape()[0], columns}};
   const Value product =
-      apply_primitive(Matmul(), {x, apply_primitive(Concat(1), weights, {type.dtype, {x.shape()[1], columns}})}, type);
+      apply_primitive(Matmul(), {x, apply_primitive(Concat(1), weights, {x.dtype(), {x.shape()[1], columns}})}, type);
   const Value bias = apply_primitive(Broadcast(), {apply_primitive(Concat(0), biases, {type.dtype, {columns}})}, type);
   return apply_primitive(Elementwise(ir::Op::add), {product, bias}, type);
 }

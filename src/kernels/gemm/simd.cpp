@@ -60,6 +60,16 @@ std::vector<Config> simd_configurations(const Sizes& sizes, const Capabilities& 
   return space;
 }
 
+int fixed_panel_width(int64_t n) { return static_cast<int>(even_width(std::max<int64_t>(n, 1), 64)); }
+
+std::vector<Config> fixed_width_configurations(const Sizes& sizes, const Capabilities& capabilities,
+                                               sym::Hints& hints) {
+  std::vector<Config> space = simd_configurations(sizes, capabilities, hints);
+  std::erase_if(space,
+                [&](const Config& config) { return config.at("n") != fixed_panel_width(hints.bucket(sizes.n)); });
+  return space;
+}
+
 Panels pack_panels(Recipe& recipe, const Sizes& sizes, int width, const decltype(Source::load)& load) {
   const Strided packed = materialize(recipe, DType::f32, {sizes.batch, ceil_div(sizes.n, width), sizes.k, width},
                                      [&](const Builder& k, const Coordinates& at) {
@@ -76,8 +86,7 @@ Input as_float32(Input input) {
   return input;
 }
 
-void build_simd(Recipe& recipe, const Sizes& sizes, const Segments& a, const Panels& b, const Store& store,
-                const Config& config) {
+void build_simd_tiles(Recipe& recipe, const Sizes& sizes, const Store& store, const Config& config, TileSum sum) {
   const int rows = config.at("m");
   const int width = config.at("n");
   const bool rows_first = config.at("rows_first") != 0;
@@ -91,15 +100,23 @@ void build_simd(Recipe& recipe, const Sizes& sizes, const Segments& a, const Pan
     const Index m = tile[rows_first ? 2 : 1] * rows + k.local_index() / width;
     const Index n = panel * width + k.local_index() % width;
     const Condition has_row = in_tiled_range(m, sizes.m, rows);
+    store(k, batch, m, n, sum(k, batch, m, has_row, panel), has_row && in_tiled_range(n, sizes.n, width));
+  });
+}
 
+void build_simd(Recipe& recipe, const Sizes& sizes, const Segments& a, const Panels& b, const Store& store,
+                const Config& config) {
+  const auto sum_segments = [&](const Builder& k, const Index& batch, const Index& m, const Condition& has_row,
+                                const Index& panel) {
     const Variable sum = k.variable(k.value(DType::f32, 0));
     k.loop(a.count, [&](const Index& segment) {
       const Source::Address start = a.start(batch, m, segment);
       sum.set(ir::dot(sum.get(), a.length, {a.memory.in(k), start.index, a.step}, has_row && start.exists,
-                      {b.memory.in(k), b.start(batch, panel) + segment * a.length * b.step, b.step}, width));
+                      {b.memory.in(k), b.start(batch, panel) + segment * a.length * b.step, b.step}, config.at("n")));
     });
-    store(k, batch, m, n, sum.get(), has_row && in_tiled_range(n, sizes.n, width));
-  });
+    return sum.get();
+  };
+  build_simd_tiles(recipe, sizes, store, config, sum_segments);
 }
 
 }  // namespace treadle::kernels::gemm

@@ -24,6 +24,11 @@ struct Panels {
 
 bool has_simd_product(DType dtype, const Capabilities& capabilities);
 
+/// The width of panels for `n` columns that serves any number of rows. Packed weights can then serve every plan.
+int fixed_panel_width(int64_t n);
+/// The configurations that have it.
+std::vector<Config> fixed_width_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints);
+
 /// Their "n" is the width of a panel.
 std::vector<Config> simd_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints);
 
@@ -32,6 +37,11 @@ Panels pack_panels(Recipe& recipe, const Sizes& sizes, int width, const decltype
 
 /// `input`, as something that must be computed into memory unless it is there as float32 already.
 Input as_float32(Input input);
+
+/// An invocation's element of the product, which lies in row `m` if `has_row`, and in the columns of `panel`.
+using TileSum = FunctionRef<Value(const Builder& k, const Index& batch, const Index& m, const Condition& has_row,
+                                  const Index& panel)>;
+void build_simd_tiles(Recipe& recipe, const Sizes& sizes, const Store& store, const Config& config, TileSum sum);
 
 void build_simd(Recipe& recipe, const Sizes& sizes, const Segments& a, const Panels& b, const Store& store,
                 const Config& config);

@@ -167,7 +167,8 @@ Coordinates MatmulProblem::at(const Index& batch, const Index& row, const Index&
 }
 
 void matmul(Recipe& recipe, const MatmulProblem& problem) {
-  build_best(recipe, "matmul", problem, {&simd_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul});
+  build_best(recipe, "matmul", problem,
+             {&simd_matmul, &simd_int8_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul});
 }
 
 }  // namespace treadle::kernels

@@ -5,6 +5,7 @@
 namespace treadle::kernels {
 
 /// c[..., m, n] is the sum over k of a[..., m, k] * b[..., k, n]. All three have the same leading axes.
+/// Operands of int8 give int32.
 struct MatmulProblem {
   Input a;
   Input b;
@@ -20,5 +21,6 @@ struct MatmulProblem {
 void matmul(Recipe& recipe, const MatmulProblem& problem);
 
 extern const Variant<MatmulProblem> simd_matmul;
+extern const Variant<MatmulProblem> simd_int8_matmul;
 
 }  // namespace treadle::kernels

@@ -1,5 +1,6 @@
 #include "graph/known.h"
 #include "onnx/operators/common.h"
+#include "onnx/operators/text.h"
 #include "ops/math.h"
 
 namespace treadle::onnx {
@@ -30,6 +31,17 @@ Value fold(const std::vector<Value>& operands, Binary function) {
   Value result = operands[0];
   for (const Value& operand : std::span(operands).subspan(1)) result = function(result, operand);
   return result;
+}
+
+Value equality(Call& call) {
+  if (type_of(call, 0) == DType::string) return equal_strings(call);
+  return call.datum(0).coded || call.datum(1).coded ? equal(decoded(call, 0), decoded(call, 1))
+                                                    : equal(call.input(0), second_operand(call));
+}
+
+Results choose_elements(Call& call) {
+  require(call.input_count() == 3, "it takes 3 inputs, got {}", call.input_count());
+  return {select_elements(call, 1, [&](const std::vector<Value>& x) { return where(call.input(0), x[0], x[1]); })};
 }
 
 Value power(Call& call) {
@@ -93,13 +105,14 @@ void add_arithmetic(Registry& registry) {
   }
   for (const auto& [name, function] : std::initializer_list<std::pair<const char*, Binary>>{
            {"Add", ops::operator+}, {"And", ops::operator&}, {"BitwiseAnd", ops::operator&}, {"BitwiseOr", ops::operator|},
-           {"BitwiseXor", ops::operator^}, {"Div", ops::operator/}, {"Equal", equal}, {"Greater", ops::operator> },
+           {"BitwiseXor", ops::operator^}, {"Div", ops::operator/}, {"Greater", ops::operator> },
            {"GreaterOrEqual", ops::operator>=}, {"Less", ops::operator<}, {"LessOrEqual", ops::operator<=}, {"Mul", ops::operator*},
            {"Or", ops::operator|}, {"Sub", ops::operator-}, {"Xor", ops::operator^}}) {
     add_binary(registry, name, function);
   }
   registry.add("BitShift", bit_shift);
   registry.add("Clip", clip);
+  registry.add("Equal", equality, Codes::read);
   registry.add("IsInf", detect_infinity);
   registry.add("Max", [](Call& call) { return fold(call.inputs(), maximum); });
   registry.add("Mean", [](Call& call) { return fold(call.inputs(), ops::operator+) / call.input_count(); });
@@ -108,7 +121,7 @@ void add_arithmetic(Registry& registry) {
   registry.add("Pow", power);
   registry.add("Reciprocal", [](Call& call) { return 1 / call.input(0); });
   registry.add("Sum", [](Call& call) { return fold(call.inputs(), ops::operator+); });
-  registry.add("Where", [](Call& call) { return where(call.input(0), call.input(1), call.input(2)); });
+  registry.add("Where", choose_elements, Codes::read);
 }
 
 }  // namespace treadle::onnx

@@ -1,5 +1,6 @@
 #include "onnx/operators/common.h"
 
+#include "onnx/strings.h"
 #include "ops/codes.h"
 
 namespace treadle::onnx {
@@ -36,7 +37,29 @@ void require_rank(const Value& x, int least, int most, std::string_view what) {
 DType type_of(const Call& call, size_t input) { return call.datum(input).coded.value_or(call.input(input).dtype()); }
 
 Value decoded(const Call& call, size_t input) {
+  require(type_of(call, input) != DType::string, "input {} must hold numbers, got strings", input);
   return call.datum(input).coded ? decode(call.input(input), type_of(call, input)) : call.input(input);
+}
+
+Value plus_input(const Value& x, const Call& call, size_t input) { return call.has(input) ? x + call.input(input) : x; }
+
+Datum select_elements(const Call& call, size_t first, FunctionRef<Value(const std::vector<Value>&)> select) {
+  const DType dtype = type_of(call, first);
+  std::vector<Value> operands;
+  std::vector<Value> texts;
+  Expr text_before = 0;
+  for (size_t input = first; input < call.input_count(); ++input) {
+    require(type_of(call, input) == dtype, "its tensors must have one type, got {} and {}", dtype,
+            type_of(call, input));
+    operands.push_back(call.input(input));
+    if (dtype != DType::string) continue;
+    operands.back() = moved_spans(operands.back(), text_before);
+    text_before += texts.emplace_back(call.datum(input).tensors[1]).size();
+  }
+  Datum result = select(operands);
+  result.coded = call.datum(first).coded;
+  if (!texts.empty()) result.tensors.push_back(concat(texts, 0));
+  return result;
 }
 
 Value float_list(const std::vector<double>& values) {

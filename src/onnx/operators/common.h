@@ -30,6 +30,12 @@ void require_rank(const Value& x, int least, int most, std::string_view what);
 DType type_of(const Call& call, size_t input);
 Value decoded(const Call& call, size_t input);
 
+/// `x` plus an input, unless that is omitted.
+Value plus_input(const Value& x, const Call& call, size_t input);
+
+/// For an operator that picks its elements from the inputs from `first` on, which have one type of any kind.
+Datum select_elements(const Call& call, size_t first, FunctionRef<Value(const std::vector<Value>&)> select);
+
 /// A float32 tensor of rank 1.
 Value float_list(const std::vector<double>& values);
 

@@ -2,29 +2,25 @@
 
 #include "onnx/operators/common.h"
 #include "onnx/operators/windows.h"
-#include "ops/conv.h"
 #include "ops/conv_transpose.h"
 #include "ops/nn.h"
+#include "ops/quantized_products.h"
 
 namespace treadle::onnx {
 namespace {
 
-Value add_bias(const Value& y, const Value& bias) {
-  return bias ? y + along_axis(conform(bias, {y.shape()[1]}, "the bias"), 1, y.rank()) : y;
-}
-
-ConvOptions options_of(const Call& call, const Value& x, const Value& w) {
-  require(x.rank() >= 3 && w.rank() == x.rank(), "the input and the weights need one rank, 3 or more, got {} and {}",
-          describe(x.shape()), describe(w.shape()));
-  const Padding padding = padding_of(call, sizes_of(x, 2, x.rank()), sizes_of(w, 2, w.rank()));
-  return {steps_of(call, "strides", x.rank() - 2), steps_of(call, "dilations", x.rank() - 2), padding.before,
-          padding.after, call.integer("group", 1)};
+Value convolution(Call& call) {
+  const Quantized* x = call.datum(0).quantized.get();
+  const Quantized* w = call.datum(1).quantized.get();
+  const ConvOptions options = conv_options(call, call.input(0), call.input(1));
+  return with_bias(x != nullptr && w != nullptr ? conv(*x, *w, options) : conv(call.input(0), call.input(1), options),
+                   call.optional_input(2));
 }
 
 Value transposed_convolution(Call& call) {
   const Value x = call.input(0);
   const Value w = call.input(1);
-  ConvOptions options = options_of(call, x, w);
+  ConvOptions options = conv_options(call, x, w);
   const size_t axes = options.strides.size();
   Integers extra = call.integers("output_padding");
   if (extra.empty()) extra.resize(axes);
@@ -44,7 +40,7 @@ Value transposed_convolution(Call& call) {
     }
     options.pads_after[i] = options.pads_after[i] - extra[i];
   }
-  return add_bias(conv_transpose(x, w, options), call.optional_input(2));
+  return with_bias(conv_transpose(x, w, options), call.optional_input(2));
 }
 
 Results causal_convolution(Call& call) {
@@ -54,20 +50,28 @@ Results causal_convolution(Call& call) {
   require_rank(w, 3, 3, "the weights");
   const Expr kept = w.shape()[2] - 1;
   const Value history = call.has(3) ? concat({call.input(3), x}, 2) : pad(x, {0, 0, kept}, {0, 0, 0});
-  const Value y = add_bias(conv(history, w, {.groups = hints().fix(x.shape()[1])}), call.optional_input(2));
+  const Value y = with_bias(conv(history, w, {.groups = hints().fix(x.shape()[1])}), call.optional_input(2));
   const bool is_gated = call.choice("activation", {"none", "silu", "swish"}) != 0;
   return {is_gated ? y * sigmoid(y) : y, slice(history, 2, history.shape()[2] - kept, kept)};
 }
 
 }  // namespace
 
-Value convolve(const Call& call, const Value& x, const Value& w, const Value& bias) {
-  return add_bias(conv(x, w, options_of(call, x, w)), bias);
+Value with_bias(const Value& y, const Value& bias) {
+  return bias ? y + along_axis(conform(bias, {y.shape()[1]}, "the bias"), 1, y.rank()) : y;
+}
+
+ConvOptions conv_options(const Call& call, const Value& x, const Value& w) {
+  require(x.rank() >= 3 && w.rank() == x.rank(), "the input and the weights need one rank, 3 or more, got {} and {}",
+          describe(x.shape()), describe(w.shape()));
+  const Padding padding = padding_of(call, sizes_of(x, 2, x.rank()), sizes_of(w, 2, w.rank()));
+  return {steps_of(call, "strides", x.rank() - 2), steps_of(call, "dilations", x.rank() - 2), padding.before,
+          padding.after, call.integer("group", 1)};
 }
 
 void add_convolution(Registry& registry) {
   registry.add("CausalConvWithState", causal_convolution);
-  registry.add("Conv", [](Call& call) { return convolve(call, call.input(0), call.input(1), call.optional_input(2)); });
+  registry.add("Conv", convolution);
   registry.add("ConvTranspose", transposed_convolution);
 }
 

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "onnx/call.h"
+#include "ops/conv.h"
 
 namespace treadle::onnx {
 
-/// A convolution under Conv's attributes. `bias` may be empty.
-Value convolve(const Call& call, const Value& x, const Value& w, const Value& bias);
+/// From Conv's attributes.
+ops::ConvOptions conv_options(const Call& call, const Value& x, const Value& w);
+
+/// `y` plus a bias for each channel, which may be empty.
+Value with_bias(const Value& y, const Value& bias);
 
 }  // namespace treadle::onnx

@@ -8,8 +8,12 @@ Results constant_node(Call& call) {
   if (call.has_attribute("value_floats")) return {float_list(call.reals("value_floats"))};
   if (call.has_attribute("value_int")) return {size_value(call.integer("value_int"))};
   if (call.has_attribute("value_ints")) return {size_list(*call.sizes_from("value_ints", 0))};
-  require<Unsupported>(!call.has_attribute("value_string") && !call.has_attribute("value_strings"),
-                       "string tensors are not supported");
+  if (call.has_attribute("value_string"))
+    return {constant_datum({DType::string, {}, {}, {std::string(call.text("value_string"))}})};
+  if (call.has_attribute("value_strings")) {
+    const std::vector<std::string_view> texts = call.texts("value_strings");
+    return {constant_datum({DType::string, {std::ssize(texts)}, {}, {texts.begin(), texts.end()}})};
+  }
   return {call.tensor(call.has_attribute("sparse_value") ? "sparse_value" : "value")};
 }
 

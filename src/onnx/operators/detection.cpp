@@ -1,5 +1,8 @@
+#include <array>
+
 #include "graph/primitives/suppress.h"
 #include "onnx/operators/common.h"
+#include "onnx/operators/windows.h"
 #include "ops/ordering.h"
 
 namespace treadle::onnx {
@@ -37,27 +40,65 @@ RegionTaps region_taps(Call& call, int axis) {
   return {cast(minimum(tap, last), DType::i64), weights, sample < samples, samples};
 }
 
+// The taps of both axes line up as [region, channel, cell down, cell across, tap down, tap across].
+Value down(const Value& taps) { return expand_dims(taps, {1, 3, 5}); }
+Value across(const Value& taps) { return expand_dims(taps, {1, 2, 4}); }
+
+Value region_samples(const Value& x, const Value& images, const Value& rows, const Value& columns) {
+  const Shape& s = x.shape();
+  const Value planes =
+      along_axis(checked_indices(images, s[0]), 0, 6) * size_value(s[1]) + iota(DType::i64, {s[1], 1, 1, 1, 1}, 0);
+  return take(reshape(x, {x.size()}), (planes * size_value(s[2]) + down(rows)) * size_value(s[3]) + across(columns), 0);
+}
+
 Value roi_align(Call& call) {
   const Value x = call.input(0);
   require_rank(x, 4, 4, "the input");
   conform(call.input(1), {call.input(2).size(), 4}, "rois");
   const RegionTaps rows = region_taps(call, 0);
   const RegionTaps columns = region_taps(call, 1);
-  // Everything lines up as [region, channel, cell down, cell across, tap down, tap across].
-  const auto down = [](const Value& v) { return expand_dims(v, {1, 3, 5}); };
-  const auto across = [](const Value& v) { return expand_dims(v, {1, 2, 4}); };
-  const Shape& s = x.shape();
-  const Value planes = along_axis(checked_indices(call.input(2), s[0]), 0, 6) * size_value(s[1]) +
-                       iota(DType::i64, {s[1], 1, 1, 1, 1}, 0);
-  const Value offsets =
-      (planes * size_value(s[2]) + down(rows.positions)) * size_value(s[3]) + across(columns.positions);
-  const Value terms = widen(take(reshape(x, {x.size()}), offsets, 0)) * down(rows.weights) * across(columns.weights);
+  const Value terms = widen(region_samples(x, call.input(2), rows.positions, columns.positions)) * down(rows.weights) *
+                      across(columns.weights);
   const Value is_used = down(rows.is_used) & across(columns.is_used);
   const Value count = down(rows.samples) * across(columns.samples);
   const Value pooled = call.choice("mode", {"avg", "max"}) == 0
                            ? sum(where(is_used, terms, 0), {4, 5}) / count
                            : max(where(is_used, terms, scalar(Scalar::lowest(terms.dtype()))), {4, 5});
   return cast(squeeze(where(count > 0, pooled, 0), {4, 5}), x.dtype());
+}
+
+/// [region, cell, 1] along one axis: where each cell starts and ends.
+std::pair<Value, Value> cell_bounds(const Call& call, int axis, int64_t cells) {
+  const auto edge = [&](int column) {
+    const Value scaled = expand_dims(widen(slice(call.input(1), 1, column, 1)), {2}) * call.real("spatial_scale", 1);
+    return trunc(scaled + where(scaled < 0, scalar(scaled.dtype(), -0.5), 0.5));
+  };
+  const Value start = edge(2 - axis);
+  const Value cell = maximum(edge(4 - axis) - start + 1, 1) / cells;
+  const Value size = size_value(call.input(0).shape()[2 + axis], start.dtype());
+  const auto clamped = [&](const Value& offset) { return cast(minimum(maximum(start + offset, 0), size), DType::i64); };
+  const Value index = iota(start.dtype(), {cells, 1}, 0);
+  return {clamped(floor(index * cell)), clamped(ceil((index + 1) * cell))};
+}
+
+Value max_roi_pool(Call& call) {
+  const Value x = call.input(0);
+  require_rank(x, 4, 4, "the input");
+  require_rank(call.input(1), 2, 2, "rois");
+  conform(call.input(1), {call.input(1).shape()[0], 5}, "rois");
+  const Integers cells = steps_of(call, "pooled_shape", 2);
+  std::array<Value, 2> taps;
+  std::array<Value, 2> is_filled;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto [first, end] = cell_bounds(call, axis, cells[axis]);
+    const Expr longest = call.size(maximum(max(end - first, {0, 1}), 1));
+    // A shorter cell reads its last place again.
+    taps[axis] = maximum(minimum(first + iota(DType::i64, {longest}, 0), end - 1), 0);
+    is_filled[axis] = end > first;
+  }
+  const Value images = cast(slice(call.input(1), 1, 0, 1), DType::i64);
+  const Value greatest = max(region_samples(x, images, taps[0], taps[1]), {4, 5});
+  return squeeze(where(down(is_filled[0]) & across(is_filled[1]), greatest, 0), {4, 5});
 }
 
 /// [..., box, box] for boxes[..., box, 4].
@@ -105,6 +146,7 @@ Value non_max_suppression(Call& call) {
 }  // namespace
 
 void add_detection(Registry& registry) {
+  registry.add("MaxRoiPool", max_roi_pool);
   registry.add("NonMaxSuppression", non_max_suppression);
   registry.add("RoiAlign", roi_align);
 }

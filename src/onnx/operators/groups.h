@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "onnx/registry.h"
+#include "onnx/operators/microsoft/groups.h"
 
 // Each file of this folder adds one group of operators.
 namespace treadle::onnx {
@@ -15,9 +15,9 @@ void add_convolution(Registry& registry);
 void add_creation(Registry& registry);
 void add_detection(Registry& registry);
 void add_einsum(Registry& registry);
+void add_images(Registry& registry);
 void add_indexing(Registry& registry);
 void add_linear_attention(Registry& registry);
-void add_microsoft(Registry& registry);
 void add_ngrams(Registry& registry);
 void add_normalization(Registry& registry);
 void add_ordering(Registry& registry);
@@ -33,6 +33,7 @@ void add_sequences(Registry& registry);
 void add_shapes(Registry& registry);
 void add_signal(Registry& registry);
 void add_slicing(Registry& registry);
+void add_text(Registry& registry);
 void add_training(Registry& registry);
 
 // clang-format off
@@ -45,9 +46,9 @@ inline constexpr std::array operator_groups{
     add_creation,
     add_detection,
     add_einsum,
+    add_images,
     add_indexing,
     add_linear_attention,
-    add_microsoft,
     add_ngrams,
     add_normalization,
     add_ordering,
@@ -63,7 +64,14 @@ inline constexpr std::array operator_groups{
     add_shapes,
     add_signal,
     add_slicing,
+    add_text,
     add_training,
+
+    add_fused_attention,
+    add_fused_layers,
+    add_group_query_attention,
+    add_linear_quantized,
+    add_quantized_weights,
 };
 // clang-format on
 

@@ -2,6 +2,7 @@
 #include "onnx/operators/common.h"
 #include "ops/math.h"
 #include "ops/ordering.h"
+#include "ops/quantized.h"
 
 namespace treadle::onnx {
 namespace {
@@ -37,6 +38,12 @@ RowsOf rows_of(const Value& x, const Value& indices, int64_t batch_axes) {
   const Shape row_shape = sizes_of(x, static_cast<int>(depth), x.rank());
   return {reshape(x, {sym::product(sizes_of(x, 0, static_cast<int>(depth))), sym::product(row_shape)}), rows,
           row_shape};
+}
+
+Value gather(Call& call) {
+  const int64_t axis = call.integer("axis", 0);
+  const Quantized* table = call.datum(0).quantized.get();
+  return table != nullptr ? take(*table, call.input(1), axis) : take(call.input(0), call.input(1), axis);
 }
 
 Value gather_nd(Call& call) {
@@ -111,13 +118,13 @@ Value reverse_sequence(Call& call) {
 }  // namespace
 
 void add_indexing(Registry& registry) {
+  registry.add("Gather", gather, Codes::moved);
   registry.add(
-      "Gather", [](Call& call) { return take(call.input(0), call.input(1), call.integer("axis", 0)); }, Codes::moved);
-  registry.add("GatherElements",
-               [](Call& call) { return take_along_axis(call.input(0), call.input(1), call.integer("axis", 0)); });
-  registry.add("GatherND", gather_nd);
+      "GatherElements",
+      [](Call& call) { return take_along_axis(call.input(0), call.input(1), call.integer("axis", 0)); }, Codes::moved);
+  registry.add("GatherND", gather_nd, Codes::moved);
   registry.add("MaxUnpool", max_unpool);
-  registry.add("ReverseSequence", reverse_sequence);
+  registry.add("ReverseSequence", reverse_sequence, Codes::moved);
   registry.add("Scatter", scatter_elements);
   registry.add("ScatterElements", scatter_elements);
   registry.add("ScatterND", scatter_nd);

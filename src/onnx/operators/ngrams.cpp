@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include "kernels/scatter/scatter.h"
 #include "onnx/operators/common.h"
+#include "onnx/operators/text.h"
 #include "ops/ordering.h"
 
 namespace treadle::onnx {
@@ -18,12 +20,25 @@ Value count_grams(const Value& rows, const Value& grams, int64_t length, int64_t
   return squeeze(sum(found, {2}), {2, 3});
 }
 
+/// Both as integers. The host gives each string of the pool a number, and all others -1.
+std::pair<Value, Value> tokens_and_pool(const Call& call) {
+  if (type_of(call, 0) != DType::string)
+    return {cast(decoded(call, 0), DType::i64), integer_list(call.integers("pool_int64s"))};
+  std::unordered_map<std::string_view, int64_t> numbers;
+  Integers pool;
+  for (const std::string_view text : call.texts("pool_strings"))
+    pool.push_back(numbers.try_emplace(text, std::ssize(numbers)).first->second);
+  const Value tokens = map_strings(call, DType::i64, [numbers](const std::string& text) {
+    const auto found = numbers.find(text);
+    return Scalar::from_integer(DType::i64, found != numbers.end() ? found->second : -1);
+  });
+  return {tokens, integer_list(pool)};
+}
+
 Value tf_idf(Call& call) {
-  require<Unsupported>(!call.has_attribute("pool_strings"), "string tensors are not supported");
-  const Value x = cast(call.input(0), DType::i64);
+  const auto [x, pool] = tokens_and_pool(call);
   require_rank(x, 1, 2, "the input");
   const Value rows = x.rank() == 1 ? expand_dims(x, {0}) : x;
-  const Value pool = integer_list(call.integers("pool_int64s"));
   const Integers columns = call.integers("ngram_indexes");
   Integers starts = call.integers("ngram_counts");
   require(!columns.empty() && std::ranges::min(columns) >= 0 && !starts.empty(),
@@ -57,6 +72,6 @@ Value tf_idf(Call& call) {
 
 }  // namespace
 
-void add_ngrams(Registry& registry) { registry.add("TfIdfVectorizer", tf_idf); }
+void add_ngrams(Registry& registry) { registry.add("TfIdfVectorizer", tf_idf, Codes::read); }
 
 }  // namespace treadle::onnx

@@ -40,7 +40,8 @@ Results batch_normalization(Call& call) {
   Value centre = per_channel(call, 3);
   Value variance = per_channel(call, 4);
   Results results(1);
-  if (call.flag("training_mode")) {
+  // Before opset 14, asking for the running statistics meant training.
+  if (call.flag("training_mode") || call.wants(1)) {
     Axes axes = axis_range(1, x.rank());
     axes[0] = 0;
     const double momentum = call.real("momentum", 0.9F);

@@ -1,24 +1,14 @@
+#include "onnx/operators/pooling.h"
+
 #include "base/error.h"
 #include "onnx/operators/common.h"
 #include "onnx/operators/groups.h"
 #include "onnx/operators/windows.h"
-#include "ops/pool.h"
 
 namespace treadle::onnx {
 namespace {
 
-PoolOptions sliding(const Call& call) {
-  const Shape plane = PoolOptions::whole_plane(call.input(0)).window;
-  require(call.has_attribute("kernel_shape"), "the attribute kernel_shape is missing");
-  const auto list = [&](std::string_view attribute) {
-    const Integers steps = steps_of(call, attribute, plane.size());
-    return Shape(steps.begin(), steps.end());
-  };
-  const Padding padding = padding_of(call, plane, list("kernel_shape"));
-  return {list("kernel_shape"), list("strides"), list("dilations"),
-          padding.before,       padding.after,   call.flag("ceil_mode")};
-}
-
+PoolOptions sliding(const Call& call) { return sliding_window(call, call.input(0)); }
 PoolOptions global(const Call& call) { return PoolOptions::whole_plane(call.input(0)); }
 
 double norm_order(const Call& call) { return call.opset() == 1 ? call.real("p", 2) : call.integer("p", 2); }
@@ -31,6 +21,18 @@ Results max_pool_with_indices(Call& call) {
 }
 
 }  // namespace
+
+PoolOptions sliding_window(const Call& call, const Value& x) {
+  const Shape plane = PoolOptions::whole_plane(x).window;
+  require(call.has_attribute("kernel_shape"), "the attribute kernel_shape is missing");
+  const auto list = [&](std::string_view attribute) {
+    const Integers steps = steps_of(call, attribute, plane.size());
+    return Shape(steps.begin(), steps.end());
+  };
+  const Padding padding = padding_of(call, plane, list("kernel_shape"));
+  return {list("kernel_shape"), list("strides"), list("dilations"),
+          padding.before,       padding.after,   call.flag("ceil_mode")};
+}
 
 void add_pooling(Registry& registry) {
   registry.add("AveragePool",

@@ -1,24 +1,13 @@
+#include "onnx/operators/products.h"
+
 #include "onnx/operators/common.h"
 #include "ops/matmul.h"
+#include "ops/quantized_products.h"
 
 namespace treadle::onnx {
 namespace {
 
-Value matrix(const Value& x, bool transposed, std::string_view name) {
-  require_rank(x, 2, 2, name);
-  return transposed ? swap_axes(x, 0, 1) : x;
-}
-
-Value scaled(const Value& x, double factor) { return factor == 1 ? x : cast(widen(x) * factor, x.dtype()); }
-
-Value gemm(Call& call) {
-  Value product =
-      scaled(matmul(matrix(call.input(0), call.flag("transA"), "A"), matrix(call.input(1), call.flag("transB"), "B")),
-             call.real("alpha", 1));
-  const double beta = call.real("beta", 1);
-  if (!call.has(2) || beta == 0) return product;
-  return product + broadcast_to(scaled(call.input(2), beta), product.shape());
-}
+Value times_factor(const Value& x, double factor) { return factor == 1 ? x : cast(widen(x) * factor, x.dtype()); }
 
 /// Gaussian elimination with partial pivoting. Each step leaves a matrix that is one smaller.
 Value determinant(Call& call) {
@@ -43,10 +32,34 @@ Value determinant(Call& call) {
 
 }  // namespace
 
+Value multiply_inputs(const Call& call, bool transpose_a, bool transpose_b) {
+  const auto order = [&](size_t input, bool transposed) {
+    Axes axes = axis_range(0, call.input(input).rank());
+    if (transposed && axes.size() > 1) std::swap(axes.end()[-1], axes.end()[-2]);
+    return axes;
+  };
+  const Axes a_order = order(0, transpose_a);
+  const Axes b_order = order(1, transpose_b);
+  const Quantized* a = call.datum(0).quantized.get();
+  const Quantized* b = call.datum(1).quantized.get();
+  if (a != nullptr && b != nullptr) return matmul(transpose(*a, a_order), transpose(*b, b_order));
+  const Value left = transpose(call.input(0), a_order);
+  return b != nullptr ? matmul(left, transpose(*b, b_order)) : matmul(left, transpose(call.input(1), b_order));
+}
+
+Value general_product(Call& call) {
+  require_rank(call.input(0), 2, 2, "A");
+  require_rank(call.input(1), 2, 2, "B");
+  Value product = times_factor(multiply_inputs(call, call.flag("transA"), call.flag("transB")), call.real("alpha", 1));
+  const double beta = call.real("beta", 1);
+  if (!call.has(2) || beta == 0) return product;
+  return product + broadcast_to(times_factor(call.input(2), beta), product.shape());
+}
+
 void add_products(Registry& registry) {
   registry.add("Det", determinant);
-  registry.add("Gemm", gemm);
-  registry.add("MatMul", [](Call& call) { return matmul(call.input(0), call.input(1)); });
+  registry.add("Gemm", general_product);
+  registry.add("MatMul", [](Call& call) { return multiply_inputs(call); });
 }
 
 }  // namespace treadle::onnx

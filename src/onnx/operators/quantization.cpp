@@ -1,3 +1,5 @@
+#include "onnx/operators/quantization.h"
+
 #include "onnx/operators/common.h"
 #include "onnx/operators/convolution.h"
 #include "ops/codes.h"
@@ -6,99 +8,112 @@
 namespace treadle::onnx {
 namespace {
 
-using enum DType;
+Value optional_decoded(const Call& call, size_t input) { return call.has(input) ? decoded(call, input) : Value(); }
 
-/// A scale or zero point for the whole tensor, for each place along `axis`, or for each block along it.
-Value spread(const Call& call, const Value& parameter, const Value& x) {
-  if (parameter.size() == 1) return as_scalar(parameter);
-  const int axis = normalize_axis(call.integer("axis", 1), x.rank());
-  const int64_t block = call.integer("block_size", 0);
-  if (block <= 0) return along_axis(conform(parameter, {x.shape()[axis]}, "a scale or zero point"), axis, x.rank());
-  Shape blocks = x.shape();
-  blocks[axis] = ceil_div(blocks[axis], block);
-  return reindex(conform(parameter, blocks, "a scale or zero point"), x.shape(), [&](Coordinates at) {
-    at[axis] = at[axis] / block;
-    return at;
-  });
+/// `x` with the parameters of QuantizeLinear or DequantizeLinear.
+Quantized with_linear_parameters(const Call& call, const Value& x, DType format) {
+  return quantized(x, format, decoded(call, 1), optional_decoded(call, 2), call.integer("axis", 1),
+                   call.integer("block_size", 0));
 }
 
-/// Rounds, shifts and clamps to the range of an integer type. The result is still a float.
-Value to_range(const Value& scaled, const Value& zero, DType dtype) {
-  const double values = static_cast<double>(int64_t{1} << std::min(bit_width(dtype), 32));
-  const double lowest = is_signed_integer(dtype) ? -values / 2 : 0;
-  const Value shifted = zero ? round(scaled) + cast(zero, scaled.dtype()) : round(scaled);
-  return minimum(maximum(shifted, lowest), lowest + values - 1);
+/// `scaled` is a float32 that has been divided by the scale.
+Datum to_codes(const Value& scaled, const Value& zero, DType format, bool saturates = true) {
+  if (is_float(format)) return {encode(zero ? scaled + zero : scaled, format, {saturates}), format};
+  const Value clamped = round_into_range(scaled, zero, format);
+  return is_coded(format) ? Datum(encode(clamped, format), format) : cast(clamped, format);
 }
 
-Results quantize(Call& call) {
-  const Value x = call.input(0);
-  const DType dtype = call.has(2) ? type_of(call, 2) : call.dtype("output_dtype", u8);
-  const Value scale = decoded(call, 1);
-  const DType precision = call.dtype("precision", is_float(scale.dtype()) ? scale.dtype() : f32);
-  const Value scaled =
-      cast(cast(widen(cast(x, precision)) / widen(cast(spread(call, scale, x), precision)), precision), f32);
-  const Value zero = call.has(2) ? spread(call, decoded(call, 2), x) : Value();
-  if (is_float(dtype))
-    return {Datum(encode(zero ? scaled + zero : scaled, dtype, {call.flag("saturate", true)}), dtype)};
-  const Value clamped = to_range(scaled, zero, dtype);
-  return {is_coded(dtype) ? Datum(encode(clamped, dtype), dtype) : cast(clamped, dtype)};
+/// A parameter that has one item, or one for each place along `axis` from the end, or broadcasts as it is.
+Value trailing_parameter(const Value& parameter, int axis) {
+  if (!parameter || parameter.size() == 1) return parameter ? as_scalar(parameter) : parameter;
+  return parameter.rank() == 1 ? along_axis(parameter, 0, -axis) : parameter;
 }
 
-Value dequantize(Call& call) {
-  const Value x = decoded(call, 0);
-  const Value scale = decoded(call, 1);
-  const Value centred = call.has(2) ? cast(x, f32) - cast(spread(call, decoded(call, 2), x), f32) : cast(x, f32);
-  return cast(centred * cast(spread(call, scale, x), f32), call.dtype("output_dtype", scale.dtype()));
+/// The QLinear products have their operands at inputs 0 and 3, each followed by its scale and zero point, and then
+/// those of the result. The axes, from the end, are those along which the operands' scales run in the result.
+Results requantized_sums(const Call& call, const Value& sums, int first_axis, int second_axis) {
+  const auto scale = [&](size_t input, int axis) { return product_parameter(call.input(input), axis); };
+  const Value scaled = cast(sums, DType::f32) * (scale(1, first_axis) * scale(4, second_axis) / scale(6, first_axis));
+  return {to_codes(scaled, trailing_parameter(decoded(call, 7), first_axis), type_of(call, 7))};
 }
 
-Results dynamic_quantize(Call& call) {
-  const Value x = call.input(0);
-  const Axes all = axis_range(0, x.rank());
-  const Value lowest = minimum(as_scalar(min(x, all)), 0);
-  const Value range = maximum(as_scalar(max(x, all)), 0) - lowest;
-  const Value scale = where(equal(range, 0), 1, range / 255);
-  const Value zero = to_range(-lowest / scale, {}, u8);
-  return {cast(to_range(x / scale, zero, u8), u8), scale, cast(zero, u8)};
+Results quantized_matmul(Call& call) {
+  if (!call.datum(0).coded && !call.datum(3).coded)
+    return requantized_sums(call, integer_matmul(centred_input(call, 0, 2, -2), centred_input(call, 3, 5, -1)), -2, -1);
+  const auto real = [&](size_t codes, int axis) {
+    return cast(decoded(call, codes), DType::f32) - product_parameter(decoded(call, codes + 2), axis);
+  };
+  return requantized_sums(call, matmul(real(0, -2), real(3, -1)), -2, -1);
 }
 
-/// A parameter that has one item, or one for each place along `axis` of `x`, or broadcasts as it is.
-Value lined_up(const Value& parameter, const Value& x, int axis) {
-  if (parameter.size() == 1) return as_scalar(parameter);
-  return parameter.rank() == 1 ? along_axis(parameter, axis, x.rank()) : parameter;
+Value integer_convolution(const Call& call, const Value& x, size_t x_zero, size_t weights, size_t weights_zero) {
+  const Value w = call.input(weights);
+  const Value zero = call.has(x_zero) ? as_scalar(call.input(x_zero)) : Value();
+  return integer_conv({x, zero}, centred_input(call, weights, weights_zero, -w.rank()), conv_options(call, x, w));
 }
 
-Value centred(const Call& call, size_t data, size_t zero, int axis) {
-  const Value x = decoded(call, data);
-  const DType wide = is_float(x.dtype()) ? f32 : i32;
-  return call.has(zero) ? cast(x, wide) - cast(lined_up(decoded(call, zero), x, axis), wide) : cast(x, wide);
-}
-
-/// For the QLinear operators, whose scales are inputs 1, 4 and 6. The axes are those of the first two in the result.
-Results requantize(const Call& call, const Value& sums, int first_axis, int second_axis) {
-  const auto scale = [&](size_t input, int axis) { return cast(lined_up(call.input(input), sums, axis), f32); };
-  const Value scaled = cast(sums, f32) * (scale(1, first_axis) * scale(4, second_axis) / scale(6, first_axis));
-  const DType dtype = type_of(call, 7);
-  const Value zero = lined_up(decoded(call, 7), sums, first_axis);
-  return {is_coded(dtype) ? Datum(encode(scaled + zero, dtype), dtype) : cast(to_range(scaled, zero, dtype), dtype)};
+Results dynamic_quantize_linear(Call& call) {
+  const Quantized y = quantize_dynamically(call.input(0));
+  return {y.codes, as_scalar(y.scale), as_scalar(y.zero)};
 }
 
 }  // namespace
 
+Datum dequantized(Quantized x) {
+  Datum datum = dequantize(x);
+  datum.quantized = std::make_shared<const Quantized>(std::move(x));
+  return datum;
+}
+
+Quantized quantized_input(const Call& call, size_t codes, size_t scale, size_t zero, int64_t axis) {
+  return quantized(call.input(codes), type_of(call, codes), call.input(scale), optional_decoded(call, zero), axis);
+}
+
+Results requantized(const Call& call, const Value& x, size_t scale, size_t like) {
+  const Value zero = call.has(scale + 1) ? as_scalar(call.input(scale + 1)) : Value();
+  return {to_codes(x / as_scalar(call.input(scale)), zero, type_of(call, zero ? scale + 1 : like))};
+}
+
+Centred centred_input(const Call& call, size_t codes, size_t zero, int axis) {
+  return {call.input(codes), trailing_parameter(call.optional_input(zero), axis)};
+}
+
+Value product_parameter(const Value& parameter, int axis) {
+  return cast(trailing_parameter(parameter, axis), DType::f32);
+}
+
+Results quantized_convolution(const Call& call, const Value& x) {
+  const int channels = 1 - x.rank();
+  return requantized_sums(call, with_bias(integer_convolution(call, x, 2, 3, 5), call.optional_input(8)), channels,
+                          channels);
+}
+
+Results dequantize_linear(Call& call) {
+  require(type_of(call, 0) != DType::string, "strings cannot be dequantised");
+  Quantized x = with_linear_parameters(call, call.input(0), type_of(call, 0));
+  x.dtype = call.dtype("output_dtype", x.dtype);
+  return {dequantized(std::move(x))};
+}
+
+Results quantize_linear(Call& call) {
+  const Value x = decoded(call, 0);
+  const Quantized y =
+      with_linear_parameters(call, x, call.has(2) ? type_of(call, 2) : call.dtype("output_dtype", DType::u8));
+  const DType precision = call.dtype("precision", is_float(y.dtype) ? y.dtype : DType::f32);
+  const Value quotient = widen(cast(x, precision)) / widen(cast(for_each_code(y, y.scale), precision));
+  return {to_codes(cast(cast(quotient, precision), DType::f32), for_each_code(y, y.zero), y.format,
+                   call.flag("saturate", true))};
+}
+
 void add_quantization(Registry& registry) {
-  registry.add("ConvInteger",
-               [](Call& call) { return convolve(call, centred(call, 0, 2, 1), centred(call, 1, 3, 0), {}); });
-  registry.add("DequantizeLinear", dequantize, Codes::read);
-  registry.add("DynamicQuantizeLinear", dynamic_quantize);
-  registry.add("MatMulInteger", [](Call& call) { return matmul(centred(call, 0, 2, -2), centred(call, 1, 3, -1)); });
-  registry.add("QLinearConv", [](Call& call) {
-    return requantize(call, convolve(call, centred(call, 0, 2, 1), centred(call, 3, 5, 0), call.optional_input(8)), 1,
-                      1);
-  });
-  registry.add(
-      "QLinearMatMul",
-      [](Call& call) { return requantize(call, matmul(centred(call, 0, 2, -2), centred(call, 3, 5, -1)), -2, -1); },
-      Codes::read);
-  registry.add("QuantizeLinear", quantize, Codes::read);
+  registry.add("ConvInteger", [](Call& call) { return integer_convolution(call, call.input(0), 2, 1, 3); });
+  registry.add("DequantizeLinear", dequantize_linear, Codes::read);
+  registry.add("DynamicQuantizeLinear", dynamic_quantize_linear);
+  registry.add("MatMulInteger",
+               [](Call& call) { return integer_matmul(centred_input(call, 0, 2, -2), centred_input(call, 1, 3, -1)); });
+  registry.add("QLinearConv", [](Call& call) { return quantized_convolution(call, call.input(0)); });
+  registry.add("QLinearMatMul", quantized_matmul, Codes::read);
+  registry.add("QuantizeLinear", quantize_linear, Codes::read);
 }
 
 }  // namespace treadle::onnx

@@ -1,4 +1,4 @@
-#include "ops/recurrent.h"
+#include "onnx/operators/recurrent.h"
 
 #include <algorithm>
 #include <array>
@@ -60,7 +60,23 @@ std::vector<Activation> activations_of(const Call& call) {
   return activations;
 }
 
-ops::RecurrentOptions options_of(const Call& call, Cell::Kind kind) {
+template <Cell::Kind kind>
+Results recurrent(Call& call) {
+  const ops::RecurrentInputs inputs{call.input(0),          call.input(1),          call.input(2),
+                                    call.optional_input(3), call.optional_input(4), call.optional_input(5),
+                                    call.optional_input(6), call.optional_input(7)};
+  if (call.has_attribute("hidden_size") && inputs.r.rank() == 3) {
+    const int64_t hidden = call.integer("hidden_size");
+    require(hints().decide(equal(inputs.r.shape()[2], hidden)), "hidden_size is {}, but R has shape {}", hidden,
+            ops::describe(inputs.r.shape()));
+  }
+  const std::vector<Value> results = ops::recurrent(inputs, recurrent_options(call, kind));
+  return {results.begin(), results.end()};
+}
+
+}  // namespace
+
+ops::RecurrentOptions recurrent_options(const Call& call, Cell::Kind kind) {
   const int64_t layout = call.integer("layout", 0);
   require(layout == 0 || layout == 1, "layout must be 0 or 1, got {}", layout);
   ops::RecurrentOptions options{
@@ -77,22 +93,6 @@ ops::RecurrentOptions options_of(const Call& call, Cell::Kind kind) {
     options.cell.activations.pop_back();
   return options;
 }
-
-template <Cell::Kind kind>
-Results recurrent(Call& call) {
-  const ops::RecurrentInputs inputs{call.input(0),          call.input(1),          call.input(2),
-                                    call.optional_input(3), call.optional_input(4), call.optional_input(5),
-                                    call.optional_input(6), call.optional_input(7)};
-  if (call.has_attribute("hidden_size") && inputs.r.rank() == 3) {
-    const int64_t hidden = call.integer("hidden_size");
-    require(hints().decide(equal(inputs.r.shape()[2], hidden)), "hidden_size is {}, but R has shape {}", hidden,
-            ops::describe(inputs.r.shape()));
-  }
-  const std::vector<Value> results = ops::recurrent(inputs, options_of(call, kind));
-  return {results.begin(), results.end()};
-}
-
-}  // namespace
 
 void add_recurrent(Registry& registry) {
   registry.add("RNN", recurrent<Cell::Kind::rnn>);

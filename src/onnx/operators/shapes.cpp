@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "onnx/operators/common.h"
+#include "onnx/operators/quantization.h"
 
 namespace treadle::onnx {
 namespace {
@@ -49,17 +50,12 @@ Value unsqueeze(Call& call) {
   return expand_dims(call.input(0), *axes);
 }
 
-Value transpose_node(Call& call) {
-  Axes reversed = axis_range(0, call.input(0).rank());
-  std::ranges::reverse(reversed);
-  return transpose(call.input(0), call.has_attribute("perm") ? call.integers("perm") : reversed);
-}
-
-Value move_first_axis(Call& call) {
-  const int rank = call.input(0).rank();
-  Axes axes = axis_range(1, rank);
-  axes.insert(axes.begin() + normalize_axis(call.integer("to"), rank), 0);
-  return transpose(call.input(0), axes);
+Results transpose_node(Call& call) {
+  Axes axes = axis_range(0, call.input(0).rank());
+  std::ranges::reverse(axes);
+  if (call.has_attribute("perm")) axes = call.integers("perm");
+  if (call.datum(0).quantized) return {dequantized(transpose(*call.datum(0).quantized, axes))};
+  return {transpose(call.input(0), axes)};
 }
 
 Value expand(Call& call) {
@@ -111,19 +107,21 @@ Value space_to_depth(Call& call) {
 }  // namespace
 
 void add_shapes(Registry& registry) {
-  registry.add("DepthToSpace", depth_to_space);
+  registry.add("DepthToSpace", depth_to_space, Codes::moved);
   registry.add("Expand", expand, Codes::moved);
   registry.add("Flatten", flatten, Codes::moved);
   registry.add("Reshape", reshape_node, Codes::moved);
   registry.add("Shape", shape_of, Codes::read);
   registry.add("Size", [](Call& call) { return size_value(call.input(0).size()); }, Codes::read);
-  registry.add("SpaceToDepth", space_to_depth);
+  registry.add("SpaceToDepth", space_to_depth, Codes::moved);
   registry.add("Squeeze", squeeze_node, Codes::moved);
   registry.add("Tile", tile, Codes::moved);
   registry.add("Transpose", transpose_node, Codes::moved);
   registry.add("Unsqueeze", unsqueeze, Codes::moved);
   // For Scan's outputs.
-  registry.add("treadle:MoveFirstAxis", move_first_axis);
+  registry.add(
+      "treadle:MoveFirstAxis", [](Call& call) { return move_axis(call.input(0), 0, call.integer("to")); },
+      Codes::moved);
 }
 
 }  // namespace treadle::onnx

@@ -39,6 +39,11 @@ Value slice_node(Call& call) {
   return x;
 }
 
+Results concat_node(Call& call) {
+  return {
+      select_elements(call, 0, [&](const std::vector<Value>& parts) { return concat(parts, call.integer("axis")); })};
+}
+
 Results split_node(Call& call) {
   const Value x = call.input(0);
   const int axis = normalize_axis(call.integer("axis", 0), x.rank());
@@ -132,9 +137,7 @@ Value triangle(Call& call) {
 
 void add_slicing(Registry& registry) {
   registry.add("CenterCropPad", center_crop_pad);
-  registry.add("Concat", [](Call& call) { return concat(call.inputs(), call.integer("axis")); }, Codes::moved);
-  registry.add(
-      "Gather", [](Call& call) { return take(call.input(0), call.input(1), call.integer("axis", 0)); }, Codes::moved);
+  registry.add("Concat", concat_node, Codes::read);
   registry.add("Pad", pad_node);
   registry.add("Slice", slice_node, Codes::moved);
   registry.add("Split", split_node, Codes::moved);

@@ -140,11 +140,12 @@ void EndingBuilder::carry(Slot slot, const Datum& datum, const Datum* before) {
 }
 
 void EndingBuilder::deliver(Slot slot, const Datum& datum) {
-  Boundary::Variable variable{slot, datum.kind};
+  Boundary::Variable variable{slot, datum.kind, datum.coded};
+  const bool has_codes = datum.coded && is_coded(*datum.coded);
   for (const Value& value : datum.tensors) {
-    const bool is_packed = datum.coded && bit_width(*datum.coded) < 8;
+    const bool is_packed = has_codes && bit_width(*datum.coded) < 8;
     Ending::Source source = new_output(is_packed ? pack_codes(value, *datum.coded) : value);
-    if (datum.coded) source.stands_for = {*datum.coded, value.shape()};
+    if (has_codes) source.stands_for = {*datum.coded, value.shape()};
     variable.items.emplace_back(Boundary::Passed{ending_.arguments.size()});
     ending_.arguments.push_back(std::move(source));
   }

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "graph/function.h"
+#include "onnx/host_work.h"
 #include "onnx/run/program.h"
 
 namespace treadle::onnx {
@@ -50,12 +51,19 @@ struct Ending {
     size_t position = 0;
     std::optional<graph::TensorType> stands_for;  ///< If it holds the bytes of a coded type.
   };
+  /// Its results are the answers, on the device.
+  struct Work {
+    std::shared_ptr<const std::string> label;
+    HostWork::Function function;
+    std::vector<Source> operands;
+  };
 
   Boundary next;
   Digest digest;                  ///< Of `next`.
   std::vector<Source> arguments;  ///< For the parameters of `next`.
   std::vector<Expr> sizes;        ///< For its sizes.
   std::vector<std::pair<Slot, Source>> rows;
+  std::optional<Work> host_work;
 
   std::optional<std::pair<int, Source>> question;  ///< To read on the host, with its ordinal.
   std::optional<Slot> rows_to_stack;               ///< They answer question 0, on the device.

@@ -86,14 +86,26 @@ Slots add_scan_over(ProgramBuilder& builder, Slots inputs, size_t scanned, const
   });
 }
 
+/// Applies `scan` to the first `length` rows of the inputs after the state, and pads what it collects to all the rows.
+Slots add_shortened_scan(ProgramBuilder& builder, Slots inputs, size_t carried, Slot length,
+                         FunctionRef<Slots(const Slots&)> scan) {
+  const Slot zero = add_integer(builder, 0);
+  const Slot rows = builder.apply("Gather", {builder.apply("Shape", {inputs[carried]}), zero});
+  const Slot pads =
+      builder.apply("Mul", {builder.apply("Sub", {rows, length}), builder.add_constant(ops::size_list({0, 1}))});
+  for (size_t i = carried; i < inputs.size(); ++i) inputs[i] = builder.apply("Slice", {inputs[i], zero, length});
+  Slots outputs = scan(inputs);
+  for (size_t i = carried; i < outputs.size(); ++i)
+    outputs[i] = builder.apply("Pad", {outputs[i], pads, no_slot, zero});
+  return outputs;
+}
+
 Slots add_scan(ProgramBuilder& builder, const Node& node, Slots inputs, const Scope& scope) {
   const Call call(node, 0, {});
   const bool is_batched = scope.opsets->contains("") && scope.opsets->at("") < 9;
-  if (is_batched) {
-    require<Unsupported>(!inputs.empty() && inputs[0] == no_slot,
-                         "sequence_lens is not supported; use opset 9 or later");
-    inputs.erase(inputs.begin());
-  }
+  require<FileError>(!inputs.empty(), "it has no inputs");
+  const Slot lengths = is_batched ? inputs[0] : no_slot;
+  if (is_batched) inputs.erase(inputs.begin());
   const auto scanned = static_cast<size_t>(call.integer("num_scan_inputs"));
   require<FileError>(scanned >= 1 && scanned <= inputs.size(), "num_scan_inputs must be from 1 to {}", inputs.size());
   const size_t carried = inputs.size() - scanned;
@@ -105,6 +117,12 @@ Slots add_scan(ProgramBuilder& builder, const Node& node, Slots inputs, const Sc
     return add_scan_over(builder, operands, scanned, reading, body.outputs,
                          [&](const Slots& arguments) { return builder.add_subgraph(body, arguments, scope); });
   };
+  if (lengths != no_slot) {
+    return add_scan_over(
+        builder, inputs + Slots{lengths}, inputs.size() + 1, {}, body.outputs, [&](const Slots& operands) {
+          return add_shortened_scan(builder, part(operands, 0, inputs.size()), carried, operands.back(), scan);
+        });
+  }
   if (is_batched) return add_scan_over(builder, inputs, inputs.size(), {}, body.outputs, scan);
 
   Slots outputs = scan(inputs);

@@ -1,10 +1,12 @@
 #include "onnx/run/entry.h"
 
 #include <algorithm>
+#include <random>
 #include <set>
 
 #include "base/error.h"
 #include "onnx/file/type_proto.h"
+#include "onnx/strings.h"
 #include "onnx/tensors.h"
 
 namespace treadle::onnx {
@@ -43,8 +45,9 @@ void check_declarations(const Graph& graph, const FixedDimensions& fixed) {
                          input.type.unsupported);
     require<FileError>(input.type.dtype.has_value(), "input '{}' has no element type", input.name);
     const DType dtype = *input.type.dtype;
-    require<Unsupported>(dtype != DType::string && !is_complex(dtype), "input '{}': {} tensors are not supported",
-                         input.name, dtype);
+    require<Unsupported>(!is_complex(dtype), "input '{}': {} tensors are not supported", input.name, dtype);
+    require<Unsupported>(dtype != DType::string || !input.type.is_sequence,
+                         "input '{}': sequences of strings are not supported", input.name);
     for (const graph::Dimension& dimension : dimensions_of(input, {}).value_or(std::vector<graph::Dimension>())) {
       if (const auto* name = std::get_if<std::string>(&dimension)) names.insert(*name);
     }
@@ -86,33 +89,51 @@ Boundary entry_boundary(const Graph& graph, const Program& program, std::span<co
     const DType dtype = *declared.type.dtype;
     Boundary::Variable& variable =
         boundary.variables.emplace_back(Boundary::Variable{program.inputs[i], inputs[i].kind});
-    if (is_coded(dtype)) variable.coded = dtype;
-    for (const Tensor& tensor : inputs[i].tensors) {
-      Boundary::Passed passed{boundary.parameters.size()};
-      graph::Parameter parameter{std::string(declared.name), variable.coded ? DType::u8 : dtype};
-      if (is_packed(dtype)) {
-        passed.unpacked = Shape(tensor.shape().begin(), tensor.shape().end());
-        parameter.dimensions = {tensor.bytes()};
-      } else if (!declared.type.is_sequence) {
-        parameter.dimensions = dimensions_of(declared, fixed);
-      }
-      variable.items.emplace_back(std::move(passed));
+    const auto add_parameter = [&](graph::Parameter parameter, std::optional<Shape> unpacked = {}) {
+      variable.items.emplace_back(Boundary::Passed{boundary.parameters.size(), std::move(unpacked)});
       boundary.parameters.push_back(std::move(parameter));
+    };
+    const std::string name(declared.name);
+    if (is_coded(dtype) || dtype == DType::string) variable.coded = dtype;
+    for (const Tensor& tensor : inputs[i].tensors) {
+      if (dtype == DType::string) {
+        add_parameter({name, DType::i64, dimensions_of(declared, fixed)});
+        add_parameter({name + "'s text", DType::u8});
+      } else if (is_packed(dtype)) {
+        add_parameter({name, DType::u8, std::vector<graph::Dimension>{tensor.bytes()}},
+                      Shape(tensor.shape().begin(), tensor.shape().end()));
+      } else {
+        add_parameter({name, variable.coded ? DType::u8 : dtype,
+                       declared.type.is_sequence ? std::nullopt : dimensions_of(declared, fixed)});
+      }
     }
+  }
+  if (program.entropy != no_slot) {
+    boundary.variables.push_back(
+        {program.entropy, Datum::Kind::tensor, {}, {Boundary::Passed{boundary.parameters.size()}}});
+    boundary.parameters.push_back({"entropy", DType::u32, std::vector<graph::Dimension>{int64_t{2}}});
   }
   return boundary;
 }
 
-std::vector<Tensor> entry_arguments(std::span<const Data> inputs, const Device& device) {
+std::vector<Tensor> entry_arguments(const Program& program, std::span<const Data> inputs, const Device& device) {
   // Small inputs may turn out to be sizes, which are best left where the host can read them.
   constexpr int64_t small_bytes = 64;
   std::vector<Tensor> arguments;
   for (const Data& input : inputs) {
     for (const Tensor& given : input.tensors) {
+      if (given.dtype() == DType::string) {
+        std::ranges::move(graph_tensors(to_array(given)), std::back_inserter(arguments));
+        continue;
+      }
       const Tensor tensor = given.bytes() > small_bytes ? given.to(device) : given;
       const Integers shape = is_packed(tensor.dtype()) ? Integers{tensor.bytes()} : tensor.shape();
       arguments.push_back(is_coded(tensor.dtype()) ? reinterpret(tensor, DType::u8, shape) : tensor);
     }
+  }
+  if (program.entropy != no_slot) {
+    thread_local std::random_device source;
+    arguments.push_back(Tensor(std::vector<uint32_t>{source(), source()}, {2}));
   }
   return arguments;
 }

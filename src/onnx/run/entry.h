@@ -26,6 +26,6 @@ Boundary entry_boundary(const Graph& graph, const Program& program, std::span<co
                         const FixedDimensions& fixed);
 
 /// For the parameters of that boundary.
-std::vector<Tensor> entry_arguments(std::span<const Data> inputs, const Device& device);
+std::vector<Tensor> entry_arguments(const Program& program, std::span<const Data> inputs, const Device& device);
 
 }  // namespace treadle::onnx

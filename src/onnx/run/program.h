@@ -49,6 +49,7 @@ struct Program {
   std::vector<Variable> variables;
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
+  Slot entropy = no_slot;       ///< If a node needs it: one more input, a random key, which each such node moves on.
   std::deque<Node> made_nodes;  ///< Those that are not in the document as they are.
 };
 

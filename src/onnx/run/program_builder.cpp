@@ -149,17 +149,31 @@ Slots ProgramBuilder::add_node(const Node& node, const Scope& scope) {
   }
   const auto opset = scope.opsets->find(node.domain);
   require<FileError>(opset != scope.opsets->end(), "the model imports no opset for the domain '{}'", node.domain);
-  // Constants are there in every segment, so no boundary has to carry them.
-  if (name == "Constant") {
-    Call call(node, opset->second, {});
+  // Constants are there in every segment, so no boundary has to carry them, or to expand quantised weights.
+  if (const auto constants = name == "Constant" || name == "DequantizeLinear" ? constants_at(inputs) : std::nullopt) {
+    const graph::Origin origin(label_);
+    Call call(node, opset->second, *constants);
     return {add_constant(definition->trace(call).at(0))};
   }
   return add_operator(node, inputs, opset->second, std::move(definition));
 }
 
+std::optional<std::vector<Datum>> ProgramBuilder::constants_at(const Slots& slots) const {
+  std::vector<Datum> constants;
+  for (const Slot slot : slots) {
+    // The model's inputs come first, and for them a constant is only a default.
+    if (slot != no_slot && (slot < std::ssize(program_.inputs) || !program_.variables[slot].constant))
+      return std::nullopt;
+    constants.push_back(slot != no_slot ? *program_.variables[slot].constant : Datum());
+  }
+  return constants;
+}
+
 Slots ProgramBuilder::add_operator(const Node& node, const Slots& inputs, int64_t opset,
                                    std::shared_ptr<const Operator> definition) {
   Instruction& instruction = add(Instruction::Kind::apply, inputs, new_slots(node.outputs.size()));
+  if (program_.entropy == no_slot && definition->needs_entropy != nullptr && definition->needs_entropy(node))
+    program_.entropy = new_slots(1)[0];
   instruction.node = &node;
   instruction.definition = std::move(definition);
   instruction.opset = opset;
@@ -198,6 +212,7 @@ void ProgramBuilder::find_lifetimes() {
     std::ranges::for_each(instructions[at].inputs, use);
   }
   for (const Slot slot : program_.outputs) variables[slot].live_to = instructions.size();
+  if (program_.entropy != no_slot) variables[program_.entropy].live_to = instructions.size();
 }
 
 Program make_program(const Document& document) { return ProgramBuilder(document).build(); }

@@ -43,6 +43,8 @@ class ProgramBuilder {
   Slots add_operator(const Node& node, const Slots& inputs, int64_t opset, std::shared_ptr<const Operator> definition);
   Slots add_call(const Node& node, const Slots& inputs, const FunctionDefinition& function);
   const Node& with_arguments(const Node& node, const Scope& scope);
+  /// Nothing unless all are constants or omitted.
+  std::optional<std::vector<Datum>> constants_at(const Slots& slots) const;
   void find_lifetimes();
 
   const Document& document_;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "onnx/strings.h"
 #include "onnx/tensors.h"
 #include "runtime/array.h"
 #include "treadle/cancel.h"
@@ -46,6 +47,17 @@ struct Outcome {
   }
 };
 
+std::map<int, Tensor> results_of(const Ending::Work& work, const Outcome& outcome, const Device& device) {
+  require<Unsupported>(!device.context()->is_capturing(), "{} runs on the host, so a run cannot be recorded",
+                       *work.label);
+  std::vector<Tensor> operands;
+  for (const Ending::Source& source : work.operands) operands.push_back(outcome[source]);
+  std::map<int, Tensor> results;
+  for (const Tensor& result : with_context(*work.label, [&] { return work.function(operands); }))
+    results.emplace(results.size(), result.to(device));
+  return results;
+}
+
 void advance(Progress& progress, Rows& rows, const Ending& ending, const Outcome& outcome, const Device& device) {
   progress.arguments.clear();
   for (const Ending::Source& source : ending.arguments) progress.arguments.push_back(outcome[source]);
@@ -53,6 +65,7 @@ void advance(Progress& progress, Rows& rows, const Ending& ending, const Outcome
   for (const auto& [slot, source] : ending.rows) rows[slot].push_back(outcome[source]);
   if (!ending.keeps_answers) progress.answers.clear();
   if (ending.rows_to_stack) progress.answers.emplace(0, stack(rows.extract(*ending.rows_to_stack).mapped(), device));
+  if (ending.host_work) progress.answers = results_of(*ending.host_work, outcome, device);
   if (!ending.question) return;
   const Tensor asked = outcome[ending.question->second];
   require<Unsupported>(!asked.device() || !device.context()->is_capturing(),
@@ -66,6 +79,8 @@ std::vector<Data> outputs_of(const Ending& ending, const Outcome& outcome) {
     Data& output = outputs.emplace_back(Data{variable.kind});
     for (const Boundary::Item& item : variable.items)
       output.tensors.push_back(outcome[ending.arguments[std::get<Boundary::Passed>(item).parameter]]);
+    if (variable.coded == DType::string)
+      output.tensors = {to_tensor(unpack_strings({to_array(output.tensors[0]), to_array(output.tensors[1])}))};
   }
   return outputs;
 }
@@ -105,7 +120,7 @@ std::shared_ptr<Segment> Session::segment_after(const Ending& ending, const std:
 
 std::vector<Data> Session::walk(std::span<const Data> inputs, const Visitor* visitor) {
   std::shared_ptr<Segment> segment = entry_segment(inputs);
-  Progress progress{entry_arguments(inputs, device_)};
+  Progress progress{entry_arguments(program_, inputs, device_)};
   for (Rows rows;;) {
     CancellationScope::check();
     const std::vector<Tensor> arguments = all_arguments(progress);
@@ -134,7 +149,7 @@ void Session::prepare(const graph::Ranges& ranges) {
     if (!is_required(i)) continue;
     const ValueInfo& input = document_.graph.inputs[i];
     require<Unsupported>(!input.type.is_sequence && bit_width(*input.type.dtype) >= 8,
-                         "cannot prepare for input '{}', a sequence or a packed tensor", input.name);
+                         "cannot prepare for input '{}', a sequence, strings or a packed tensor", input.name);
     inputs[i] = {Datum::Kind::tensor, {Tensor::borrow(*input.type.dtype, {0}, nullptr, nullptr)}};
   }
   const std::shared_ptr<Segment> segment = entry_segment(inputs);

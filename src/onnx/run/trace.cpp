@@ -7,6 +7,7 @@
 #include "graph/known.h"
 #include "onnx/file/type_proto.h"
 #include "ops/create.h"
+#include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/views.h"
 
@@ -51,6 +52,8 @@ class Tracer {
         if (!with_context(*instruction.label, [&] { return step(instruction); })) return stop();
       } catch (const Question& question) {
         return stop(&question);
+      } catch (const HostWork& work) {
+        return stop(nullptr, &work);
       }
       ++steps_;
     }
@@ -127,7 +130,9 @@ class Tracer {
 
   void apply(const Instruction& instruction) {
     const Operator& definition = *instruction.definition;
-    Call call(*instruction.node, instruction.opset, read_inputs(instruction), answers());
+    const bool draws = definition.needs_entropy != nullptr && definition.needs_entropy(*instruction.node);
+    const Value key = draws ? read(program_.entropy).tensors[0] : Value();
+    Call call(*instruction.node, instruction.opset, read_inputs(instruction), answers(), key);
     for (size_t i = 0; i < call.input_count(); ++i) {
       const std::optional<DType> coded = call.datum(i).coded;
       if (coded && definition.codes == Codes::refused) fail<Unsupported>("it does not take {}; cast it first", *coded);
@@ -135,8 +140,11 @@ class Tracer {
     Results results = definition.trace(call);
     for (size_t i = results.size(); i < call.output_count(); ++i) require(!call.wants(i), "it has no output {}", i);
     for (Datum& result : results) {
-      if (definition.codes == Codes::moved) result.coded = call.datum(0).coded;
+      if (definition.codes != Codes::moved) continue;
+      result.coded = call.datum(0).coded;
+      if (result.coded == DType::string) result.tensors.push_back(call.datum(0).tensors[1]);
     }
+    if (draws) variables_[program_.entropy] = ops::operator+(key, 1);
     learn_from(call, instruction);
     write_outputs(instruction, std::move(results));
   }
@@ -182,7 +190,7 @@ class Tracer {
     return !rows_to_stack_;
   }
 
-  Trace stop(const Question* question = nullptr) {
+  Trace stop(const Question* question = nullptr, const HostWork* work = nullptr) {
     EndingBuilder builder(position_);
     for (const auto& [slot, datum] : variables_) {
       const Program::Variable& variable = program_.variables[slot];
@@ -192,6 +200,10 @@ class Tracer {
     }
     Ending& ending = builder.ending();
     if (question != nullptr) ending.question = {question->ordinal, builder.source_of(question->value)};
+    if (work != nullptr) {
+      ending.host_work = {program_.instructions[position_].label, work->function};
+      for (const Value& operand : work->operands) ending.host_work->operands.push_back(builder.source_of(operand));
+    }
     ending.rows_to_stack = rows_to_stack_;
     ending.keeps_answers = question != nullptr && steps_ == 0;
     ending.digest = digest_of(ending.next);

@@ -120,7 +120,10 @@ void add_ampere(ir::Capabilities& offered) {
   offered.float64 = offered.multiply_high = offered.float_atomics = true;
   offered.forward_progress = offered.async_copy = true;
   if (offered.subgroup_width == 0) return;
-  offered.matrix_shapes = {{16, 16, 16, DType::f16}, {16, 16, 16, DType::bf16}, {16, 16, 8, DType::f32}};
+  offered.matrix_shapes = {{16, 16, 16, DType::f16},
+                           {16, 16, 16, DType::bf16},
+                           {16, 16, 8, DType::f32},
+                           {16, 16, 32, DType::i8, DType::i32}};
   if (offered.subgroup_width <= 32) offered.matrix_shapes.push_back({8, 8, 4, DType::f64, DType::f64});
   offered.known_fragment_layout = offered.subgroup_width == 32;
 }

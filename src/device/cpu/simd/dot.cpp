@@ -2,44 +2,80 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/simd/dot.cpp"
 #include "device/cpu/simd/targets.h"
+// After the targets.
+#include "device/cpu/simd/dot-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::device::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::ScalableTag<float>;
 
-constexpr int lanes = hn::MaxLanes(Tag());
+constexpr int lanes = hn::MaxLanes(hn::ScalableTag<float>());
 constexpr int max_rows = 6;
 /// The sums, a row of B and an element of A must fit in the registers, of which AVX2 has 16 and the others 32.
 constexpr int max_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
-/// The rows of B that every group of rows goes through before any moves on.
 constexpr int64_t slice_depth = 256;
 
-struct Row {
-  const float* a;
-  float* sums;
+struct Floats {
+  using Left = float;
+  using Right = float;
+  using Sum = float;
+  using Tag = hn::ScalableTag<float>;
+  using Vector = hn::Vec<Tag>;
+  static constexpr int reach = 1;
+
+  static HWY_INLINE Vector left(const float* a) { return hn::Set(Tag(), *a); }
+  static HWY_INLINE Vector right(const float* b) { return hn::LoadU(Tag(), b); }
+  static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) { return hn::MulAdd(a, b, sum); }
 };
 
-struct Slice {
-  int64_t depth;
-  int64_t a_offset;
-  int64_t a_step;
-  const float* b;
-  int64_t b_step;
-  /// If not null, the sums start from this value instead of their own.
-  const float* seed;
-  /// Weights come from main memory, so the next slice is fetched bit by bit during this one.
-  uintptr_t ahead;
-  int64_t ahead_step;
+/// A lane holds two integers of each operand, and adds both their products.
+struct Pairs {
+  using Left = int16_t;
+  using Right = uint16_t;
+  using Sum = int32_t;
+  using Tag = hn::ScalableTag<int32_t>;
+  using Vector = hn::Vec<Tag>;
+  static constexpr int reach = 2;
+
+  static HWY_INLINE Vector left(const int16_t* a) {
+    int32_t pair = 0;
+    std::memcpy(&pair, a, sizeof(pair));
+    return hn::Set(Tag(), pair);
+  }
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  using Halves = hn::Repartition<int16_t, Tag>;
+  static HWY_INLINE Vector right(const uint16_t* b) {
+    const auto bytes = hn::LoadU(hn::Rebind<int8_t, Halves>(), reinterpret_cast<const int8_t*>(b));
+    return hn::BitCast(Tag(), hn::PromoteTo(Halves(), bytes));
+  }
+  static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {
+    // On x86 this keeps the lanes in order, and needs no second sum.
+    Vector unused = hn::Zero(Tag());
+    return hn::ReorderWidenMulAccumulate(Tag(), hn::BitCast(Halves(), a), hn::BitCast(Halves(), b), sum, unused);
+  }
+#else
+  static HWY_INLINE Vector right(const uint16_t* b) {
+    return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<int16_t, Tag>(), reinterpret_cast<const int16_t*>(b)));
+  }
+  static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {
+    const Vector first = hn::Mul(hn::ShiftRight<16>(hn::ShiftLeft<16>(a)), hn::ShiftRight<24>(hn::ShiftLeft<24>(b)));
+    return hn::Add(sum, hn::Add(first, hn::Mul(hn::ShiftRight<16>(a), hn::ShiftRight<8>(b))));
+  }
+#endif
 };
 
-template <int rows, int vectors>
-void multiply_group(const Row* group, int64_t column, const Slice& slice) {
-  const Tag tag;
-  hn::Vec<Tag> sums[rows][vectors];
-  const float* a[rows];
+template <class Kind>
+using RowOf = Row<typename Kind::Left, typename Kind::Sum>;
+template <class Kind>
+using SliceOf = Slice<typename Kind::Right, typename Kind::Sum>;
+
+template <class Kind, int rows, int vectors>
+void multiply_group(const RowOf<Kind>* group, int64_t column, const SliceOf<Kind>& slice) {
+  const typename Kind::Tag tag;
+  typename Kind::Vector sums[rows][vectors];
+  const typename Kind::Left* a[rows];
 #pragma GCC unroll 8
   for (int row = 0; row < rows; ++row) {
     a[row] = group[row].a + slice.a_offset;
@@ -48,20 +84,20 @@ void multiply_group(const Row* group, int64_t column, const Slice& slice) {
       sums[row][i] =
           slice.seed != nullptr ? hn::Set(tag, *slice.seed) : hn::Load(tag, group[row].sums + column + i * lanes);
   }
-  const float* b = slice.b + column;
+  const auto* b = slice.b + column;
   uintptr_t ahead = slice.ahead;
   int64_t at = 0;
   int64_t left = slice.depth;
   do {
     __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
-    hn::Vec<Tag> right[vectors];
+    typename Kind::Vector right[vectors];
 #pragma GCC unroll 4
-    for (int i = 0; i < vectors; ++i) right[i] = hn::LoadU(tag, b + i * lanes);
+    for (int i = 0; i < vectors; ++i) right[i] = Kind::right(b + i * lanes);
 #pragma GCC unroll 8
     for (int row = 0; row < rows; ++row) {
-      const auto factor = hn::Set(tag, a[row][at]);
+      const auto factor = Kind::left(a[row] + at);
 #pragma GCC unroll 4
-      for (int i = 0; i < vectors; ++i) sums[row][i] = hn::MulAdd(factor, right[i], sums[row][i]);
+      for (int i = 0; i < vectors; ++i) sums[row][i] = Kind::add_product(factor, right[i], sums[row][i]);
     }
     at += slice.a_step;
     b += slice.b_step;
@@ -69,27 +105,27 @@ void multiply_group(const Row* group, int64_t column, const Slice& slice) {
   } while (--left != 0);
 #pragma GCC unroll 8
   for (int row = 0; row < rows; ++row) {
-    float* to = group[row].sums + column;
+    auto* to = group[row].sums + column;
 #pragma GCC unroll 4
     for (int i = 0; i < vectors; ++i) hn::Store(sums[row][i], tag, to + i * lanes);
   }
 }
 
-template <size_t... cases>
+template <class Kind, size_t... cases>
 constexpr auto make_kernels(std::index_sequence<cases...> /*unused*/) {
-  return std::array{multiply_group<cases / max_vectors + 1, cases % max_vectors + 1>...};
+  return std::array{multiply_group<Kind, cases / max_vectors + 1, cases % max_vectors + 1>...};
 }
 
-void multiply_slice(std::span<const Row> rows, int columns, Slice& slice) {
-  static constexpr auto kernels = make_kernels(std::make_index_sequence<max_rows * max_vectors>());
+template <class Kind>
+void multiply_slice(std::span<const RowOf<Kind>> rows, int columns, SliceOf<Kind> slice) {
+  static constexpr auto kernels = make_kernels<Kind>(std::make_index_sequence<max_rows * max_vectors>());
   constexpr int group_columns = max_vectors * lanes;
   // Groups of nearly one size, since a small one could not keep the multipliers busy.
   const auto count = static_cast<int>(rows.size());
   const int groups = (count + max_rows - 1) / max_rows;
   const int size = count / groups;
   const int passes = groups * ((columns + group_columns - 1) / group_columns);
-  slice.ahead = reinterpret_cast<uintptr_t>(slice.b + slice.depth * slice.b_step);
-  slice.ahead_step = slice.b_step == columns ? std::min((columns * 4 + passes - 1) / passes, 64) : 0;
+  slice.ahead_step = std::min<int64_t>((slice.ahead_step + passes - 1) / passes, 64);
   for (int column = 0; column < columns; column += group_columns) {
     const int vectors = std::min((columns - column) / lanes, max_vectors);
     for (int group = 0, first = 0; group < groups; ++group) {
@@ -101,55 +137,37 @@ void multiply_slice(std::span<const Row> rows, int columns, Slice& slice) {
   }
 }
 
-template <class Index>
+template <class Kind, class Index>
 const Step* dot(const Step* step, std::byte* frame) {
-  const Grid grid = step->grid;
-  const Input<float> initial(step, frame, 0);
-  const int64_t count = Input<Index>(step, frame, 1)[0];
-  const Array<const float> a(step, frame, 2);
-  const Input<Index> a_indices(step, frame, 3);
-  const int64_t a_step = Input<Index>(step, frame, 4)[0];
-  const Input<uint32_t> guards(step, frame, 5);
-  const Array<const float> b(step, frame, 6);
-  const int64_t b_index = Input<Index>(step, frame, 7)[0];
-  const int64_t b_step = Input<Index>(step, frame, 8)[0];
-
-  std::array<Row, max_lanes / chunk_lanes> rows;
-  size_t active = 0;
-  for (int row = 0; row < grid.rows; ++row) {
-    float* sums = result_of<float>(step, frame) + row * grid.columns;
-    const bool is_active = guards[row] != 0 && count > 0;
-    if (initial.is_uniform() ? !is_active : initial.chunk(0) != result_of<float>(step, frame)) {
-      for (int chunk = 0; chunk < grid.row_chunks(); ++chunk)
-        std::memcpy(sums + chunk * chunk_lanes, initial.chunk(row * grid.row_chunks() + chunk),
-                    sizeof(float) * chunk_lanes);
-    }
-    if (!is_active) continue;
-    for (const int64_t end : {int64_t{a_indices[row]}, a_indices[row] + (count - 1) * a_step}) {
-      if (!a.contains(end)) return a.fault(end);
-    }
-    rows[active++] = {a.data() + a_indices[row], sums};
-  }
-  if (active == 0) return step + 1;
-  const int64_t b_last = b_index + (count - 1) * b_step;
-  for (const int64_t end : {std::min(b_index, b_last), std::max(b_index, b_last) + grid.columns - 1}) {
-    if (!b.contains(end)) return b.fault(end);
-  }
-  for (int64_t k = 0; k < count; k += slice_depth) {
-    Slice slice{.depth = std::min(slice_depth, count - k),
-                .a_offset = k * a_step,
-                .a_step = a_step,
-                .b = b.data() + b_index + k * b_step,
-                .b_step = b_step,
-                .seed = k == 0 && initial.is_uniform() ? initial.chunk(0) : nullptr};
-    multiply_slice({rows.data(), active}, grid.columns, slice);
+  DotTile<Index, typename Kind::Left, typename Kind::Right, typename Kind::Sum, Kind::reach> tile(step, frame);
+  if (!tile.start(tile.count)) return nullptr;
+  const int columns = step->grid.columns;
+  for (int64_t k = 0; k < tile.count && !tile.rows().empty(); k += slice_depth) {
+    const int64_t depth = std::min(slice_depth, tile.count - k);
+    multiply_slice<Kind>(tile.rows(), columns,
+                         {.depth = depth,
+                          .a_offset = k * tile.a_step,
+                          .a_step = tile.a_step,
+                          .b = tile.b + k * tile.b_step,
+                          .b_step = tile.b_step,
+                          .seed = k == 0 ? tile.seed() : nullptr,
+                          .ahead = reinterpret_cast<uintptr_t>(tile.b + (k + depth) * tile.b_step),
+                          .ahead_step = tile.b_step == columns ? columns * int64_t{sizeof(*tile.b)} : 0});
   }
   return step + 1;
 }
 
 }  // namespace
 
-Routine find_dot(DType index_type) { return index_type == DType::i32 ? dot<int32_t> : dot<int64_t>; }
+void multiply_floats(std::span<const Row<float, float>> rows, int columns, const Slice<float, float>& slice) {
+  multiply_slice<Floats>(rows, columns, slice);
+}
+
+Routine find_dot(DType index_type) { return index_type == DType::i32 ? dot<Floats, int32_t> : dot<Floats, int64_t>; }
+
+Routine find_pairwise_dot(DType index_type) {
+  return index_type == DType::i32 ? dot<Pairs, int32_t> : dot<Pairs, int64_t>;
+}
 
 }  // namespace treadle::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -158,6 +176,10 @@ HWY_AFTER_NAMESPACE();
 namespace treadle::device::cpu {
 
 Routine dot_routine(InstructionSet set, DType index_type) { return TREADLE_COMPILED_FOR(set, find_dot)(index_type); }
+
+Routine pairwise_dot_routine(InstructionSet set, DType index_type) {
+  return TREADLE_COMPILED_FOR(set, find_pairwise_dot)(index_type);
+}
 
 }  // namespace treadle::device::cpu
 #endif

@@ -31,6 +31,9 @@ Routine atomic_routine(DType dtype, DType index_type);
 Routine reduce_routine(InstructionSet set, ir::Op combine, DType dtype);
 Routine dot_routine(InstructionSet set, DType index_type);
 Routine lanewise_dot_routine(InstructionSet set, DType index_type);
+Routine pairwise_dot_routine(InstructionSet set, DType index_type);
+/// The immediate is the bits of the `QuantizedPanel`.
+Routine quantized_dot_routine(InstructionSet set, DType index_type);
 
 // A jump's immediate is the number of steps to move by.
 const Step* jump(const Step* step, std::byte* frame);

@@ -1,0 +1,82 @@
+#include "kernels/quantized/packed_weights.h"
+
+#include "kernels/gemm/simd.h"
+#include "kernels/pointwise/pointwise.h"
+
+namespace treadle::kernels {
+namespace {
+
+ir::QuantizedPanel format_for(const QuantizedProblem& problem, const Capabilities& capabilities) {
+  // Narrow panels give a GPU enough workgroups when there is one row.
+  const int width = capabilities.simd_loops ? gemm::fixed_panel_width(sym::constant_of(problem.codes.shape[0])) : 16;
+  return {problem.block, static_cast<uint8_t>(problem.bits), static_cast<uint8_t>(width), problem.zeros.has_value(),
+          problem.table.has_value()};
+}
+
+/// The word at [panel, row, column].
+Value panel_word(const Builder& k, const QuantizedProblem& problem, const ir::QuantizedPanel& format,
+                 const Coordinates& at) {
+  const gemm::Sizes sizes = problem.sizes();
+  const Index n = at[0] * format.width + at[2];
+  const Condition in_blocks = at[1] >= format.table_rows() && gemm::in_tiled_range(n, sizes.n, format.width);
+  const Index block = (at[1] - format.table_rows()) / format.block_rows();
+  const Index row = (at[1] - format.table_rows()) % format.block_rows();
+
+  // Each load gives zero outside its own rows.
+  const auto bits_of = [&](const Input& input, const Coordinates& from, const Condition& guard) {
+    return bitcast(input.load(k, from, guard), DType::u32);
+  };
+  Value word = bits_of(problem.scales, {n, block}, in_blocks && equal(row, 0));
+  if (problem.zeros) word = word | bits_of(*problem.zeros, {n, block}, in_blocks && equal(row, 1));
+  if (problem.table) {
+    const Index code = at[1] * format.width + at[2];
+    word = word | bits_of(*problem.table, {code}, code < (1 << format.bits));
+  }
+  const Index first = block * format.block + (row - format.header_rows()) * format.codes_per_word();
+  for (int i = 0; i < format.codes_per_word(); ++i) {
+    const Condition exists =
+        in_blocks && row >= format.header_rows() && gemm::in_tiled_range(first + i, sizes.k, format.block);
+    word = word | cast(problem.codes.load(k, {n, first + i}, exists), DType::u32) << (i * format.bits);
+  }
+  return word;
+}
+
+}  // namespace
+
+PackedWeights::PackedWeights(Recipe& recipe, const QuantizedProblem& problem)
+    : format_(format_for(problem, recipe.capabilities())), padded_depth_(round_up(problem.sizes().k, problem.block)) {
+  const Index rows = format_.table_rows() + padded_depth_ / format_.block * format_.block_rows();
+  words_ = materialize(recipe, DType::u32, {ceil_div(problem.sizes().n, format_.width), rows, format_.width},
+                       [&](const Builder& k, const Coordinates& at) { return panel_word(k, problem, format_, at); });
+}
+
+Value PackedWeights::word(const Builder& k, const Index& n, const Index& depth, const Index& row,
+                          const Condition& guard) const {
+  const Index block_start = format_.table_rows() + depth / format_.block * format_.block_rows();
+  return memory().in(k).load(words_.index({n / format_.width, block_start + row, n % format_.width}), guard);
+}
+
+Value PackedWeights::scale(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
+  return bitcast(word(k, n, depth, 0, guard), DType::f32);
+}
+
+Value PackedWeights::unscaled(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
+  const int per_word = format_.codes_per_word();
+  const int values = 1 << format_.bits;
+  const Value codes = word(k, n, depth, format_.header_rows() + depth % format_.block / per_word, guard);
+  const Index position = depth % per_word * format_.bits;
+  if (format_.has_table) {
+    const Index entry = k.index(codes >> position & (values - 1), values);
+    return bitcast(memory().in(k).load(start_of(n / format_.width) + entry, guard), DType::f32);
+  }
+  // GPUs convert integers to floats slowly. At the top of the mantissa of `values`, a code adds just itself to it.
+  const int top = 23 - format_.bits;
+  const Value moved = (position <= top).always()  ? codes << (top - position)
+                      : (position > top).always() ? codes >> (position - top)
+                                                  : codes >> position << top;
+  const Value offset_code = bitcast((moved & (values - 1) << top) | (127 + format_.bits) << 23, DType::f32);
+  if (!format_.has_zeros) return offset_code - (values + format_.middle());
+  return offset_code - (bitcast(word(k, n, depth, 1, guard), DType::f32) + values);
+}
+
+}  // namespace treadle::kernels

@@ -1,0 +1,46 @@
+// The tiled products of `gemm`, whose loads decode the weights on their way to shared memory.
+#include "kernels/pointwise/pointwise.h"
+#include "kernels/quantized/packed_weights.h"
+
+namespace treadle::kernels {
+namespace {
+
+gemm::Problem as_gemm(Recipe& recipe, const QuantizedProblem& problem) {
+  const PackedWeights weights(recipe, problem);
+  const Strided a = arranged(recipe, problem.a, {0, 1}, gemm::run_length(problem.a.dtype));
+  const auto address = [a](const Index& /*batch*/, const Index& m, const Index& depth) {
+    return gemm::Source::Address{a.index({m, depth}), true};
+  };
+  const auto weight = [weights](const Builder& k, const Index& /*batch*/, const Index& n, const Index& depth,
+                                const Condition& guard) {
+    // Where the guard fails, the scale is zero.
+    return weights.unscaled(k, n, depth, guard) * weights.scale(k, n, depth, guard);
+  };
+  return {problem.sizes(), gemm::Source::in_memory(a.memory, true, address), {.load = weight}, problem.store()};
+}
+
+}  // namespace
+
+const Variant<QuantizedProblem> mma_quantized{
+    .name = "mma",
+    .applies = [](const QuantizedProblem& problem, const Capabilities& capabilities) -> Condition {
+      return gemm::matrix_shape_for(problem.sizes(), capabilities).has_value();
+    },
+    .configurations = [](const QuantizedProblem& problem, const Capabilities& capabilities,
+                         sym::Hints& hints) { return gemm::mma_configurations(problem.sizes(), capabilities, hints); },
+    .build = [](Recipe& recipe, const QuantizedProblem& problem,
+                const Config& config) { gemm::build_mma(recipe, as_gemm(recipe, problem), config); },
+};
+
+const Variant<QuantizedProblem> plain_quantized{
+    .name = "plain",
+    .applies = [](const QuantizedProblem&, const Capabilities&) -> Condition { return true; },
+    .configurations =
+        [](const QuantizedProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::plain_configurations(problem.sizes(), capabilities, hints);
+        },
+    .build = [](Recipe& recipe, const QuantizedProblem& problem,
+                const Config& config) { gemm::build_plain(recipe, as_gemm(recipe, problem), config); },
+};
+
+}  // namespace treadle::kernels

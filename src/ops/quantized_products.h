@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ops/conv.h"
+#include "ops/quantized.h"
+
+namespace treadle::ops {
+
+/// int8 or uint8 codes, less a zero point that broadcasts against them, and may be empty.
+struct Centred {
+  Value codes;
+  Value zero;
+};
+
+/// The exact product, in int32. Neither zero point may vary along the depth.
+Value integer_matmul(const Centred& a, const Centred& b);
+/// Likewise. `x` has one zero point, and `w` one, or one for each output channel.
+Value integer_conv(const Centred& x, const Centred& w, const ConvOptions& options);
+
+/// A matrix of constants stays packed, if it has at most 8 bits and its blocks along the depth fill whole words.
+Value matmul(const Value& a, const Quantized& b);
+/// These multiply integers where the formats allow it.
+Value matmul(const Quantized& a, const Quantized& b);
+Value conv(const Quantized& x, const Quantized& w, const ConvOptions& options);
+
+}  // namespace treadle::ops

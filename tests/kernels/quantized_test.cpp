@@ -1,0 +1,151 @@
+#include <numeric>
+
+#include "base/format.h"
+#include "base/processor.h"
+#include "ops/create.h"
+#include "ops/elementwise.h"
+#include "ops/quantized_products.h"
+#include "support/graphs.h"
+
+namespace treadle::testing {
+namespace {
+
+TREADLE_DEVICE_SUITE(QuantizedProducts, GraphTest);
+
+Tensor random_codes(const Shape& shape, int bits, std::mt19937& random) {
+  std::vector<uint8_t> codes(std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies()));
+  for (uint8_t& code : codes) code = random() % (1 << bits);
+  return {codes, shape};
+}
+
+ops::Value constant_of(const Tensor& tensor) {
+  return ops::constant(tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()},
+                       SharedBytes::adopt(std::string(static_cast<const char*>(tensor.data()), tensor.bytes())));
+}
+
+/// a[m, k] times weights[k, n], and the same in float64.
+struct PackedProduct {
+  enum class Offset : uint8_t { middle, zeros, table };
+
+  DType dtype;
+  int64_t m, k, n;
+  DType format;
+  int64_t block;
+  Offset offset;
+
+  std::mt19937 random{static_cast<uint32_t>(m * k * n)};
+  int bits = bit_width(format);
+  Shape blocks{(k + block - 1) / block, n};
+  Tensor a = random_tensor(dtype, {m, k}, random);
+  Tensor codes = random_codes({k, n}, bits, random);
+  Tensor scales = random_tensor(dtype, blocks, random, offset == Offset::table ? 0.5 : 1.0 / (1 << bits));
+  Tensor zeros = random_codes(blocks, bits, random);
+  Tensor table = random_tensor(DType::f32, {1 << bits}, random);
+
+  graph::Function::Tracer tracer() const {
+    return [this](std::span<const ops::Value> in) {
+      const ops::Value zero = offset == Offset::zeros    ? constant_of(zeros)
+                              : offset == Offset::middle ? ops::scalar(DType::i32, 1 << (bits - 1))
+                                                         : ops::Value();
+      ops::Quantized weights = ops::quantized(constant_of(codes), format, constant_of(scales), zero, 0, block);
+      if (offset == Offset::table) weights.table = constant_of(table);
+      return std::vector{ops::maximum(ops::matmul(in[0], weights), -1)};
+    };
+  }
+
+  std::vector<double> expected() const {
+    const auto left = to_doubles(a), code = to_doubles(codes), scale = to_doubles(scales), zero = to_doubles(zeros),
+               entry = to_doubles(table);
+    std::vector<double> sums(m * n);
+    for (int64_t at = 0; at < k * n; ++at) {
+      const int64_t shared = at / n / block * n + at % n;
+      const double unscaled = offset == Offset::table   ? entry[static_cast<size_t>(code[at])]
+                              : offset == Offset::zeros ? code[at] - zero[shared]
+                                                        : code[at] - (1 << (bits - 1));
+      for (int64_t row = 0; row < m; ++row) sums[row * n + at % n] += left[row * k + at / n] * unscaled * scale[shared];
+    }
+    for (double& sum : sums) sum = std::max(sum, -1.0);
+    return sums;
+  }
+
+  /// Matrix units round each weight to the activations' type.
+  double tolerance() const { return dtype == DType::f32 ? 2e-5 : dtype == DType::f16 ? 4e-3 : 3e-2; }
+  std::string label() const { return formatted("{} {}x{}x{}, {} in blocks of {}", dtype, m, k, n, format, block); }
+};
+
+std::vector<PackedProduct> packed_products() {
+  using enum DType;
+  using enum PackedProduct::Offset;
+  return {{f32, 3, 150, 21, u4, 32, zeros}, {f16, 1, 576, 80, u4, 32, middle},   {f16, 37, 160, 40, u4, 16, zeros},
+          {f32, 1, 75, 49, u8, 75, zeros},  {f32, 20, 300, 70, u8, 128, middle}, {bf16, 2, 96, 16, u2, 48, zeros},
+          {f32, 1, 64, 33, u4, 64, table},  {f32, 18, 40, 9, u8, 8, table}};
+}
+
+TEST_P(QuantizedProducts, PackedWeightsMatchFloat64) {
+  for (const PackedProduct& product : packed_products()) {
+    SCOPED_TRACE(product.label());
+    for_each_variant(
+        "quantized", {product.a}, product.tracer(),
+        [&](const auto& out) { EXPECT_TRUE(is_close(out[0], product.expected(), product.tolerance())); }, {},
+        product.m > 1 ? Sizes::symbolic : Sizes::fixed);
+    if (device_name() != "cpu" && !is_full_run() && (capabilities().slow_compiler || product.m > 32)) break;
+  }
+}
+
+/// Bytes, less zero points for the rows and the columns.
+struct ByteProduct {
+  int64_t m, k, n;
+  bool is_constant;
+
+  std::mt19937 random{static_cast<uint32_t>(m * k * n)};
+  std::vector<Tensor> arguments{random_codes({m, k}, 8, random), random_codes({m, 1}, 8, random),
+                                random_codes({k, n}, 8, random), random_codes({n}, 8, random)};
+
+  graph::Function::Tracer tracer() const {
+    return [this](std::span<const ops::Value> in) {
+      return std::vector{ops::integer_matmul({in[0], in[1]}, {is_constant ? constant_of(arguments[2]) : in[2], in[3]})};
+    };
+  }
+
+  std::vector<double> expected() const {
+    const auto a = to_doubles(arguments[0]), a_zero = to_doubles(arguments[1]), b = to_doubles(arguments[2]),
+               b_zero = to_doubles(arguments[3]);
+    std::vector<double> sums(m * n);
+    for (int64_t at = 0; at < m * n; ++at) {
+      for (int64_t i = 0; i < k; ++i)
+        sums[at] += (a[at / n * k + i] - a_zero[at / n]) * (b[i * n + at % n] - b_zero[at % n]);
+    }
+    return sums;
+  }
+};
+
+TEST_P(QuantizedProducts, BytesMultiplyExactly) {
+  // The last one's sums have more bits than a float32.
+  for (const ByteProduct& product :
+       {ByteProduct{19, 77, 35, true}, ByteProduct{33, 48, 32, false}, ByteProduct{7, 6001, 5, true}}) {
+    SCOPED_TRACE(formatted("{}x{}x{}", product.m, product.k, product.n));
+    for_each_variant("matmul", product.arguments, product.tracer(),
+                     [&](const auto& out) { EXPECT_TRUE(is_close(out[0], product.expected(), 0)); });
+    if (device_name() != "cpu" && !is_full_run()) break;
+  }
+}
+
+TEST(QuantizedRoutines, AreRightInEveryInstructionSet) {
+  for (const InstructionSet set : {InstructionSet::baseline, InstructionSet::avx2, InstructionSet::avx512}) {
+    if (set > best_instruction_set()) break;
+    const auto run = [&](const std::vector<Tensor>& arguments, const graph::Function::Tracer& tracer) {
+      std::vector<graph::Parameter> parameters;
+      for (const Tensor& argument : arguments)
+        parameters.push_back({"x", argument.dtype(), {{argument.shape().begin(), argument.shape().end()}}});
+      return graph::Function(Device(formatted("cpu,isa={}", set)), parameters, tracer).run(arguments)[0];
+    };
+    for (const PackedProduct& product : packed_products())
+      EXPECT_TRUE(is_close(run({product.a}, product.tracer()), product.expected(), product.tolerance()))
+          << product.label();
+    const ByteProduct bytes{19, 601, 70, true};
+    EXPECT_TRUE(is_close(run(bytes.arguments, bytes.tracer()), bytes.expected(), 0));
+  }
+}
+
+}  // namespace
+}  // namespace treadle::testing

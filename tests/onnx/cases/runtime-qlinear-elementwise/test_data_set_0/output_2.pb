@@ -1,0 +1,1 @@
+JWqE:¿EDGH‡Qmzﬁd/E]zÕ<Yj⁄
