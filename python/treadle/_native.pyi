@@ -5,9 +5,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle._native_arrays import ArrayFunctions
+
 TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
+TunedRow: TypeAlias = tuple[str, str, str, float, float, int]
+TuningRow: TypeAlias = tuple[list[TunedRow], list[tuple[str, str, str]], int, int]
 
 version: str
+arrays: ArrayFunctions
 
 class Recording:
     def replay(self) -> None: ...
@@ -46,11 +51,59 @@ def read_only_view(tensor: Tensor, device_type: int, ordinal: int, /) -> Any: ..
 def cuda_stream(device: Device, /) -> int: ...
 def lend(tensor: Tensor, device: Device, stream: int, /) -> Tensor: ...
 
+class Tuning:
+    def __init__(self) -> None: ...
+    @staticmethod
+    def load(path: bytes, /) -> Tuning: ...
+    @staticmethod
+    def parse(text: str, /) -> Tuning: ...
+    def problems(self) -> list[TunedRow]: ...
+    def merged_with(self, other: Tuning, /) -> Tuning: ...
+    def add_to(self, path: bytes, /) -> None: ...
+    def use(self) -> None: ...
+
+def tune_routine(
+    routine: Callable[[], object], file: bytes, seconds: float, progress_bar: bool, progress: Callable[..., None], /
+) -> TuningRow: ...
+def tune_kernel(
+    device: Device,
+    problem: str,
+    configurations: list[dict[str, int]],
+    build: Callable[[dict[str, int]], Callable[[], list[Tensor]] | str],
+    file: bytes,
+    seconds: float,
+    progress_bar: bool,
+    progress: Callable[..., None],
+    /,
+) -> TuningRow: ...
+def tuned_configuration(device: Device, problem: str, configurations: list[dict[str, int]], /) -> dict[str, int]: ...
+
 class Precision(Enum):
     f32 = 0
     tf32 = 1
+    f16 = 2
+
+class Package:
+    @staticmethod
+    def open(source: bytes, version: int | None, revision: str, trusted: bool, unsealed: bool, /) -> Package: ...
+    def name(self) -> str: ...
+    def inputs(self) -> list[str]: ...
+    def outputs(self) -> list[str]: ...
+    def variants(self) -> list[str]: ...
+
+class PackageCall:
+    def __init__(
+        self, attrs: dict[str, str], args: dict[str, str], tunables: dict[str, str], variant: str, /
+    ) -> None: ...
+    def request_output(self, name: str, like: Tensor | None, shape: list[int] | None, /) -> None: ...
+
+class PackageKernel:
+    def __init__(self, package: Package, device: Device, /) -> None: ...
+    def run(self, inputs: dict[str, Tensor], call: PackageCall, /) -> dict[str, Tensor]: ...
+    def explain(self, inputs: dict[str, Tensor], call: PackageCall, /) -> list[tuple[str, float, str, str]]: ...
 
 class ModelOptions:
+    packages: list[Package]
     precision: Precision
     dimensions: dict[str, int]
     variants: dict[str, str]
@@ -68,6 +121,7 @@ class KernelChoice:
     configuration: str
     configurations: int
     applicable: list[str]
+    source: str
 
 class PlanStep:
     operations: str
