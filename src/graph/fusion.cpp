@@ -8,11 +8,13 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/hash.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/fft.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/parts.h"
+#include "graph/primitives/quantized.h"
 #include "graph/primitives/reduce.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/split_weights.h"
@@ -26,6 +28,8 @@ constexpr size_t most_nodes_in_a_step = 192;
 constexpr size_t far_too_many_nodes = 2 * most_nodes_in_a_step;
 /// Work of at most this many operations is repeated rather than stored.
 constexpr int cheap = 1;
+/// Any other work is repeated for at most this many positions in one kernel. A chain of stencils would multiply them.
+constexpr size_t most_routes = 3;
 
 bool is_in_memory(const Node& node) {
   return node.as<Argument>() != nullptr || (node.as<Constant>() != nullptr && Constant::is_loaded(node));
@@ -36,7 +40,7 @@ bool is_left_to_readers(const Node& node) {
   const auto* elementwise = node.as<Elementwise>();
   const bool widens = elementwise != nullptr && elementwise->op == ir::Op::cast &&
                       bit_width(node.type.dtype) > bit_width(node.input(0).type.dtype);
-  return widens || node.as<View>() != nullptr;
+  return widens || node.as<View>() != nullptr || node.as<Unpack>() != nullptr;
 }
 
 /// Who reads a node, through views and whatever else is computed in place.
@@ -48,12 +52,17 @@ struct Readers {
   bool repeats = false;    ///< Some element is read many times.
   bool varying = false;    ///< A reader is not constant.
   bool scheduled = false;  ///< A scheduled node reads it directly, or as part of a constant that it will pack.
+  /// A hash for each chain of index maps that leads to it, up to one more than `most_routes`.
+  std::vector<uint64_t> routes;
 
   void add(const Readers& other) {
     step = step == none || step == other.step ? other.step : several;
     repeats |= other.repeats;
     varying |= other.varying;
     scheduled |= other.scheduled;
+    for (const uint64_t route : other.routes) {
+      if (routes.size() <= most_routes && std::ranges::count(routes, route) == 0) routes.push_back(route);
+    }
   }
 };
 
@@ -219,6 +228,11 @@ class Fuser {
     if (placement.stored) result_.steps[placement.step].stored.push_back(&node);
     if (placement.stored || (placement.step >= 0 && !is_left_to_readers(node))) {
       readers = {.step = placement.step, .varying = !place(*result_.steps[placement.step].anchor).constant};
+      readers.routes = {0};
+    }
+    if (node.as<Reindex>() != nullptr || node.as<Transpose>() != nullptr || node.as<Gather>() != nullptr ||
+        node.as<Concat>() != nullptr) {
+      for (uint64_t& route : readers.routes) route = hash_combine(route, facts_[&node].rank_in_order);
     }
     readers.repeats |= node.as<Broadcast>() != nullptr;
     readers.scheduled =
@@ -236,7 +250,7 @@ class Fuser {
       return facts.readers.scheduled && placement.step >= 0 && (node.as<View>() == nullptr || !is_strided(node));
     }
     if (placement.step >= 0) return facts.readers.step != placement.step;
-    if (cuts_.contains(&node)) return true;
+    if (cuts_.contains(&node) || (facts.cost > cheap && facts.readers.routes.size() > most_routes)) return true;
     if (!facts.loads) return false;
     if (placement.constant && facts.readers.varying)
       return !facts.readers.scheduled || facts.readers.step == Readers::several;
