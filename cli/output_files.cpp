@@ -45,7 +45,8 @@ Exit report_outputs(const NamedTensors& outputs, const std::vector<std::string>&
   for (const std::string& name : names) {
     if (!outputs.contains(name)) continue;
     const Tensor& tensor = outputs.at(name);
-    const std::string path = folder.empty() ? "" : folder + "/" + escaped_file_name(name) + extension_for(tensor.dtype());
+    const std::string path =
+        folder.empty() ? "" : folder + "/" + escaped_file_name(name) + extension_for(tensor.dtype());
     if (!path.empty()) save_tensor(path, tensor);
     rows.push_back(Json::object({{"name", name},
                                  {"dtype", to_string(tensor.dtype())},
