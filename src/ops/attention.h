@@ -8,10 +8,16 @@ struct AttentionOptions {
   double scale = 1;
   bool causal = false;  ///< The last query sees every key, and each query before it one fewer.
   Value bias;           ///< Optional; it broadcasts to [..., queries, keys].
+  int64_t window = 0;   ///< If positive, a causal query sees only the last so many of those keys.
+  double softcap = 0;   ///< If positive, a scaled product x becomes softcap * tanh(x / softcap), before the bias.
+  /// Optional integers that broadcast to the leading axes of the keys: how many keys exist, for a cache with room to
+  /// spare. They are clamped to its size.
+  Value lengths;
+  bool zero_when_masked = false;  ///< A query that sees no key gives zeros, and not NaN.
 };
 
-/// softmax(scale * queries * keys^T + bias) * values, each [..., tokens, features]. One kernel where the device has
-/// one.
+/// softmax(scale * queries * keys^T + bias) * values, each [..., tokens, features] and of one float type. The leading
+/// axes broadcast, and in the last of them each head of keys and values may serve a group of neighbouring query heads.
 Value attention(const Value& queries, const Value& keys, const Value& values, const AttentionOptions& options = {});
 
 }  // namespace treadle::ops

@@ -1,5 +1,6 @@
 #include "reference/products.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "reference/reduce.h"
@@ -49,12 +50,14 @@ Array convolve(const Array& x, const Array& weights, const ConvolutionWindow& wi
   });
 }
 
-Array attention(const Array& queries, const Array& keys, const Array& values, const Array& bias, double scale) {
+Array attention(const Array& queries, const Array& keys, const Array& values, const Array& bias, double scale,
+                double softcap) {
   Sizes swapped(keys.shape.size());
   std::iota(swapped.begin(), swapped.end(), 0);
   std::swap(swapped.back(), swapped.end()[-2]);
-  const Array scores = zip(matmul(queries, transpose(keys, swapped)), bias,
-                           [&](double product, double added) { return product * scale + added; });
+  const Array scores = zip(matmul(queries, transpose(keys, swapped)), bias, [&](double product, double added) {
+    return (softcap > 0 ? softcap * std::tanh(product * scale / softcap) : product * scale) + added;
+  });
   return matmul(softmax(scores, {std::ssize(scores.shape) - 1}), values);
 }
 

@@ -18,7 +18,9 @@ struct ConvolutionWindow {
 /// x is (batch, channels, space...), and weights is (filters, channels / groups, window...).
 Array convolve(const Array& x, const Array& weights, const ConvolutionWindow& window, int64_t groups = 1);
 
-/// softmax(scale * queries * keys^T + bias) * values, each (..., tokens, features). The bias broadcasts.
-Array attention(const Array& queries, const Array& keys, const Array& values, const Array& bias, double scale);
+/// softmax(scale * queries * keys^T + bias) * values, each (..., tokens, features). The bias broadcasts. A
+/// positive `softcap` turns each scaled product x into softcap * tanh(x / softcap).
+Array attention(const Array& queries, const Array& keys, const Array& values, const Array& bias, double scale,
+                double softcap = 0);
 
 }  // namespace treadle::reference

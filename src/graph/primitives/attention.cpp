@@ -10,8 +10,11 @@ AxisOrder Attention::natural_order(const Node& node, std::span<const AxisOrder> 
 
 void Attention::schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
                          std::span<const kernels::Output> outputs) const {
-  kernels::attention(recipe, {inputs[0], inputs[1], inputs[2],
-                              inputs.size() > 3 ? std::optional(inputs[3]) : std::nullopt, outputs[0], options});
+  kernels::AttentionProblem problem{
+      .queries = inputs[0], .keys = inputs[1], .values = inputs[2], .result = outputs[0], .options = options};
+  if (inputs.size() > (has_lengths ? 4 : 3)) problem.bias = inputs[3];
+  if (has_lengths) problem.lengths = inputs.back();
+  kernels::attention(recipe, problem);
 }
 
 }  // namespace treadle::graph

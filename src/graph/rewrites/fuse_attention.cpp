@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "graph/known.h"
 #include "graph/primitives/attention.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/products.h"
@@ -71,8 +72,56 @@ Value swap_last_axes(const Value& value) {
   return apply_primitive(Transpose(axes), {value}, {value.dtype(), sym::permuted(value.shape(), axes)});
 }
 
-Value try_fusing(const Value& result, const ir::Capabilities& capabilities) {
-  if (result.node().as<Matmul>() == nullptr) return result;
+/// `scores` without a mask that puts a hugely negative number in their place. `bias` gets one that adds it instead,
+/// which comes to the same: it swallows any score.
+Value without_filling_mask(const Value& scores, Value& bias) {
+  if (!is_op(scores, Op::select) || scores.dtype() != DType::f32) return scores;
+  for (const size_t side : {1, 2}) {
+    if (!(uniform_value(operand(scores, side)).value_or(0) <= -1e30)) continue;
+    std::vector<Value> inputs = scores.node().inputs;
+    const Value zero = from_known({DType::f32, {}}, {to_known(Scalar::from_double(DType::f32, 0))});
+    inputs[3 - side] = apply_primitive(Broadcast(), {zero}, scores.type());
+    bias = make_node(scores.node().primitive, std::move(inputs), scores.type());
+    return operand(scores, 3 - side);
+  }
+  return scores;
+}
+
+/// Whether the views that `value` ends in give each `group` of neighbouring heads the same elements.
+bool repeats_heads(const Value& value, int64_t heads, int64_t group) {
+  Coordinates at = position_symbols(value.shape());
+  at.end()[-3] = sym::index_symbol("@head", heads / group) * group + sym::index_symbol("@copy", group);
+  for (const Node* node = &value.node(); node->as<View>() != nullptr; node = &node->input(0)) {
+    if (!node->as<View>()->has_source(at).always()) break;
+    at = node->as<View>()->source(*node, at);
+  }
+  sym::Substitution symbols;
+  for (const Expr& coordinate : at) collect_symbols(coordinate, symbols);
+  return !symbols.contains("@copy");
+}
+
+/// Undoes the repetition with which exporters spell grouped queries, and gives the size of a group.
+int share_heads(Value& keys, Value& values) {
+  const int64_t heads = keys.rank() > 2 ? keys.shape().end()[-3].constant().value_or(1) : 1;
+  for (int64_t group = heads; group > 1; --group) {
+    if (heads % group != 0 || !repeats_heads(keys, heads, group) || !repeats_heads(values, heads, group)) continue;
+    for (Value* value : {&keys, &values}) {
+      TensorType type = value->type();
+      type.shape.end()[-3] = heads / group;
+      Coordinates at = position_symbols(type.shape);
+      at.end()[-3] *= group;
+      *value = apply_primitive(Reindex(at, true), {*value}, type);
+    }
+    return static_cast<int>(group);
+  }
+  return 1;
+}
+
+/// With more features no kernel keeps the scores on chip, and nothing is gained.
+bool is_head_size(const Expr& features) { return features.constant() && within(features - 1, 256).always(); }
+
+Value try_fusing(const Value& result) {
+  if (result.node().as<Matmul>() == nullptr || !is_head_size(result.shape().back())) return result;
   kernels::AttentionOptions options;
   Value weights = without_float_casts(operand(result, 0));
   // PyTorch replaces the NaNs of a fully masked row.
@@ -84,18 +133,23 @@ Value try_fusing(const Value& result, const ir::Capabilities& capabilities) {
   const Value input = softmax_input(weights);
   if (!input) return result;
 
-  const Value scores = without_float_casts(without_causal_mask(without_float_casts(input), options.causal));
-  const bool has_bias = is_op(scores, Op::add);
-  for (size_t side = 0; side < (has_bias ? 2 : 1); ++side) {
+  Value bias;
+  const Value scores =
+      without_float_casts(without_filling_mask(without_causal_mask(without_float_casts(input), options.causal), bias));
+  const bool adds_bias = !bias && is_op(scores, Op::add);
+  for (size_t side = 0; side < (adds_bias ? 2 : 1); ++side) {
     options.scale = 1;
     const Value product = without_float_casts(
-        without_factors(has_bias ? without_float_casts(operand(scores, side)) : scores, options.scale));
-    if (product.node().as<Matmul>() == nullptr || product.dtype() != result.dtype()) continue;
+        without_factors(adds_bias ? without_float_casts(operand(scores, side)) : scores, options.scale));
+    if (product.node().as<Matmul>() == nullptr || product.dtype() != result.dtype() ||
+        !is_head_size(operand(product, 0).shape().back())) {
+      continue;
+    }
     std::vector<Value> inputs{without_factors(operand(product, 0), options.scale),
                               swap_last_axes(without_factors(operand(product, 1), options.scale)), operand(result, 1)};
-    if (!kernels::has_fused_attention(result.dtype(), inputs[1].shape().back(), inputs[2].shape().back(), capabilities))
-      break;
-    if (has_bias) inputs.push_back(operand(scores, 1 - side));
+    options.group = share_heads(inputs[1], inputs[2]);
+    if (adds_bias) bias = operand(scores, 1 - side);
+    if (bias) inputs.push_back(bias);
     return apply_primitive(Attention(options), std::move(inputs), result.type());
   }
   return result;
@@ -103,9 +157,8 @@ Value try_fusing(const Value& result, const ir::Capabilities& capabilities) {
 
 }  // namespace
 
-std::vector<Value> fuse_attention(const std::vector<Value>& outputs, const ir::Capabilities& capabilities) {
-  if (!capabilities.known_fragment_layout) return outputs;
-  return transform(outputs, [&](const Value& value, const Node&) { return try_fusing(value, capabilities); });
+std::vector<Value> fuse_attention(const std::vector<Value>& outputs) {
+  return transform(outputs, [](const Value& value, const Node&) { return try_fusing(value); });
 }
 
 }  // namespace treadle::graph

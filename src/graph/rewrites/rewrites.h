@@ -9,8 +9,8 @@ namespace treadle::graph {
 /// Runs every rewrite. The results compute the same values, up to rounding.
 std::vector<Value> rewrite(const std::vector<Value>& outputs, sym::Hints& hints, const ir::Capabilities& capabilities);
 
-/// Finds softmax(scale * q * k + bias) * v as exporters spell it out, where the device has a kernel for it.
-std::vector<Value> fuse_attention(const std::vector<Value>& outputs, const ir::Capabilities& capabilities);
+/// Finds softmax(scale * q * k + bias) * v as exporters spell it out, with repeated heads and masks.
+std::vector<Value> fuse_attention(const std::vector<Value>& outputs);
 
 /// Turns products of one tensor with several weights, and their biases, into slices of one product.
 std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, const ir::Capabilities& capabilities);

@@ -1,6 +1,5 @@
 #include "kernels/attention/online_softmax.h"
 
-#include <limits>
 #include <numbers>
 
 #include "ir/assembler.h"
@@ -9,30 +8,25 @@
 namespace treadle::kernels {
 namespace {
 
-constexpr double hidden = -std::numeric_limits<double>::infinity();
 constexpr int lanes_a_row = 4;
 
 }  // namespace
 
-OnlineSoftmax::OnlineSoftmax(const Builder& k, const AttentionProblem& problem, Index batch, Index first_query)
+OnlineSoftmax::OnlineSoftmax(const Builder& k, QueryRows rows, Index first_row)
     : k_(k),
-      problem_(problem),
-      batch_(std::move(batch)),
-      first_query_(std::move(first_query)),
-      greatest_{k.variable(hidden), k.variable(hidden)},
+      rows_(std::move(rows)),
+      problem_(rows_.problem()),
+      first_row_(std::move(first_row)),
+      greatest_{k.variable(hidden_score), k.variable(hidden_score)},
       total_{k.variable(0.0), k.variable(0.0)} {}
 
 Value OnlineSoftmax::adjust(const Value& score, const Index& query, const Index& key, bool masking) const {
-  const Condition exists = !masking || key < problem_.key_count();
-  Value adjusted = score;
-  if (problem_.bias) {
-    adjusted = fma(score, problem_.options.scale,
-                   problem_.bias->load(k_, problem_.at(batch_, query, key), exists && query < problem_.query_count()));
-  } else if (!scales_late()) {
-    adjusted = score * problem_.options.scale;
-  }
-  const bool causal = masking && problem_.options.causal;
-  return select(exists && (!causal || key <= query + problem_.key_count() - problem_.query_count()), adjusted, hidden);
+  if (!scales_late()) return rows_.score(score, query, key, masking);
+  return masking ? select(rows_.sees(query, key), score, hidden_score) : score;
+}
+
+Value OnlineSoftmax::whole_total(int row) const {
+  return reduce_across(k_, Reducer::sum, total_[row].get(), lanes_a_row);
 }
 
 OnlineSoftmax::Elements OnlineSoftmax::weigh(Elements scores, const Index& first_key, bool masking,
@@ -47,7 +41,7 @@ OnlineSoftmax::Elements OnlineSoftmax::weigh(Elements scores, const Index& first
   std::array<Value, 2> total;
   for (const int row : {0, 1}) {
     greatest[row] = reduce_across(k_, Reducer::max, greatest[row], lanes_a_row);
-    base[row] = select(equal(greatest[row], hidden), 0, greatest[row]);
+    base[row] = select(equal(greatest[row], hidden_score), 0, greatest[row]);
     earlier[row] = fast_exp2((greatest_[row].get() - base[row]) * to_exponent);
     greatest_[row].set(greatest[row]);
     total[row] = total_[row].get() * earlier[row];
@@ -64,13 +58,8 @@ OnlineSoftmax::Elements OnlineSoftmax::weigh(Elements scores, const Index& first
 }
 
 OnlineSoftmax::Elements OnlineSoftmax::normalize(const Elements& sums) const {
-  std::array<Value, 2> factor;
-  for (const int row : {0, 1}) {
-    const Value total = reduce_across(k_, Reducer::sum, total_[row].get(), lanes_a_row);
-    factor[row] = fast_reciprocal(total);
-    if (problem_.options.zero_when_masked) factor[row] = select(equal(total, 0), 0, factor[row]);
-  }
-  return scaled(sums, factor);
+  return scaled(sums,
+                {softmax_factor(whole_total(0), problem_.options), softmax_factor(whole_total(1), problem_.options)});
 }
 
 void OnlineSoftmax::append(Elements& elements, const Value& fragment) {
@@ -84,9 +73,16 @@ OnlineSoftmax::Elements OnlineSoftmax::scaled(Elements elements, const std::arra
 
 void OnlineSoftmax::store(const Elements& results) const {
   for (size_t i = 0; i < results.size(); ++i) {
-    const Condition exists = query_of(i) < problem_.query_count() && column_of(i) < problem_.result.shape.back();
-    problem_.result.store(k_, problem_.at(batch_, query_of(i), column_of(i)), results[i], exists);
+    const Condition exists = query_of(i) < rows_.count() && column_of(i) < problem_.result.shape.back();
+    problem_.result.store(k_, rows_.at(query_of(i), column_of(i)), results[i], exists);
   }
+}
+
+void OnlineSoftmax::store(const Share& share, const Elements& sums) const {
+  const std::array totals{whole_total(0), whole_total(1)};
+  const double scale = scales_late() ? problem_.options.scale : 1;
+  for (size_t i = 0; i < sums.size(); ++i)
+    share.store(query_of(i), column_of(i), sums[i], greatest_[row_of(i)].get() * scale, totals[row_of(i)]);
 }
 
 Value OnlineSoftmax::fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype,

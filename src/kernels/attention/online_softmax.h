@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/attention/attention.h"
+#include "kernels/attention/share.h"
 
 namespace treadle::kernels {
 
@@ -12,7 +12,10 @@ class OnlineSoftmax {
  public:
   using Elements = std::vector<Value>;
 
-  OnlineSoftmax(const Builder& k, const AttentionProblem& problem, Index batch, Index first_query);
+  OnlineSoftmax(const Builder& k, QueryRows rows, Index first_row);
+  /// For the queries of one head.
+  OnlineSoftmax(const Builder& k, const AttentionProblem& problem, Index batch, Index first_query)
+      : OnlineSoftmax(k, QueryRows(k, problem, std::move(batch), 1), std::move(first_query)) {}
 
   /// Turns a block's scores into weights. `earlier` gets the factor, for each of the two rows, that brings sums of
   /// earlier weights to the same scale. Without `masking`, every key must exist and be visible.
@@ -21,6 +24,8 @@ class OnlineSoftmax {
   /// Divides the weighted sums of values by the sums of weights.
   Elements normalize(const Elements& sums) const;
   void store(const Elements& results) const;
+  /// In place of those two, for a workgroup that may have only a part of the keys.
+  void store(const Share& share, const Elements& sums) const;
 
   static void append(Elements& elements, const Value& fragment);
   /// Multiplies each element by its row's factor.
@@ -32,15 +37,16 @@ class OnlineSoftmax {
                         int columns = 16);
 
  private:
-  Index query_of(size_t element) const { return first_query_ + k_.lane_index() / 4 + row_of(element) * 8; }
+  Index query_of(size_t element) const { return first_row_ + k_.lane_index() / 4 + row_of(element) * 8; }
   Index column_of(size_t element) const { return k_.lane_index() % 4 * 2 + element / 4 * 8 + element % 2; }
   Value adjust(const Value& score, const Index& query, const Index& key, bool masking) const;
-  bool scales_late() const { return !problem_.bias && problem_.options.scale > 0; }
+  Value whole_total(int row) const;
+  bool scales_late() const { return !problem_.bias && problem_.options.softcap <= 0 && problem_.options.scale > 0; }
 
   const Builder& k_;
+  QueryRows rows_;
   const AttentionProblem& problem_;
-  Index batch_;
-  Index first_query_;
+  Index first_row_;
   std::array<Variable, 2> greatest_;
   std::array<Variable, 2> total_;  ///< Of this lane's weights alone.
 };

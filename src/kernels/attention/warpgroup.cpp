@@ -120,10 +120,11 @@ class AttentionKernel {
 
   void produce() const {
     queries_.load(0, batch_, first_query_);
-    keys_.load(0, batch_, first_key(0));
+    const Index key_batch = batch_ / problem_.options.group;
+    keys_.load(0, key_batch, first_key(0));
     k_.loop(blocks_, [&](const Index& slot) {
-      k_.when(slot + 1 < blocks_, [&] { keys_.load(slot + 1, batch_, first_key(slot + 1)); });
-      values_.load(slot, batch_, first_key(slot));
+      k_.when(slot + 1 < blocks_, [&] { keys_.load(slot + 1, key_batch, first_key(slot + 1)); });
+      values_.load(slot, key_batch, first_key(slot));
     });
   }
 
@@ -231,7 +232,8 @@ const Variant<AttentionProblem> warpgroup_attention{
     .name = "wgmma",
     .applies =
         [](const AttentionProblem& problem, const Capabilities& capabilities) {
-          return capabilities.warpgroup_mma && capabilities.tensor_copy && problem.key_count() > 0;
+          return capabilities.warpgroup_mma && capabilities.tensor_copy && fits_fragments(problem, capabilities) &&
+                 !problem.lengths && problem.options.window == 0 && problem.key_count() > 0;
         },
     .preferred =
         [](const AttentionProblem& problem, const Capabilities& capabilities) {

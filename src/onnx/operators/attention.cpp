@@ -29,27 +29,69 @@ double scale_of(const Call& call, const Value& q) {
   return call.real("scale", 1 / std::sqrt(static_cast<double>(hints().fix(q.shape()[3]))));
 }
 
-/// What is added to the scores, or nothing.
-Value bias_of(const Call& call, DType dtype, const Expr& queries, const Expr& keys) {
+/// What attn_mask adds to the scores, or nothing.
+Value mask_of(const Call& call, DType dtype, const Expr& keys) {
+  Value mask = call.optional_input(3);
+  if (!mask) return mask;
+  require_rank(mask, 1, 4, "attn_mask");
   const Value minus_infinity = scalar(dtype, -HUGE_VAL);
-  Value bias = call.optional_input(3);
-  if (bias) {
-    require_rank(bias, 1, 4, "attn_mask");
-    bias = bias.dtype() == DType::boolean ? where(bias, 0, minus_infinity) : cast(bias, dtype);
-    std::vector<Expr> after(bias.rank());
-    after.back() = keys - bias.shape().back();
-    if (hints().decide(after.back() > 0)) bias = pad(bias, std::vector<Expr>(bias.rank()), after, minus_infinity);
+  mask = mask.dtype() == DType::boolean ? where(mask, 0, minus_infinity) : cast(mask, dtype);
+  std::vector<Expr> after(mask.rank());
+  after.back() = keys - mask.shape().back();
+  return hints().decide(after.back() > 0) ? pad(mask, std::vector<Expr>(mask.rank()), after, minus_infinity) : mask;
+}
+
+Value keep_only(const Value& visible, const Value& bias, DType dtype) {
+  return where(visible, bias ? bias : scalar(dtype, 0), scalar(dtype, -HUGE_VAL));
+}
+
+/// The first query sees one key besides the past ones.
+Expr past_length(const Call& call) { return call.has(4) ? call.input(4).shape()[2] : 0; }
+
+Value with_causal_mask(const Call& call, const Value& bias, const Value& q, const Expr& keys) {
+  const auto is_visible = [&](const Coordinates& at) { return (at[1] <= at[0] + past_length(call)).indicator(); };
+  return keep_only(from_formula(DType::boolean, {q.shape()[2], keys}, is_visible), bias, q.dtype());
+}
+
+Value with_padding_mask(const Call& call, const Value& bias, const Value& q, const Expr& keys) {
+  return keep_only(iota(DType::i64, {keys}, 0) < along_axis(call.input(6), 0, 4), bias, q.dtype());
+}
+
+Value attend(const Call& call, const Value& q, Value k, Value v) {
+  const Expr keys = k.shape()[2];
+  const Expr seen = past_length(call) + q.shape()[2];
+  AttentionOptions options{.scale = scale_of(call, q),
+                           .causal = call.flag("is_causal") && hints().decide(seen <= keys),
+                           .bias = mask_of(call, q.dtype(), keys),
+                           .softcap = std::max(call.real("softcap", 0), 0.0)};
+  if (call.flag("is_causal") && !options.causal) options.bias = with_causal_mask(call, options.bias, q, keys);
+  // Lengths would move the diagonal, which ONNX leaves where it is.
+  if (call.has(6) && options.causal) options.bias = with_padding_mask(call, options.bias, q, keys);
+  if (call.has(6) && !options.causal) options.lengths = along_axis(call.input(6), 0, 2);
+  if (options.causal) {
+    k = slice(k, 2, 0, seen);
+    v = slice(conform(v, {v.shape()[0], v.shape()[1], keys, v.shape()[3]}, "V"), 2, 0, seen);
+    if (options.bias) options.bias = slice(options.bias, -1, 0, seen);
   }
-  const auto keep_only = [&](const Value& visible) {
-    bias = where(visible, bias ? bias : scalar(dtype, 0), minus_infinity);
-  };
-  if (call.flag("is_causal")) {
-    const Expr past = call.has(4) ? call.input(4).shape()[2] : 0;
-    keep_only(from_formula(DType::boolean, {queries, keys},
-                           [&](const Coordinates& at) { return (at[1] <= at[0] + past).indicator(); }));
-  }
-  if (call.has(6)) keep_only(iota(DType::i64, {keys}, 0) < along_axis(call.input(6), 0, 4));
-  return bias;
+  return attention(q, k, v, options);
+}
+
+/// The result, and the stage of the scores that the model asks for.
+std::pair<Value, Value> attend_in_stages(const Call& call, const Value& q, const Value& k, const Value& v) {
+  const Expr keys = k.shape()[2];
+  Value bias = mask_of(call, q.dtype(), keys);
+  if (call.flag("is_causal")) bias = with_causal_mask(call, bias, q, keys);
+  if (call.has(6)) bias = with_padding_mask(call, bias, q, keys);
+  const double cap = call.real("softcap", 0);
+  std::vector<Value> stages{widen(matmul(q, swap_axes(repeat_heads(k, q.shape()[1]), 2, 3))) * scale_of(call, q)};
+  stages.push_back(cap > 0 ? tanh(stages[0] / cap) * cap : stages[0]);
+  stages.push_back(bias ? stages[1] + widen(bias) : stages[1]);
+  stages.push_back(softmax(stages[2], {-1}));
+  const int64_t mode = call.integer("qk_matmul_output_mode", 0);
+  require(mode >= 0 && mode <= 3, "qk_matmul_output_mode must be 0 to 3, got {}", mode);
+  // ONNX's reference gives the capped scores in mode 0 as well.
+  return {cast(matmul(cast(stages[3], v.dtype()), repeat_heads(v, q.shape()[1])), q.dtype()),
+          cast(stages[std::max<int64_t>(mode, 1)], q.dtype())};
 }
 
 Results attention_node(Call& call) {
@@ -58,28 +100,12 @@ Results attention_node(Call& call) {
     const Value x = with_heads(call, call.input(present), "kv_num_heads");
     return call.has(past) ? concat({call.input(past), x}, 2) : x;
   };
-  Results results{{}, with_past(1, 4), with_past(2, 5)};
-  const Value k = repeat_heads(results[1].tensors[0], q.shape()[1]);
-  const Value v = repeat_heads(results[2].tensors[0], q.shape()[1]);
-  const double scale = scale_of(call, q);
-  const double cap = call.real("softcap", 0);
-  const Value bias = bias_of(call, q.dtype(), q.shape()[2], k.shape()[2]);
-  Value y;
-  if (cap <= 0 && !call.wants(3) && v.dtype() == q.dtype()) {
-    y = attention(q, k, v, {.scale = scale, .bias = bias});
-  } else {
-    std::vector<Value> stages{widen(matmul(q, swap_axes(k, 2, 3))) * scale};
-    stages.push_back(cap > 0 ? tanh(stages[0] / cap) * cap : stages[0]);
-    stages.push_back(bias ? stages[1] + widen(bias) : stages[1]);
-    stages.push_back(softmax(stages[2], {-1}));
-    y = cast(matmul(cast(stages[3], v.dtype()), v), q.dtype());
-    const int64_t mode = call.integer("qk_matmul_output_mode", 0);
-    require(mode >= 0 && mode <= 3, "qk_matmul_output_mode must be 0 to 3, got {}", mode);
-    // ONNX's reference gives the capped scores in mode 0 as well.
-    results.emplace_back(cast(stages[std::max<int64_t>(mode, 1)], q.dtype()));
-  }
-  results[0] = call.input(0).rank() == 3 ? without_heads(y) : y;
-  return results;
+  const Value k = with_past(1, 4);
+  const Value v = with_past(2, 5);
+  const auto shaped = [&](const Value& y) { return call.input(0).rank() == 3 ? without_heads(y) : y; };
+  if (!call.wants(3) && v.dtype() == q.dtype()) return {shaped(attend(call, q, k, v)), k, v};
+  const auto [y, scores] = attend_in_stages(call, q, k, v);
+  return {shaped(y), k, v, scores};
 }
 
 Value score_keys(Call& call) {

@@ -1,0 +1,117 @@
+// Attention on a device with SIMD loops. A workgroup's rows meet a few panels of keys at a time, so their scores never
+// leave the cache, and blocks that no row sees cost nothing.
+#include "kernels/gemm/simd.h"
+
+#include <algorithm>
+
+#include "base/math.h"
+#include "ir/simd.h"
+#include "kernels/attention/share.h"
+#include "kernels/pointwise/pointwise.h"
+
+namespace treadle::kernels {
+namespace {
+
+struct SimdOperands {
+  Strided queries;
+  gemm::Panels keys;
+  Strided values;
+};
+
+void trace_simd(const Builder& k, const Share& share, const SimdOperands& operands, const Config& config) {
+  const QueryRows& rows = share.rows();
+  const AttentionProblem& problem = rows.problem();
+  const int width = config.at("width");
+  const int keys = config.at("keys");
+  const Index line = k.local_index() / width;
+  const Index column = k.local_index() % width;
+  const Index row = share.first_row() + line;
+  const Condition has_row = row < rows.count();
+  const Value zero = k.value(DType::f32, 0);
+
+  const Buffer weights = k.shared(DType::f32, config.at("queries") * keys);
+  const Variable greatest = k.variable(k.value(DType::f32, hidden_score));
+  const Variable total = k.variable(zero);
+  std::vector<Variable> sums(ceil_div(sym::constant_of(problem.values.shape.back()), width));
+  for (Variable& sum : sums) sum = k.variable(zero);
+
+  k.loop(ceil_div(share.key_count(), keys), [&](const Index& block) {
+    const Index first_key = share.first_key() + block * keys;
+    const Index count = min(share.key_count() - block * keys, keys);
+    std::vector<Value> scores;
+    Value most = greatest.get();
+    for (int first = 0; first < keys; first += width) {
+      const Index panel = min(first_key + first, problem.key_count() - 1) / width;
+      const Value product =
+          ir::dot(zero, problem.keys.shape.back(),
+                  {operands.queries.memory.in(k), operands.queries.index(rows.at(row, 0))}, has_row && count > first,
+                  {operands.keys.memory.in(k), operands.keys.start(rows.key_batch(), panel), width}, width);
+      scores.push_back(rows.score(product, row, first_key + first + column, rows.needs_masking(keys)));
+      most = max(most, scores.back());
+    }
+    most = ir::reduce_lanes(most, ir::Op::max, width);
+    const Value earlier = softmax_weight(greatest.get(), most);
+    greatest.set(most);
+    Value added = total.get() * earlier;
+    for (size_t i = 0; i < scores.size(); ++i) {
+      const Value weight = softmax_weight(scores[i], most);
+      weights.store(line * keys + i * width + column, weight);
+      added = added + weight;
+    }
+    total.set(added);
+    k.barrier();
+    const Strided& values = operands.values;
+    for (size_t i = 0; i < sums.size(); ++i) {
+      const Index start = values.index(problem.key_at(rows.key_batch(), first_key, i * width));
+      sums[i].set(ir::dot(sums[i].get() * earlier, count, {weights, line * keys}, has_row,
+                          {values.memory.in(k), start, values.strides.end()[-2]}, width));
+    }
+    k.barrier();
+  });
+
+  const Value whole = ir::reduce_lanes(total.get(), ir::Op::add, width);
+  for (size_t i = 0; i < sums.size(); ++i) share.store(row, column + i * width, sums[i].get(), greatest.get(), whole);
+}
+
+std::vector<Config> simd_configurations(const AttentionProblem& problem, const Capabilities& capabilities,
+                                        sym::Hints& hints) {
+  const int width = (problem.values.shape.back() <= 32).always() ? 32 : 64;
+  const auto rows = static_cast<int>(std::clamp<int64_t>(hints.bucket(min(problem.grouped_queries(), 64)), 1, 64));
+  const auto keys = static_cast<int>(round_up(hints.bucket(min(problem.key_count(), 128)), width));
+  std::vector<Config> space;
+  for (const auto& [queries, block] :
+       {std::pair{std::min(rows, 2048 / width), keys}, {rows, width}, {rows, 2 * keys}}) {
+    add_with_parts(space, {{"queries", queries}, {"keys", block}, {"width", width}}, problem,
+                   capabilities.compute_units, hints);
+  }
+  return space;
+}
+
+void build_simd(Recipe& recipe, const AttentionProblem& problem, const Config& config) {
+  const int width = config.at("width");
+  const gemm::Sizes keys{sym::product(problem.key_batch_shape()), 1, problem.key_count(), problem.keys.shape.back()};
+  const auto load_key = [&](const Builder& k, const Index& batch, const Index& key, const Index& feature,
+                            const Condition& guard) {
+    return problem.keys.load(k, problem.key_at(batch, key, feature), guard);
+  };
+  const SimdOperands operands{token_rows(recipe, gemm::as_float32(problem.queries), 1),
+                              gemm::pack_panels(recipe, keys, width, load_key),
+                              token_rows(recipe, gemm::as_float32(problem.values), width)};
+  build_in_shares(recipe, problem, config, config.at("queries") * width,
+                  [&](const Builder& k, const Share& share) { trace_simd(k, share, operands, config); });
+}
+
+}  // namespace
+
+const Variant<AttentionProblem> simd_attention{
+    .name = "simd",
+    .applies =
+        [](const AttentionProblem& problem, const Capabilities& capabilities) {
+          return (gemm::has_simd_product(problem.queries.dtype, capabilities) && problem.has_features_up_to(256)) &&
+                 problem.key_count() > 0;
+        },
+    .configurations = simd_configurations,
+    .build = build_simd,
+};
+
+}  // namespace treadle::kernels
