@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
@@ -31,8 +32,8 @@ void copy_bytes(uintptr_t from, uintptr_t to, int64_t count, const Device& devic
   copy_2d(source.row, target.row, {.rows = 1, .columns = count, .from_column = source.column, .to_column = target.column});
 }
 
-Tensor read_cuda_memory(uintptr_t address, const Tensor& of_type, const Shape& shape, const Device& device) {
-  Tensor tensor = Tensor::empty(of_type.dtype(), shape, device);
+Tensor read_cuda_memory(uintptr_t address, const std::string& dtype, const Shape& shape, const Device& device) {
+  Tensor tensor = Tensor::empty(dtype_named(dtype), shape, device);
   copy_bytes(address, std::bit_cast<uintptr_t>(tensor.data()), tensor.bytes(), device);
   return tensor;
 }

@@ -28,29 +28,6 @@ std::vector<device::BufferView> views_of(std::span<const runtime::Buffer> buffer
   return views;
 }
 
-std::vector<device::Command> make_commands(const SizedPlan& sized, std::span<const runtime::Buffer> buffers) {
-  const Plan& plan = *sized.plan;
-  const std::vector<device::BufferView> views = views_of(buffers);
-  sym::Bindings sizes = sized.sizes;
-  std::vector<device::Command> commands;
-  const auto add = [&](size_t first, size_t end) {
-    for (size_t i = first; i < end; ++i) {
-      if (auto command = make_command(plan.launches[i], views, sizes)) commands.push_back(std::move(*command));
-    }
-  };
-  size_t done = 0;
-  for (const auto& repeat : plan.repeats) {
-    add(done, repeat.first);
-    for (int64_t i = 0, count = evaluate(repeat.count, sizes); i < count; ++i) {
-      sizes[repeat.counter] = i;
-      add(repeat.first, repeat.end);
-    }
-    done = repeat.end;
-  }
-  add(done, plan.launches.size());
-  return commands;
-}
-
 /// Inputs that have grown tend to grow again, so an arena that was outgrown gets some room to spare.
 runtime::Buffer allocate_arena(runtime::Context& context, int64_t needed, int64_t outgrown) {
   const int64_t roomy = std::min(outgrown + outgrown / 2, context.capabilities().max_buffer_bytes);
@@ -71,6 +48,28 @@ void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std
 }
 
 }  // namespace
+
+std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes,
+                                           std::span<const runtime::Buffer> buffers) {
+  const std::vector<device::BufferView> views = views_of(buffers);
+  std::vector<device::Command> commands;
+  const auto add = [&](size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) {
+      if (auto command = make_command(plan.launches[i], views, sizes)) commands.push_back(std::move(*command));
+    }
+  };
+  size_t done = 0;
+  for (const auto& repeat : plan.repeats) {
+    add(done, repeat.first);
+    for (int64_t i = 0, count = evaluate(repeat.count, sizes); i < count; ++i) {
+      sizes[repeat.counter] = i;
+      add(repeat.first, repeat.end);
+    }
+    done = repeat.end;
+  }
+  add(done, plan.launches.size());
+  return commands;
+}
 
 SizedPlan::SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values, const runtime::Context& context)
     : plan(std::move(compiled)), sizes(std::move(values)) {
@@ -149,14 +148,15 @@ std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized,
   const auto seen = std::ranges::find(replays_, addresses, &Replay::addresses);
   if (seen == replays_.end() || context_->is_capturing()) {
     const std::vector<runtime::Buffer> buffers = locate(*sized, arguments, outputs);
-    context_->submit(make_commands(*sized, buffers), buffers);
+    context_->submit(make_commands(*sized->plan, sized->sizes, buffers), buffers);
     if (seen == replays_.end()) replays_.push_front({addresses, sized});
     if (replays_.size() > most_replays) replays_.pop_back();
     return outputs;
   }
   replays_.splice(replays_.begin(), replays_, seen);
   if (!seen->recording)
-    seen->recording = context_->device().record(make_commands(*sized, locate(*sized, arguments, outputs)));
+    seen->recording =
+        context_->device().record(make_commands(*sized->plan, sized->sizes, locate(*sized, arguments, outputs)));
   context_->stream().replay(seen->recording);
   return outputs;
 }

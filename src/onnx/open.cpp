@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "hub/snapshot.h"
 #include "onnx/file/external_data.h"
+#include "package/onnx_operator.h"
 
 namespace treadle::onnx {
 namespace {
@@ -29,6 +30,7 @@ std::unique_ptr<Session> open_session(Document document, const ModelOptions& opt
   const graph::Options compiling{.kernels = {options.precision == Precision::tf32, options.variants},
                                  .poison = poison,
                                  .float16 = options.precision == Precision::f16};
+  const SuppliedOperators supplied(package::supply_operators(options.packages, options.device));
   return std::make_unique<Session>(std::move(document), options.device, options.dimensions, compiling);
 }
 

@@ -35,8 +35,7 @@ class CallersMemory:
     def read(self) -> Tensor:
         if self.device is None:
             return as_tensor(self._array())
-        of_type = as_tensor(np.empty(0, self.dtype))._handle
-        return Tensor(_native.read_cuda_memory(self.address, of_type, self.shape, self.device._handle))
+        return Tensor(_native.read_cuda_memory(self.address, self.dtype.name, self.shape, self.device._handle))
 
     def write(self, tensor: Tensor) -> None:
         require_same_form(self.dtype, self.shape, tensor)

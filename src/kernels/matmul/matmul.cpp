@@ -172,8 +172,8 @@ void matmul(Recipe& recipe, const MatmulProblem& problem) {
   const runtime::ProblemKey key{
       formatted("{} {} {}", key_part(problem.a, problem.tf32), key_part(problem.b), key_part(problem.c)),
       {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
-  build_best(recipe, "matmul", problem, {&simd_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul},
-             key);
+  build_best(recipe, "matmul", problem,
+             {&simd_matmul, &simd_int8_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul}, key);
 }
 
 }  // namespace treadle::kernels
