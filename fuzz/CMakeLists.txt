@@ -5,9 +5,16 @@ include(Targets.cmake)
 
 treadle_fuzz_target(array_reader SOURCES formats/array formats/inflate formats/npy* formats/utf8 formats/zip SEEDS tests/formats/data/*.np?)
 treadle_fuzz_target(onnx_reader SOURCES formats/array onnx/file/* SEEDS tests/onnx/cases/*/model.onnx tests/onnx/cases/if-*/*/*.pb)
-treadle_fuzz_target(template_parser SOURCES formats/utf8 jinja/* jinja/builtins/* SEEDS fuzz/seeds/*.jinja tests/package/data/*/*.jinja)
+
+file(GLOB_RECURSE jinja_sources CONFIGURE_DEPENDS ${root}/src/jinja/*.cpp)
+add_library(jinja STATIC ${jinja_sources} ${root}/src/formats/utf8.cpp)
+target_link_libraries(jinja PUBLIC base)
+
+treadle_fuzz_target(template_parser SEEDS fuzz/seeds/*.jinja tests/package/data/*/*.jinja)
 treadle_fuzz_target(manifest_parser
-  SOURCES device/webgpu/wgsl_words formats/utf8 jinja/* jinja/builtins/* package/contents package/files/* package/manifest/*
-          package/call/call package/call/environment package/call/plan package/call/profile package/call/request
-          package/call/scalars package/call/selection package/call/wgsl_text
+  SOURCES device/webgpu/wgsl_words package/contents package/files/* package/manifest/* package/call/call
+          package/call/environment package/call/plan package/call/profile package/call/request package/call/scalars
+          package/call/selection package/call/wgsl_text
   SEEDS fuzz/seeds/*.manifest tests/package/data/*/m*.json)
+target_link_libraries(template_parser PRIVATE jinja)
+target_link_libraries(manifest_parser PRIVATE jinja)

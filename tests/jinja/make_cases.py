@@ -6,6 +6,7 @@ python tests/jinja/make_cases.py OUT.json CHAT_TEMPLATE.jinja...  # for TREADLE_
 
 import json
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -186,6 +187,7 @@ def case_of(source: str, variables: dict[str, Any] | None = None) -> list[Any]:
     )
     environment.filters["tojson"] = tojson
     environment.globals["raise_exception"] = raise_exception
+    environment.globals["strftime_now"] = datetime.now().strftime
     try:
         result: str | None = environment.from_string(source).render(VARIABLES | (variables or {}))
     except Exception:

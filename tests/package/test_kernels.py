@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import onnx
 import treadle
 from tests.package.support import DATA, manifest, shader, step, write_package
-from tests.support.models import parse
 
 SCALE = DATA / "org.example.Scale"
 
@@ -13,6 +13,11 @@ SCALE = DATA / "org.example.Scale"
 @pytest.fixture
 def load(webgpu, tmp_path):
     return lambda *parts: treadle.get_kernel(write_package(tmp_path, *parts))
+
+
+def parse(graph):
+    header = '<ir_version: 10, opset_import: ["": 21, "org.example": 1]>'
+    return onnx.parser.parse_model(header + graph).SerializeToString()
 
 
 def uniform(**values):
@@ -129,7 +134,6 @@ def test_a_package_without_inputs(load):
 def test_a_package_is_a_custom_operator_of_one_model(webgpu):
     source = parse(
         """
-        <ir_version: 10, opset_import: ["": 21, "org.example": 1]>
         scaled (float[n, 3] x) => (float[3, n] y, float[2] z) <float[2] c = {1, 2}> {
             t = Transpose(x)
             r = Relu(t)
@@ -154,6 +158,6 @@ def test_a_package_is_a_custom_operator_of_one_model(webgpu):
 
 def test_a_package_replaces_a_built_in_operator(load, webgpu):
     kernel = load(manifest(domain="ai.onnx", name="Relu"), shader("y[i] = x[i] + 100;"))
-    source = parse('<ir_version: 10, opset_import: ["": 21]> g (float[1] x) => (float[1] y) { y = Relu(x) }')
+    source = parse('g (float[1] x) => (float[1] y) { y = Relu(x) }')
     assert treadle.Model(source, webgpu, packages=[kernel]).run({"x": [-1]})["y"].numpy().tolist() == [99]
     assert treadle.Model(source, webgpu).run({"x": [-1]})["y"].numpy().tolist() == [0]
