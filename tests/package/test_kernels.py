@@ -158,6 +158,6 @@ def test_a_package_is_a_custom_operator_of_one_model(webgpu):
 
 def test_a_package_replaces_a_built_in_operator(load, webgpu):
     kernel = load(manifest(domain="ai.onnx", name="Relu"), shader("y[i] = x[i] + 100;"))
-    source = parse('g (float[1] x) => (float[1] y) { y = Relu(x) }')
+    source = parse("g (float[1] x) => (float[1] y) { y = Relu(x) }")
     assert treadle.Model(source, webgpu, packages=[kernel]).run({"x": [-1]})["y"].numpy().tolist() == [99]
     assert treadle.Model(source, webgpu).run({"x": [-1]})["y"].numpy().tolist() == [0]
