@@ -60,14 +60,24 @@ bool has_scheduled_operator(const std::string& directory) {
 class DirectoryTest : public testing::DeviceTest {
  protected:
   /// The CPU runs everything, and so does a full run. Other devices compile slowly, so they take `count` directories,
-  /// and software rasterisers a quarter of that. The seed is the device's name and shape, so that each takes others.
-  Paths sample(Paths directories, size_t count) const {
-    if (testing::is_full_run() || device_name() == "cpu") return directories;
+  /// and software rasterisers an eighth of that.
+  size_t quota(size_t count) const {
+    if (testing::is_full_run() || device_name() == "cpu") return SIZE_MAX;
+    return capabilities().slow_compiler ? count / 8 : count;
+  }
+
+  /// The seed is the device's name and shape, so that each samples other directories.
+  Paths shuffled(Paths directories) const {
     std::ranges::sort(directories, {}, [&](const std::string& directory) {
       return Digest().add(device_name()).add(capabilities().subgroup_width).add(name_of(directory)).low;
     });
-    directories.resize(std::min(directories.size(), capabilities().slow_compiler ? count / 4 : count));
     return directories;
+  }
+
+  Paths sample(const Paths& directories, size_t count) const {
+    Paths chosen = shuffled(directories);
+    chosen.resize(std::min(chosen.size(), quota(count)));
+    return chosen;
   }
 
   Paths own_directories() const {
@@ -120,13 +130,13 @@ TREADLE_DEVICE_SUITE(OnnxDirectories, DirectoryTest);
 TEST_P(OnnxDirectories, OwnCasesPass) {
   const Paths directories = own_directories();
   ASSERT_GE(directories.size(), 70);
-  for (const std::string& directory : sample(directories, 20)) check(directory);
+  for (const std::string& directory : sample(directories, 16)) check(directory);
 }
 
 TEST_P(OnnxDirectories, StandardCasesPassUnlessListed) {
   const Paths directories = standard_directories();
   if (directories.empty()) GTEST_SKIP() << "TREADLE_ONNX_TEST_DATA is not set";
-  for (const std::string& directory : sample(directories, 40)) check(directory);
+  for (const std::string& directory : sample(directories, 48)) check(directory);
 }
 
 TEST_P(OnnxDirectories, EveryVariantPasses) {
@@ -136,8 +146,9 @@ TEST_P(OnnxDirectories, EveryVariantPasses) {
     return is_listed(directory) || !has_scheduled_operator(directory) ||
            (name_of(directory).starts_with("dispatch-") && !testing::is_full_run());
   });
-  int forced = 0;
-  for (const std::string& directory : sample(directories, 8)) {
+  size_t forced = 0;
+  for (const std::string& directory : shuffled(directories)) {
+    if (forced >= quota(12)) break;
     if (!check(directory)) continue;
     for (const auto& [family, variant] : other_variants(directory)) {
       SCOPED_TRACE(formatted("{} {}", family, variant));

@@ -1,12 +1,29 @@
 // The quantised product on a device with SIMD loops.
 #include "ir/simd.h"
 
+#include "base/math.h"
 #include "kernels/gemm/simd.h"
 #include "kernels/pointwise/pointwise.h"
 #include "kernels/quantized/packed_weights.h"
 
 namespace treadle::kernels {
 namespace {
+
+/// Every tile decodes its panel anew, so the tallest come first wherever the panels alone keep the threads busy.
+std::vector<Config> tall_configurations(const QuantizedProblem& problem, const Capabilities& capabilities,
+                                        sym::Hints& hints) {
+  constexpr int64_t most_rows = 128;
+  const gemm::Sizes sizes = problem.sizes();
+  std::vector<Config> space = gemm::fixed_width_configurations(sizes, capabilities, hints);
+  Config tall = space.front();
+  const int64_t m = std::max<int64_t>(hints.bucket(sizes.m), 1);
+  const int64_t tiles_down = ceil_div(m, most_rows);
+  tall["m"] = static_cast<int>(ceil_div(m, tiles_down));
+  const int64_t tiles = tiles_down * sym::constant_of(ceil_div(sizes.n, tall["n"]));
+  const bool is_balanced = tiles % capabilities.compute_units == 0 || tiles >= 8 * capabilities.compute_units;
+  if (is_balanced && tall != space.front()) space.insert(space.begin(), tall);
+  return space;
+}
 
 void build_simd_quantized(Recipe& recipe, const QuantizedProblem& problem, const Config& config) {
   const PackedWeights weights(recipe, problem);
@@ -27,10 +44,7 @@ const Variant<QuantizedProblem> simd_quantized{
     .applies = [](const QuantizedProblem&, const Capabilities& capabilities) -> Condition {
       return capabilities.simd_loops;
     },
-    .configurations =
-        [](const QuantizedProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
-          return gemm::fixed_width_configurations(problem.sizes(), capabilities, hints);
-        },
+    .configurations = tall_configurations,
     .build = build_simd_quantized,
 };
 

@@ -9,6 +9,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace treadle::device::cpu::HWY_NAMESPACE {
 
+/// The vectors of sums that a row keeps in registers. With a row of B and an element of A they must fit in the
+/// registers, of which AVX2 has 16 and the others 32.
+constexpr int max_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
 template <class Left, class Sum>
 struct Row {
   const Left* a;
@@ -23,6 +27,7 @@ struct Slice {
   int64_t a_step;
   const Right* b;
   int64_t b_step;
+  int64_t first_column;  ///< Of the sums; `b` starts there.
   /// If not null, the sums start from this value instead of their own.
   const Sum* seed;
   /// Weights come from main memory, so the next slice is fetched bit by bit during this one.

@@ -13,8 +13,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int lanes = hn::MaxLanes(hn::ScalableTag<float>());
 constexpr int max_rows = 6;
-/// The sums, a row of B and an element of A must fit in the registers, of which AVX2 has 16 and the others 32.
-constexpr int max_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t slice_depth = 256;
 
 struct Floats {
@@ -84,7 +82,7 @@ void multiply_group(const RowOf<Kind>* group, int64_t column, const SliceOf<Kind
       sums[row][i] =
           slice.seed != nullptr ? hn::Set(tag, *slice.seed) : hn::Load(tag, group[row].sums + column + i * lanes);
   }
-  const auto* b = slice.b + column;
+  const auto* b = slice.b + (column - slice.first_column);
   uintptr_t ahead = slice.ahead;
   int64_t at = 0;
   int64_t left = slice.depth;
@@ -130,7 +128,7 @@ void multiply_slice(std::span<const RowOf<Kind>> rows, int columns, SliceOf<Kind
     const int vectors = std::min((columns - column) / lanes, max_vectors);
     for (int group = 0, first = 0; group < groups; ++group) {
       const int height = size + (group < count - size * groups ? 1 : 0);
-      kernels[(height - 1) * max_vectors + vectors - 1](&rows[first], column, slice);
+      kernels[(height - 1) * max_vectors + vectors - 1](&rows[first], slice.first_column + column, slice);
       first += height;
       slice.ahead += slice.ahead_step * slice.depth;
     }

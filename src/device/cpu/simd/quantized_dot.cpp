@@ -42,30 +42,29 @@ class PanelReader {
   }
 
   void multiply_rows(std::span<const Row<float, float>> rows, int64_t count) const {
-    constexpr int slice_depth = 128;
+    // A slice is as wide as the micro-kernel, and half fills the first-level cache.
+    constexpr int widest = std::max(max_vectors * lanes, 16);
+    constexpr int slice_depth = std::max(4096 / widest, 128);
     constexpr float nothing = 0;
-    constexpr int widest = 64;
     HWY_ALIGN float weights[slice_depth * widest];
-    const int width = panel_.width;
-    const uint32_t* block = blocks_;
-    int row = panel_.header_rows();
     for (int64_t first = 0; first < count; first += slice_depth) {
       const int64_t depth = std::min<int64_t>(slice_depth, count - first);
-      for (int k = 0; k < depth; k += per_word) {
-        decode_row(block, block + row * width, weights + k * width);
-        if (++row < panel_.block_rows()) continue;
-        block += block_words_;
-        row = panel_.header_rows();
+      const uint32_t* next_slice = codes_at(first + depth);
+      for (int column = 0; column < panel_.width; column += widest) {
+        const int width = std::min(widest, panel_.width - column);
+        const int64_t step_bytes = block_words_ * 4 * width / panel_.width / panel_.block;
+        decode(first, depth, column, width, weights);
+        multiply_floats(rows, width,
+                        {.depth = depth,
+                         .a_offset = first,
+                         .a_step = 1,
+                         .b = weights,
+                         .b_step = width,
+                         .first_column = column,
+                         .seed = first == 0 ? &nothing : nullptr,
+                         .ahead = reinterpret_cast<uintptr_t>(next_slice) + column / widest * step_bytes * depth,
+                         .ahead_step = step_bytes});
       }
-      multiply_floats(rows, width,
-                      {.depth = depth,
-                       .a_offset = first,
-                       .a_step = 1,
-                       .b = weights,
-                       .b_step = width,
-                       .seed = first == 0 ? &nothing : nullptr,
-                       .ahead = reinterpret_cast<uintptr_t>(block + row * width),
-                       .ahead_step = block_words_ * 4 / panel_.block});
     }
   }
 
@@ -124,15 +123,30 @@ class PanelReader {
     }
   }
 
-  /// Makes `per_word` rows of weights from one of words.
-  HWY_INLINE void decode_row(const uint32_t* block, const uint32_t* codes, float* weights) const {
-    const int width = panel_.width;
-    for (int column = 0; column < width; column += lanes) {
-      const Floats scales = floats_at(block + column);
-      const Floats zeros = zeros_of(block + column);
-      Words words = hn::LoadU(WordTag(), codes + column);
-      for (int k = 0; k < per_word; ++k)
-        hn::Store(hn::Mul(take_codes(words, zeros), scales), FloatTag(), weights + k * width + column);
+  const uint32_t* block_at(int64_t k) const { return blocks_ + k / panel_.block * block_words_; }
+  const uint32_t* codes_at(int64_t k) const {
+    return block_at(k) + (panel_.header_rows() + k % panel_.block / per_word) * panel_.width;
+  }
+
+  /// Writes `depth` rows of `width` weights, from step `first` and `first_column` on.
+  void decode(int64_t first, int64_t depth, int first_column, int width, float* HWY_RESTRICT weights) const {
+    const int64_t words_in_row = panel_.width;
+    const int64_t header_words = panel_.header_rows() * words_in_row;
+    const uint32_t* block = block_at(first) + first_column;
+    const uint32_t* codes = codes_at(first) + first_column;
+    for (int64_t done = 0; done < depth; block += block_words_, codes = block + header_words) {
+      const int64_t end = std::min(depth, done + panel_.block - (done == 0 ? first % panel_.block : 0));
+      for (int column = 0; column < width; column += lanes) {
+        const Floats scales = floats_at(block + column);
+        const Floats zeros = zeros_of(block + column);
+        const uint32_t* from = codes + column;
+        for (float* to = weights + done * width + column; to < weights + end * width; from += words_in_row) {
+          Words words = hn::LoadU(WordTag(), from);
+          for (int k = 0; k < per_word; ++k, to += width)
+            hn::Store(hn::Mul(take_codes(words, zeros), scales), FloatTag(), to);
+        }
+      }
+      done = end;
     }
   }
 
