@@ -76,7 +76,7 @@ struct PackedProduct {
 std::vector<PackedProduct> packed_products() {
   using enum DType;
   using enum PackedProduct::Offset;
-  return {{f32, 3, 150, 21, u4, 32, zeros}, {f16, 1, 576, 80, u4, 32, middle},   {f16, 37, 160, 40, u4, 16, zeros},
+  return {{f32, 3, 150, 21, u4, 32, zeros}, {f16, 1, 576, 80, u4, 32, middle},  {f16, 37, 160, 40, u4, 16, zeros},
           {f32, 1, 75, 49, u8, 75, zeros},  {f32, 20, 300, 70, u8, 96, middle}, {bf16, 2, 96, 16, u2, 48, zeros},
           {f32, 1, 64, 33, u4, 64, table},  {f32, 18, 40, 9, u8, 8, table}};
 }

@@ -99,7 +99,8 @@ class DirectoryTest : public testing::DeviceTest {
     const CheckResult result = check_test_directory(directory, {.device = device_name(), .variants = variants});
     if (is_listed(directory)) {
       const bool may_pass_by_chance = name_of(directory).starts_with("test_bernoulli");
-      EXPECT_TRUE(result.status != Status::passed || may_pass_by_chance) << directory << " passes; take it off unsupported.tsv";
+      EXPECT_TRUE(result.status != Status::passed || may_pass_by_chance)
+          << directory << " passes; take it off unsupported.tsv";
     } else if (!lacks_type(result)) {
       EXPECT_EQ(result.status, Status::passed) << directory << ": " << result.message;
     }
