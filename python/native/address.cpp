@@ -29,7 +29,8 @@ void copy_bytes(uintptr_t from, uintptr_t to, int64_t count, const Device& devic
   Event(on_cuda_stream(device, nullptr)).precede(device);
   const ByteRow source = bytes_at(from, count, device);
   const ByteRow target = bytes_at(to, count, device);
-  copy_2d(source.row, target.row, {.rows = 1, .columns = count, .from_column = source.column, .to_column = target.column});
+  copy_2d(source.row, target.row,
+          {.rows = 1, .columns = count, .from_column = source.column, .to_column = target.column});
 }
 
 Tensor read_cuda_memory(uintptr_t address, const std::string& dtype, const Shape& shape, const Device& device) {

@@ -144,7 +144,8 @@ std::shared_ptr<const SizedPlan> Function::plan_for(std::span<const treadle::Sha
   if (by_shapes_.size() == most_remembered) by_shapes_.clear();
   const Pattern pattern = pattern_of(shapes);
   const Compiled& compiled = find_or_compile(pattern);
-  auto sized = std::make_shared<const SizedPlan>(compiled.plan, compiled.derived.extend(pattern.sizes), *device_.context());
+  auto sized =
+      std::make_shared<const SizedPlan>(compiled.plan, compiled.derived.extend(pattern.sizes), *device_.context());
   return by_shapes_[key] = std::move(sized);
 }
 

@@ -26,7 +26,9 @@ TEST_P(DerivedSizes, OnePlanFollowsSizesThroughFloats) {
     return std::vector{iota(DType::i32, {known_size(slice(scaled, 0, 1, 1))}, 0), scaled};
   });
   for (int n = 23; n < 41; ++n) {
-    const auto scaled = [&](int size) { return std::floor(static_cast<float>(size) * (20 / static_cast<float>(n)) * 0.7F); };
+    const auto scaled = [&](int size) {
+      return std::floor(static_cast<float>(size) * (20 / static_cast<float>(n)) * 0.7F);
+    };
     const std::vector<Tensor> results = function.run(std::vector{zeros_of_length(n)});
     EXPECT_EQ(results[0].to_vector<int32_t>().back(), scaled(50) - 1);
     EXPECT_EQ(results[1].to_vector<float>().at(1), scaled(50));

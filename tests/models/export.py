@@ -8,7 +8,6 @@ ViT and GPT-2 go through `torch.export`, and the others through TorchScript, so 
 
 import argparse
 from collections.abc import Callable, Mapping, Sequence
-
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +114,9 @@ def whisper(folder: Path) -> None:
         hidden = model.model.encoder(features).last_hidden_state
         layers = [layer.encoder_attn for layer in model.model.decoder.layers]
         return [
-            project(hidden).view(1, -1, 6, 64).transpose(1, 2) for each in layers for project in (each.k_proj, each.v_proj)
+            project(hidden).view(1, -1, 6, 64).transpose(1, 2)
+            for each in layers
+            for project in (each.k_proj, each.v_proj)
         ]
 
     def step(model: Any, tokens: torch.Tensor, *tensors: torch.Tensor) -> Any:

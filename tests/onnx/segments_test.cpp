@@ -68,13 +68,12 @@ TEST_P(Segments, RepeatedNodesAskOnce) {
 
 TEST_P(Segments, RandomNodesAndThoseOfABranchAreNotShared) {
   const std::string negation = node("Neg", {"x"}, {"inner"}) + output("inner");
-  const Model loaded = open(
-      input("x", f32, {"1"}) + input("test", boolean, {}) + node("RandomUniformLike", {"x"}, {"a"}) +
-      node("RandomUniformLike", {"x"}, {"b"}) +
-      node("If", {"test"}, {"chosen"},
-           graph_attribute("then_branch", negation) + graph_attribute("else_branch", node("Abs", {"x"}, {"c"}) + output("c"))) +
-      node("Neg", {"x"}, {"y"}) +
-      output("a") + output("b") + output("y"));
+  const Model loaded = open(input("x", f32, {"1"}) + input("test", boolean, {}) +
+                            node("RandomUniformLike", {"x"}, {"a"}) + node("RandomUniformLike", {"x"}, {"b"}) +
+                            node("If", {"test"}, {"chosen"},
+                                 graph_attribute("then_branch", negation) +
+                                     graph_attribute("else_branch", node("Abs", {"x"}, {"c"}) + output("c"))) +
+                            node("Neg", {"x"}, {"y"}) + output("a") + output("b") + output("y"));
   const bool no = false;
   const NamedTensors results = loaded.run({{"x", list({3})}, {"test", Tensor::from_bytes(DType::boolean, {}, &no, 1)}});
   EXPECT_NE(results.at("a").to_vector<float>(), results.at("b").to_vector<float>());
@@ -107,11 +106,11 @@ TEST_P(Segments, SuppressionTakesAnyNumberOfBoxesWithNoLimit) {
 }
 
 TEST_P(Segments, ScatteringWholeSlicesSortsOneIndexForEach) {
-  const Model loaded =
-      open(input("x", f32, {"2", "3"}) + input("at", i64, {"1", "n"}) + input("new", f32, {"2", "n"}) +
-           node("Shape", {"new"}, {"shape"}) + node("Expand", {"at", "shape"}, {"all"}) +
-           node("ScatterElements", {"x", "all", "new"}, {"y"}, attribute("axis", 1) + text_attribute("reduction", "add")) +
-           output("y"));
+  const Model loaded = open(
+      input("x", f32, {"2", "3"}) + input("at", i64, {"1", "n"}) + input("new", f32, {"2", "n"}) +
+      node("Shape", {"new"}, {"shape"}) + node("Expand", {"at", "shape"}, {"all"}) +
+      node("ScatterElements", {"x", "all", "new"}, {"y"}, attribute("axis", 1) + text_attribute("reduction", "add")) +
+      output("y"));
   const NamedTensors inputs{{"x", Tensor(Reals{10, 20, 30, 40, 50, 60}, {2, 3})},
                             {"at", Tensor(Integers{-1, 0, 2}, {1, 3})},
                             {"new", Tensor(Reals{1, 2, 3, 4, 5, 6}, {2, 3})}};

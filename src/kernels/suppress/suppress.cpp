@@ -73,8 +73,10 @@ const Variant<SuppressProblem> striking{
     .name = "striking",
     .applies = [](const SuppressProblem&, const Capabilities&) { return Condition(true); },
     // With SIMD loops, many groups fill the lanes of the serial variant.
-    .preferred = [](const SuppressProblem& problem,
-                    const Capabilities& capabilities) { return !capabilities.simd_loops || problem.eligible.shape[0] <= 16; },
+    .preferred =
+        [](const SuppressProblem& problem, const Capabilities& capabilities) {
+          return !capabilities.simd_loops || problem.eligible.shape[0] <= 16;
+        },
     .build = build_striking,
 };
 
@@ -84,6 +86,8 @@ const Variant<SuppressProblem> serial{"serial",
 
 }  // namespace
 
-void suppress(Recipe& recipe, const SuppressProblem& problem) { build_best(recipe, "suppress", problem, {&striking, &serial}); }
+void suppress(Recipe& recipe, const SuppressProblem& problem) {
+  build_best(recipe, "suppress", problem, {&striking, &serial});
+}
 
 }  // namespace treadle::kernels

@@ -95,9 +95,10 @@ Value scatter_elements(Call& call) {
   const Value x = call.input(0);
   const int axis = normalize_axis(call.integer("axis", 0), x.rank());
   if (const Value indices = slice_indices(x, call.input(1), axis))
-    return scatter_slices(x, indices, conform(call.input(2), call.input(1).shape(), "the updates"), axis, combine_of(call));
-  return scatter_flat(x, take_along_axis(flat_positions(x.shape()), call.input(1), axis),
-                      call.input(2), combine_of(call));
+    return scatter_slices(x, indices, conform(call.input(2), call.input(1).shape(), "the updates"), axis,
+                          combine_of(call));
+  return scatter_flat(x, take_along_axis(flat_positions(x.shape()), call.input(1), axis), call.input(2),
+                      combine_of(call));
 }
 
 Value max_unpool(Call& call) {

@@ -67,8 +67,8 @@ struct Ending {
 
   /// To read on the host, with its ordinal. The answer to `~i` takes the place of argument `i`.
   std::optional<std::pair<int, Source>> question;
-  std::optional<Slot> rows_to_stack;               ///< They answer question 0, on the device.
-  bool keeps_answers = false;                      ///< The trace stopped at the instruction that it began with.
+  std::optional<Slot> rows_to_stack;  ///< They answer question 0, on the device.
+  bool keeps_answers = false;         ///< The trace stopped at the instruction that it began with.
 };
 
 /// Sorts live values into those that the host carries over and those that a plan must compute.
