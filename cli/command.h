@@ -53,6 +53,7 @@ Action tune(Arguments& arguments);
 Action tuning(Arguments& arguments);
 
 Action package_bench(Arguments& arguments);
+Action package_export(Arguments& arguments);
 Action package_init(Arguments& arguments);
 Action package_pull(Arguments& arguments);
 Action package_render(Arguments& arguments);

@@ -38,6 +38,7 @@ constexpr Command package_commands[] = {
     {"pull", "Fetch a package from Hugging Face's Hub", package_pull},
     {"init", "Start a package", package_init},
     {"seal", "Write a package's metadata.json", package_seal},
+    {"export", "Write built-in kernels as a package", package_export},
 };
 
 bool is_positional(const std::string& name) { return !name.starts_with('-'); }

@@ -16,12 +16,14 @@ struct RenderOptions {
   std::map<std::string, int64_t> limits;
   std::set<std::string> features;
   int subgroup_size = 0;
+  std::string vendor;
 };
 
 WebGpuProfile described_device(const RenderOptions& options, const CommonOptions& common) {
   WebGpuProfile profile = common.device.empty() ? WebGpuProfile() : WebGpuProfile(package_device(common));
   for (const auto& [name, value] : options.limits) profile.limits[name] = value;
   profile.features.insert(options.features.begin(), options.features.end());
+  if (!options.vendor.empty()) profile.vendor = options.vendor;
   if (options.subgroup_size == 0) return profile;
   profile.features.insert("subgroups");
   profile.subgroup_min_size = profile.subgroup_max_size = options.subgroup_size;
@@ -91,6 +93,7 @@ Action package_render(Arguments& arguments) {
   arguments.each(
       "--feature", "NAME", [options](const std::string& name) { options->features.insert(name); },
       "A feature, such as shader-f16");
+  arguments.text("--vendor", "NAME", options->vendor, "The device's maker, such as nvidia");
   arguments.count("--subgroups", options->subgroup_size, "The device has subgroups of this size");
   return [options](const CommonOptions& common) { return render_call(*options, common); };
 }

@@ -4,6 +4,7 @@
 #include "jinja/strings.h"
 #include "package/files/field.h"
 #include "package/files/new_folder.h"
+#include "package/seal.h"
 #include "treadle/package_tools.h"
 
 namespace treadle {
@@ -114,7 +115,7 @@ void init_package(const std::string& folder, const std::string& id) {
   package::write_new_folder(
       folder, {{"README.md",
                 formatted("---\nlicense: apache-2.0\n---\n\n# {}\n\n`y = alpha * x`, in float32 or float16.\n", id)},
-               {".gitattributes", "# The digests are of these very bytes.\nbuild/** -text\n"},
+               {".gitattributes", package::git_attributes},
                {"build/webgpu/manifest.json", heading + std::string(starter_manifest)},
                {"build/webgpu/scale.wgsl.jinja", std::string(starter_shader)},
                {"build/webgpu/test.json", std::string(starter_tests)},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
+
 namespace treadle::reference {
 namespace {
 
@@ -91,6 +93,21 @@ class Pass {
 };
 
 }  // namespace
+
+std::function<double(double)> activation(std::string_view name, double alpha, double beta) {
+  if (name == "Relu") return [](double x) { return std::max(x, 0.0); };
+  if (name == "Tanh") return [](double x) { return std::tanh(x); };
+  if (name == "Sigmoid") return [](double x) { return 1 / (1 + std::exp(-x)); };
+  if (name == "Affine") return [=](double x) { return alpha * x + beta; };
+  if (name == "LeakyRelu") return [=](double x) { return x >= 0 ? x : alpha * x; };
+  if (name == "ThresholdedRelu") return [=](double x) { return x > alpha ? x : 0; };
+  if (name == "ScaledTanh") return [=](double x) { return alpha * std::tanh(beta * x); };
+  if (name == "HardSigmoid") return [=](double x) { return std::clamp(alpha * x + beta, 0.0, 1.0); };
+  if (name == "Elu") return [=](double x) { return x >= 0 ? x : alpha * std::expm1(x); };
+  if (name == "Softsign") return [](double x) { return x / (1 + std::abs(x)); };
+  if (name == "Softplus") return [](double x) { return std::log1p(std::exp(x)); };
+  fail("there is no activation '{}'", name);
+}
 
 std::vector<Array> recurrent(const RecurrentLayer& layer) {
   const int64_t steps = layer.x.shape[0];

@@ -3,6 +3,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <string_view>
 
 #include "reference/array.h"
 
@@ -26,6 +27,9 @@ struct RecurrentLayer {
   bool linear_before_reset = false;
   bool input_forget = false;
 };
+
+/// One of ONNX's activations, by its name.
+std::function<double(double)> activation(std::string_view name, double alpha, double beta);
 
 /// Y, Y_h and, for the LSTM, Y_c.
 std::vector<Array> recurrent(const RecurrentLayer& layer);

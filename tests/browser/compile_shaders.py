@@ -1,4 +1,4 @@
-"""Runs the C++ tests on WebGPU, then has Chromium compile every shader that they made, in the browser's dialect."""
+"""Has Chromium compile every shader that the C++ tests make on WebGPU, or that the exported packages render."""
 
 import argparse
 import json
@@ -46,6 +46,27 @@ def read_shaders(scratch: Path, make_pipelines: bool) -> list[dict[str, Any]]:
         {"name": name, "source": path.read_text(), "makePipeline": make_pipelines and path.parent.name == "default"}
         for name, path in sorted(paths.items())
     ]
+
+
+def render_exported(treadle: Path, scratch: Path) -> list[dict[str, Any]]:
+    """Each test case of each package, on every variant that a large GPU could run it on."""
+    gpu = ["--vendor=nvidia", "--subgroups=32", "--feature=shader-f16", "--limit=maxComputeWorkgroupStorageSize=49152"]
+
+    def run(*words: str | Path) -> Any:
+        return json.loads(subprocess.run([treadle, "package", *words, "--json"], capture_output=True, check=True).stdout)
+
+    names: dict[str, str] = {}
+    for operator in ("AveragePool", "MatMul", "RNN", "Softmax"):
+        folder = scratch / operator
+        run("export", operator, "--output", folder)
+        for case in json.loads((folder / "build/webgpu/test.json").read_text())["cases"]:
+            render = ["render", str(folder), "--case", case["name"], *gpu]
+            for verdict in run(*render, "--explain")["cases"][0]["variants"]:
+                if verdict["status"] == "rejected":
+                    continue
+                for shader in run(*render, "--variant", verdict["variant"])["shaders"]:
+                    names[shader["source"]] = f"{operator} {case['name']} {verdict['variant']} {shader['file']}"
+    return [{"name": name, "source": source} for source, name in names.items()]
 
 
 def serve(shaders: list[dict[str, Any]], reports: "queue.Queue[dict[str, Any]]") -> HTTPServer:
@@ -111,6 +132,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tests", type=Path, default=ROOT / "build/bin/treadle_tests", help="the C++ tests' program")
     parser.add_argument("--only", default="", metavar="PATTERN", help="run the tests whose names contain PATTERN")
+    parser.add_argument("--exported", action="store_true", help="compile the exported packages' shaders instead")
     parser.add_argument("--browser", default="chromium")
     parser.add_argument("--pipelines", action="store_true", help="also make pipelines under default limits; slower")
     options = parser.parse_args()
@@ -119,8 +141,11 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory(dir=ROOT / "build", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
-        collect_shaders(options.tests, options.only, scratch)
-        shaders = read_shaders(scratch, options.pipelines)
+        if options.exported:
+            shaders = render_exported(options.tests.with_name("treadle"), scratch)
+        else:
+            collect_shaders(options.tests, options.only, scratch)
+            shaders = read_shaders(scratch, options.pipelines)
         if not shaders:
             sys.exit("the tests made no shader")
         report = compile_in_browser(options.browser, [CONTROL, *shaders], scratch / "profile")

@@ -1,9 +1,11 @@
 #include "ops/recurrent.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/format.h"
 #include "codegen/ptx/target.h"
+#include "onnx/operators/recurrent_activations.h"
 #include "reference/recurrent.h"
 #include "support/errors.h"
 #include "support/graphs.h"
@@ -30,24 +32,6 @@ struct RecurrentCase {
   bool symbolic = false;
 };
 
-double activate(const Activation& activation, double x) {
-  using enum Activation::Kind;
-  const auto [kind, alpha, beta] = activation;
-  switch (kind) {
-    case relu: return std::max(x, 0.0);
-    case tanh: return std::tanh(x);
-    case sigmoid: return 1 / (1 + std::exp(-x));
-    case affine: return alpha * x + beta;
-    case leaky_relu: return x >= 0 ? x : alpha * x;
-    case thresholded_relu: return x > alpha ? x : 0;
-    case scaled_tanh: return alpha * std::tanh(beta * x);
-    case hard_sigmoid: return std::clamp(alpha * x + beta, 0.0, 1.0);
-    case elu: return x >= 0 ? x : alpha * std::expm1(x);
-    case softsign: return x / (1 + std::abs(x));
-    default: return std::log1p(std::exp(x));
-  }
-}
-
 reference::RecurrentLayer random_layer(const RecurrentCase& c) {
   constexpr int64_t inputs = 6;
   const Cell& cell = c.options.cell;
@@ -70,8 +54,11 @@ reference::RecurrentLayer random_layer(const RecurrentCase& c) {
       .clip = cell.clip.value_or(INFINITY),
       .linear_before_reset = cell.linear_before_reset,
       .input_forget = cell.input_forget};
-  for (const Activation& activation : cell.activations)
-    layer.activations.emplace_back([activation](double x) { return activate(activation, x); });
+  for (const auto& [kind, alpha, beta] : cell.activations) {
+    const auto named =
+        std::ranges::find(onnx::named_activations, kind, [](const auto& each) { return each.defaults.kind; });
+    layer.activations.push_back(reference::activation(named->name, alpha, beta));
+  }
   // Unsorted, with an empty and a full one.
   for (int64_t row = 0; layer.lengths && row < c.batch; ++row)
     layer.lengths->elements[row] =

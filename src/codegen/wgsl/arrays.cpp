@@ -75,7 +75,7 @@ std::map<Id, Array> lay_out_arrays(const ir::Kernel& kernel) {
   return arrays;
 }
 
-std::string declare_resources(const ir::Kernel& kernel, const std::map<Id, Array>& arrays, const Target& target) {
+std::string declare_bindings(const ir::Kernel& kernel, const std::map<Id, Array>& arrays, const Target& target) {
   std::string text;
   const std::vector<Id> scalars = kernel.declared(Op::scalar);
   if (!scalars.empty()) {
@@ -91,6 +91,11 @@ std::string declare_resources(const ir::Kernel& kernel, const std::map<Id, Array
                       is_writable ? "read_write" : "read", arrays.at(id).name, arrays.at(id).type());
   }
   if (!scalars.empty()) text += formatted("@group(0) @binding({}) var<uniform> arguments: Arguments;\n", binding);
+  return text;
+}
+
+std::string declare_shared(const ir::Kernel& kernel, const std::map<Id, Array>& arrays) {
+  std::string text;
   for (const Id id : kernel.declared(Op::shared))
     text += formatted("var<workgroup> {}: {};\n", arrays.at(id).name, arrays.at(id).type());
   return text;

@@ -26,8 +26,8 @@ struct Array {
 
 std::map<ir::Id, Array> lay_out_arrays(const ir::Kernel& kernel);
 
-/// The bindings and the workgroup's arrays.
-std::string declare_resources(const ir::Kernel& kernel, const std::map<ir::Id, Array>& arrays, const Target& target);
+std::string declare_bindings(const ir::Kernel& kernel, const std::map<ir::Id, Array>& arrays, const Target& target);
+std::string declare_shared(const ir::Kernel& kernel, const std::map<ir::Id, Array>& arrays);
 
 /// How a shader reads the kernel's scalar number `position`.
 std::string argument_name(size_t position);

@@ -4,7 +4,7 @@
 #include "base/math.h"
 #include "codegen/wgsl/accesses.h"
 #include "codegen/wgsl/barriers.h"
-#include "codegen/wgsl/wgsl.h"
+#include "codegen/wgsl/stencil.h"
 #include "ir/legalize/storage_barriers.h"
 
 namespace treadle::codegen::wgsl {
@@ -23,9 +23,10 @@ fn agreed(value: i32, local_id: u32) -> i32 {
 
 class Emitter {
  public:
-  Emitter(const ir::Kernel& kernel, const ir::Capabilities& capabilities, const Target& target)
+  Emitter(const ir::Kernel& kernel, const ir::Capabilities& capabilities, const Target& target, const Stencil* stencil)
       : kernel_(kernel),
         target_(target),
+        stencil_(stencil),
         subgroup_width_(capabilities.subgroup_width),
         arrays_(lay_out_arrays(kernel)),
         unproven_controls_(find_unproven_controls(kernel, target)),
@@ -33,10 +34,13 @@ class Emitter {
         body_(kernel) {}
 
   std::string run() {
+    stencil_ != nullptr ? take_stencil_names() : name_scalars();
     declare_privates();
     write_block(kernel_.body);
-    std::string source = formatted("// {}\n{}\n{}\n", identifier(kernel_.name), directives(),
-                                   declare_resources(kernel_, arrays_, target_));
+    std::string source =
+        formatted("// {}\n{}\n{}{}\n", identifier(kernel_.name), directives(),
+                  stencil_ != nullptr ? stencil_->bindings : declare_bindings(kernel_, arrays_, target_),
+                  declare_shared(kernel_, arrays_));
     if (body_.text().find("opaque(") != std::string::npos) source += formatted("{}\n", opaque_function);
     if (!unproven_controls_.empty()) source += formatted("{}\n", agreed_function);
     source += formatted("@compute @workgroup_size({})\n", kernel_.launch.workgroup_size);
@@ -58,9 +62,20 @@ class Emitter {
     return text;
   }
 
-  void declare_privates() {
+  void take_stencil_names() {
+    for (const auto& [id, name] : stencil_->names) {
+      if (kernel_[id].op == Op::global) arrays_.at(id).name = name;
+      if (kernel_[id].op == Op::scalar) body_.alias(id, {name});
+    }
+    for (const std::string& statement : stencil_->prologue) body_.line(statement);
+  }
+
+  void name_scalars() {
     const std::vector<Id> scalars = kernel_.declared(Op::scalar);
     for (size_t i = 0; i < scalars.size(); ++i) body_.alias(scalars[i], {argument_name(i)});
+  }
+
+  void declare_privates() {
     for (const Id id : kernel_.declared(Op::local))
       body_.line(formatted("var {}: {};", arrays_.at(id).name, arrays_.at(id).type()));
     for (const Id id : kernel_.declared(Op::variable))
@@ -73,6 +88,8 @@ class Emitter {
 
   void write(Id id) {
     const ir::Instruction& instruction = kernel_[id];
+    if (stencil_ != nullptr && stencil_->directives.contains(id))
+      return write_directive(id, stencil_->directives.at(id));
     switch (instruction.op) {
       case Op::constant: return body_.alias(id, literal(instruction.constant()));
       case Op::workgroup_index: {
@@ -145,6 +162,18 @@ class Emitter {
                  kernel_[id].blocks[0]);
   }
 
+  void write_directive(Id id, const Stencil::Directive& directive) {
+    const bool repeats = kernel_[id].op == Op::loop;
+    body_.line(directive.open);
+    if (repeats) {
+      body_.line("{");  // Each copy of the block declares the same names.
+      body_.bind(id, {directive.counter});
+    }
+    write_block(kernel_[id].blocks[0]);
+    if (repeats) body_.line("}");
+    body_.line(directive.close);
+  }
+
   void write_barrier(Id id) {
     if (!is_workgroup_barrier(kernel_[id].op, target_.dialect)) return body_.line("subgroupBarrier();");
     if (storage_barriers_.contains(id)) body_.line("storageBarrier();");
@@ -165,6 +194,7 @@ class Emitter {
 
   const ir::Kernel& kernel_;
   const Target& target_;
+  const Stencil* stencil_;
   int subgroup_width_;
   std::map<Id, Array> arrays_;
   std::set<Id> unproven_controls_;
@@ -177,7 +207,12 @@ class Emitter {
 }  // namespace
 
 std::string emit(const ir::Kernel& legal, const ir::Capabilities& capabilities, const Target& target) {
-  return Emitter(legal, capabilities, target).run();
+  return Emitter(legal, capabilities, target, nullptr).run();
+}
+
+std::string emit(const ir::Kernel& legal, const ir::Capabilities& capabilities, const Target& target,
+                 const Stencil& stencil) {
+  return Emitter(legal, capabilities, target, &stencil).run();
 }
 
 }  // namespace treadle::codegen::wgsl

@@ -1,0 +1,284 @@
+// Every rank is pooled as planes of depth by height by width. With one spatial axis, the channels are the height.
+#include "graph/primitives/pool.h"
+#include "package/export/operator.h"
+#include "reference/pool.h"
+
+namespace treadle::exporter {
+namespace {
+
+using reference::Sizes;
+
+/// In these, `$` is the axis's letter and `#` its position.
+const std::vector<Parameter> axis_parameters{
+    {"in_$", "sizes[#]", Parameter::Kind::size},
+    {"window_$", "windows[#]", Parameter::Kind::positive},
+    {"stride_$", "strides[#]", Parameter::Kind::positive},
+    {"dilation_$", "dilations[#]", Parameter::Kind::positive},
+    {"extent_$", "(window_$ - 1) * dilation_$ + 1"},
+    {"room_$", "pads_before[#] + in_$ + pads_after[#] - extent_$"},
+    {"fitted_$",
+     "min(ceilDiv(room_$, stride_$) + 1, ceilDiv(pads_before[#] + in_$, stride_$)) if attrs.ceil_mode == 1 "
+     "else floor(room_$ / stride_$) + 1"},
+    {"out_$", "ceilDiv(in_$, stride_$) if pads_itself else fitted_$", Parameter::Kind::size},
+    {"padding_$", "max((out_$ - 1) * stride_$ + extent_$ - in_$, 0)"},
+    {"before_$",
+     "floor((padding_$ + (1 if attrs.auto_pad == 'SAME_LOWER' else 0)) / 2) if pads_itself else pads_before[#]",
+     Parameter::Kind::natural},
+    {"after_$", "padding_$ - before_$ if pads_itself else pads_after[#]", Parameter::Kind::natural},
+};
+
+std::string along_axis(const std::string& pattern, int axis) {
+  std::string text;
+  for (const char letter : pattern) text += letter == '$' ? "dhw"[axis] : letter == '#' ? "012"[axis] : letter;
+  return text;
+}
+
+/// The inputs under a window, gaps included, along these axes.
+std::function<sym::Expr(const Symbols&)> extent_of(const std::vector<int>& axes) {
+  return [=](const Symbols& symbols) {
+    sym::Expr extent = 1;
+    for (const int axis : axes)
+      extent *= (symbols[along_axis("window_$", axis)] - 1) * symbols[along_axis("dilation_$", axis)] + 1;
+    return extent;
+  };
+}
+
+std::vector<Parameter> pool_parameters() {
+  using enum Parameter::Kind;
+  std::vector<Parameter> parameters{
+      {"axes", "ranks.x - 2"},
+      {"missing_axes", "max(3 - axes, 0)"},
+      {"channels", "numel(prefix(shapes.x, 2))"},
+      {"planes", "1 if axes == 1 else channels", size, true},
+      {"sizes", "([1, channels] if axes == 1 else fill(1, missing_axes)) + suffix(shapes.x, 2)"},
+      {"windows", "fill(1, missing_axes) + attrs.kernel_shape"},
+      {"strides", "fill(1, missing_axes) + (attrs.strides if attrs.strides is defined else fill(1, axes))"},
+      {"dilations", "fill(1, missing_axes) + (attrs.dilations if attrs.dilations is defined else fill(1, axes))"},
+      {"pads", "attrs.pads if attrs.pads is defined else fill(0, 2 * axes)"},
+      {"pads_before", "fill(0, missing_axes) + prefix(pads, axes)"},
+      {"pads_after", "fill(0, missing_axes) + suffix(pads, axes)"},
+      {"pads_itself", "attrs.auto_pad == 'SAME_UPPER' or attrs.auto_pad == 'SAME_LOWER'"},
+      {"counts_padding", "attrs.count_include_pad", flag},
+  };
+  for (int axis = 0; axis < 3; ++axis) {
+    for (const Parameter& pattern : axis_parameters) {
+      parameters.push_back({along_axis(pattern.name, axis), along_axis(pattern.value, axis), pattern.kind});
+      if (pattern.name == "extent_$") parameters.back().abbreviates = extent_of({axis});
+    }
+  }
+  parameters.insert(parameters.end(),
+                    {{.name = "extent_dh", .value = "extent_d * extent_h", .abbreviates = extent_of({0, 1})},
+                     {.name = "extent", .value = "extent_dh * extent_w", .abbreviates = extent_of({0, 1, 2})},
+                     {"outputs", "planes * out_d * out_h * out_w", size, true},
+                     {"plane", "inner(shapes.x, 1)", size},
+                     {"whole_plane",
+                      "1 if outputs == channels and window_d * window_h * window_w == plane and "
+                      "sameShape(attrs.kernel_shape, suffix(shapes.x, 2)) and numel(dilations) == 1 and "
+                      "before_d + before_h + before_w == 0 else 0",
+                      flag}});
+  return parameters;
+}
+
+std::vector<graph::Value> compute_pool(const Call& call) {
+  const Symbols& symbols = call.symbols;
+  std::vector<kernels::PoolAxis> axes;
+  if (symbols["whole_plane"] == 1) {
+    axes = {{symbols["outputs"], symbols["outputs"]}, {symbols["plane"], 1, symbols["plane"]}};
+  } else {
+    axes = {{symbols["planes"], symbols["planes"]}};
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto of = [&](const std::string& pattern) { return symbols[along_axis(pattern, axis)]; };
+      axes.push_back({of("in_$"), of("out_$"), of("window_$"), of("stride_$"), of("dilation_$"), of("before_$"),
+                      of("after_$"), 0, symbols["counts_padding"] > 0});
+    }
+  }
+  sym::Shape input;
+  sym::Shape output;
+  for (const kernels::PoolAxis& axis : axes) {
+    input.push_back(axis.input);
+    output.push_back(axis.output);
+  }
+  return {
+      apply_primitive(graph::Pool(kernels::PoolStatistic::mean, axes), {call.input("x", input)}, {call.dtype, output})};
+}
+
+std::vector<Regime> pool_regimes() {
+  using enum Fact::Kind;
+  using enum Regime::Devices;
+  const auto tile = [](int width, int height, std::string variant = "row_reuse") {
+    return Pick{std::move(variant), {{"inner", width}, {"middle", height}}};
+  };
+  const Pick as_rows{"whole_plane"};
+  const Fact whole{"whole_plane", equals, 1};
+  const Fact plane_in_vectors{"plane", multiple_of, 4};
+  // A template unrolls all the rows under a tile, even those between its windows.
+  const Fact close_rows{"stride_h", at_most, 4};
+  // Neighbouring tiles start a vector apart, and the rows hold whole vectors.
+  const auto in_vectors = [&](int stride, int vector) {
+    return std::vector<Fact>{{"stride_w", equals, stride},
+                             {"in_w", multiple_of, vector},
+                             {"out_w", multiple_of, vector / stride},
+                             close_rows};
+  };
+  const std::string wastes_tall_tiles = "outputs < 1500000 or window_h <= stride_h or extent > 64";
+  return {
+      {"plane_split",
+       {whole, plane_in_vectors},
+       {as_rows, {"split", {{"piece", 8192}}}, team_of(256, 8192), team_of(32)}},
+      {"plane_64", {whole}, {as_rows, team_of(16, 64)}, large},
+      {"plane_1024_vec4", {whole, plane_in_vectors}, {as_rows, team_of(32, 1024)}},
+      {"plane_vec4", {whole, plane_in_vectors}, {as_rows, team_of(256)}, both, "plane < 1024"},
+      {"plane", {whole}, {as_rows, team_of(128)}, both, "plane < 128"},
+      {"window_parallel", {}, {team_of(256, 0, "window_parallel")}},
+      {"stride1_vec4_tall", in_vectors(1, 4), {tile(4, 8)}, both, wastes_tall_tiles},
+      {"stride1_vec4", in_vectors(1, 4), {tile(4, 2)}},
+      {"stride2_vec4", in_vectors(2, 4), {tile(2, 4)}},
+      {"stride1_vec2", in_vectors(1, 2), {tile(2, 8)}, both, "window_h == 1"},
+      {"row_reuse", {close_rows}, {tile(1, 4)}, both, "extent_w > 32"},
+      {"unrolled_stride2_vec4", in_vectors(2, 4), {tile(2, 1, "unrolled")}},
+      {"unrolled", {}, {tile(1, 1, "unrolled")}},
+      {"separable_vec4", in_vectors(1, 4), {{"separable"}, tile(4, 1), tile(4, 4)}},
+      {"separable", {close_rows}, {{"separable"}, tile(1, 1), tile(1, 4)}},
+      {.name = "general", .picks = {{"general"}}, .admits_empty = true},
+  };
+}
+
+struct PoolCase {
+  std::string name;
+  Sizes input;
+  Sizes window;
+  Sizes strides;
+  Sizes pads;  ///< As ONNX lists them. With `auto_pad`, what that must come to.
+  Sizes dilations;
+  bool counts_padding = false;
+  bool ceil_mode = false;
+  std::string auto_pad;
+
+  Json attributes() const {
+    Json json = Json::object({{"kernel_shape", Json::list(window)}});
+    json.add_if_any("strides", Json::list(strides));
+    json.add_if_any("dilations", Json::list(dilations));
+    auto_pad.empty() ? json.add_if_any("pads", Json::list(pads)) : json.add("auto_pad", auto_pad);
+    if (counts_padding) json.add("count_include_pad", 1);
+    if (ceil_mode) json.add("ceil_mode", 1);
+    return json;
+  }
+
+  reference::PoolWindow for_reference() const {
+    const auto axes = std::ssize(window);
+    const Sizes ones(axes, 1);
+    const Sizes padding = pads.empty() ? Sizes(2 * axes, 0) : pads;
+    return {window,
+            strides.empty() ? ones : strides,
+            dilations.empty() ? ones : dilations,
+            {padding.begin(), padding.begin() + axes},
+            {padding.begin() + axes, padding.end()},
+            ceil_mode};
+  }
+};
+
+std::vector<TestCase> pool_tests() {
+  const std::vector<PoolCase> in_both_types{
+      {"3x3_padded", {1, 2, 11, 8}, {3, 3}, {}, {1, 1, 1, 1}},
+      {"3x3_stride2_counting_padding", {2, 1, 9, 8}, {3, 3}, {2, 2}, {1, 1, 1, 1}, {}, true},
+      {"whole_plane", {2, 3, 4, 5}, {4, 5}},
+  };
+  const std::vector<PoolCase> in_float32{
+      {"7x7_padded", {1, 1, 9, 12}, {7, 7}, {}, {3, 3, 3, 3}},
+      {"3x3_odd_width", {1, 2, 5, 7}, {3, 3}, {}, {1, 1, 1, 1}},
+      {"dilated_uneven_pads", {1, 2, 7, 8}, {2, 3}, {2, 1}, {0, 3, 2, 1}, {2, 2}},
+      {"1d_ceil_mode_counting_padding", {2, 3, 10}, {3}, {2}, {1, 1}, {}, true, true},
+      {"3d", {1, 2, 4, 5, 8}, {2, 3, 2}, {2, 1, 2}, {1, 0, 0, 0, 1, 0}},
+      {"same_upper", {1, 1, 5, 6}, {2, 3}, {2, 2}, {0, 0, 1, 1}, {}, false, false, "SAME_UPPER"},
+      {"same_lower", {1, 1, 5, 6}, {2, 3}, {2, 2}, {1, 1, 0, 0}, {}, true, false, "SAME_LOWER"},
+      {"large_window", {1, 2, 20, 21}, {18, 17}, {3, 2}, {2, 1, 0, 1}},
+      {"whole_volume_in_pieces", {1, 2, 10, 30, 30}, {10, 30, 30}},
+      {"no_channels", {1, 0, 4, 4}, {2, 2}},
+  };
+  std::vector<TestCase> tests;
+  const auto add = [&](const PoolCase& c, DType dtype) {
+    const reference::Array x = patterned(c.input, tests.size());
+    tests.push_back({formatted("{}_{}", c.name, short_name(dtype)),
+                     c.attributes(),
+                     {{"x", dtype, x}},
+                     {{"y", dtype, average_pool(x, c.for_reference(), c.counts_padding)}},
+                     0.1});
+  };
+  for (const PoolCase& c : in_both_types) {
+    for (const DType dtype : {DType::f32, DType::f16}) add(c, dtype);
+  }
+  for (const PoolCase& c : in_float32) add(c, DType::f32);
+  return tests;
+}
+
+BenchCase pool_benchmark(const Sizes& input, Sizes window, int64_t stride, int64_t pad, DType dtype = DType::f32) {
+  const size_t axes = input.size() - 2;
+  window.resize(axes, window[0]);
+  Sizes output = input;
+  for (size_t i = 0; i < axes; ++i) output[i + 2] = (input[i + 2] + 2 * pad - window[i]) / stride + 1;
+  return {formatted("{}-{}-k{}-s{}-p{}", short_name(dtype), shape_name(input), window[0], stride, pad),
+          PoolCase{"", input, window, Sizes(axes, stride), Sizes(2 * axes, pad)}.attributes(),
+          {{"x", dtype, {input}}},
+          {{"y", dtype, {output}}}};
+}
+
+/// The shapes of the published package's benchmarks.
+std::vector<BenchCase> pool_benchmarks() {
+  return {pool_benchmark({1, 32, 64, 64}, {2}, 2, 0),
+          pool_benchmark({8, 64, 112, 112}, {3}, 1, 1),
+          pool_benchmark({8, 64, 112, 112}, {3}, 1, 1, DType::f16),
+          pool_benchmark({1, 128, 56, 56}, {3}, 1, 1, DType::f16),
+          pool_benchmark({1, 64, 224, 224}, {7}, 2, 3),
+          pool_benchmark({1, 64, 224, 224}, {7}, 2, 3, DType::f16),
+          pool_benchmark({8, 64, 112, 114}, {3}, 1, 1),
+          pool_benchmark({1, 32, 32, 64, 64}, {2}, 2, 0),
+          pool_benchmark({8, 256, 1024}, {3}, 2, 0),
+          pool_benchmark({1, 512, 64, 64}, {64}, 1, 0),
+          pool_benchmark({2, 256, 96, 96}, {96}, 1, 0),
+          pool_benchmark({4, 64, 128, 128}, {7}, 1, 3),
+          pool_benchmark({2, 128, 96, 96}, {7}, 1, 3),
+          pool_benchmark({1, 64, 112, 113}, {7}, 1, 3),
+          pool_benchmark({1, 32, 32, 64, 64}, {32, 64, 64}, 1, 0),
+          pool_benchmark({8, 64, 56, 56}, {7}, 1, 0),
+          pool_benchmark({8, 64, 56, 56}, {7}, 7, 0),
+          pool_benchmark({1, 64, 24, 24}, {12}, 1, 2),
+          pool_benchmark({1, 16, 56, 56}, {28}, 28, 0),
+          pool_benchmark({1, 64, 14, 14}, {14}, 1, 6),
+          pool_benchmark({1, 1, 24, 24}, {12}, 2, 2),
+          pool_benchmark({1, 1, 255}, {128}, 1, 0)};
+}
+
+}  // namespace
+
+Operator average_pool_operator() {
+  const auto one_of = [](const std::vector<Json>& values) { return Json::object({{"values", Json::list(values)}}); };
+  return {
+      .name = "AveragePool",
+      .since_version = 19,
+      .dtypes = {DType::f32, DType::f16},
+      .inputs = {{"x", "X"}},
+      .outputs = {{"y", "Y", "prefix(shapes.x, 2) + suffix([out_d, out_h, out_w], missing_axes)"}},
+      .attributes = Json::object({{"auto_pad", Json::object({{"default", "NOTSET"}})},
+                                  {"ceil_mode", Json::object({{"default", 0}})},
+                                  {"count_include_pad", Json::object({{"default", 0}})},
+                                  {"dilations", Json::object()},
+                                  {"kernel_shape", Json::object()},
+                                  {"pads", Json::object()},
+                                  {"strides", Json::object()}}),
+      .attribute_constraints = Json::object({{"auto_pad", one_of({"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"})},
+                                             {"ceil_mode", one_of({0, 1})},
+                                             {"count_include_pad", one_of({0, 1})},
+                                             {"kernel_shape", Json::object({{"required", true}})}}),
+      .parameters = pool_parameters(),
+      .contract = {"axes >= 1 and axes <= 3", "(windows | length) == 3 and min(window_d, window_h, window_w) >= 1",
+                   "(strides | length) == 3 and min(stride_d, stride_h, stride_w) >= 1",
+                   "(dilations | length) == 3 and min(dilation_d, dilation_h, dilation_w) >= 1",
+                   "(pads | length) == 2 * axes and min(before_d, before_h, before_w, after_d, after_h, after_w) >= 0",
+                   "attrs.auto_pad == 'NOTSET' or attrs.pads is undefined"},
+      .compute = compute_pool,
+      .regimes = pool_regimes(),
+      .tests = pool_tests(),
+      .benchmarks = pool_benchmarks()};
+}
+
+}  // namespace treadle::exporter
