@@ -27,6 +27,9 @@ struct Problem {
 /// Sizes are odd wherever no variant needs otherwise, so that every tile has an edge.
 std::vector<Problem> all_problems();
 
+/// The part of them that is Fourier transforms, scans, sorts and histograms.
+std::vector<Problem> line_problems();
+
 SelftestReport solve(const Device& device, std::span<const Problem> problems,
                      FunctionRef<void(const SelftestResult&)> progress);
 

@@ -196,6 +196,7 @@ std::vector<Problem> all_problems() {
   add_attention(problems);
   add_pools(problems);
   add_recurrences(problems);
+  for (Problem& problem : line_problems()) problems.push_back(std::move(problem));
   return problems;
 }
 

@@ -107,6 +107,7 @@ TEST_P(Fft, EveryLengthTo300MatchesTheDefinition) {
 }
 
 TEST_P(Fft, EveryVariantMatchesTheDefinition) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "the self-test takes each variant";
   const std::vector<FftCase> cases{{FftKind::real_to_half, 5, 12},
                                    {FftKind::forward, 2, 37, 3},
                                    {FftKind::half_to_real, 2, 64, 5},
@@ -115,7 +116,7 @@ TEST_P(Fft, EveryVariantMatchesTheDefinition) {
                                    {FftKind::half_to_real, 70, 9},
                                    {FftKind::forward, 2, 360, 18},
                                    {FftKind::real_to_half, 2, 45, 1, DType::f64}};
-  const size_t count = capabilities().slow_compiler  ? (is_full_run() ? 2 : 1)
+  const size_t count = capabilities().slow_compiler  ? 2
                        : is_quick() || is_full_run() ? cases.size()
                                                      : 4;
   for (size_t i = 0; i < count; ++i) check(cases[i], true, i % 2 == 0 ? Sizes::symbolic : Sizes::fixed);

@@ -27,6 +27,7 @@ std::vector<double> running(std::vector<double> x, const Shape& shape, Reducer r
 }
 
 TEST_P(Scan, EveryVariantMatchesFloat64) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "the self-test takes each variant";
   struct Case {
     Shape shape;
     DType dtype;
@@ -39,7 +40,7 @@ TEST_P(Scan, EveryVariantMatchesFloat64) {
                                 {{2, 300, 3}, DType::i64},
                                 {{3, 0, 2}, DType::f32}};
   std::mt19937 random(1);
-  for (size_t i = 0; i < (capabilities().slow_compiler ? (is_full_run() ? 2 : 1) : cases.size()); ++i) {
+  for (size_t i = 0; i < (capabilities().slow_compiler ? 2 : cases.size()); ++i) {
     const Case& test = cases[i];
     SCOPED_TRACE(formatted("{} {}", test.dtype, test.shape));
     const Tensor x = random_tensor(test.dtype, test.shape, random, is_float(test.dtype) ? 1 : 1000);
@@ -89,6 +90,7 @@ TEST_P(Selection, CompressAndPartitionKeepTheOrder) {
 }
 
 TEST_P(Selection, BincountPassesOverWhatIsOutOfRange) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "the self-test takes each variant";
   std::mt19937 random(1);
   for (const auto& [length, dtype] : {std::pair{5001, DType::i64}, {0, DType::i32}, {300, DType::i8}}) {
     const Tensor x = random_tensor(dtype, {length}, random, 100);

@@ -84,12 +84,13 @@ class SortTest : public GraphTest {
 TREADLE_DEVICE_SUITE(Sort, SortTest);
 
 TEST_P(Sort, EveryVariantIsStable) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "the self-test takes each variant";
   const std::vector<SortCase> cases{{DType::u8, {2, 300, 1}, true, 300},   {DType::f16, {2, 200, 1}, true, 9},
                                     {DType::f32, {2, 700, 1}, false, 700}, {DType::i8, {1, 4500, 1}, true, 4500},
                                     {DType::i64, {1, 150, 2}, false, 40},  {DType::f64, {3, 33, 1}, true, 33},
                                     {DType::u32, {2, 300, 1}, false, 299}, {DType::boolean, {1, 70, 1}, true, 70},
                                     {DType::f32, {2, 0, 1}, false, 0}};
-  const size_t count = capabilities().slow_compiler  ? (is_full_run() ? 2 : 1)
+  const size_t count = capabilities().slow_compiler  ? 2
                        : is_full_run() || is_large() ? cases.size()
                                                      : 5;
   for (size_t i = 0; i < count; ++i) check(cases[i], i % 2 == 0 ? Sizes::fixed : Sizes::symbolic);

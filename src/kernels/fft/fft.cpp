@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/format.h"
 #include "kernels/axis_lines.h"
 #include "kernels/fft/lines.h"
 #include "kernels/fft/roots.h"
@@ -143,8 +144,13 @@ Lines lines_of(Recipe& recipe, const Operands& data, FftKind kind, int64_t lengt
 
 void fft(Recipe& recipe, const FftProblem& problem) {
   const fourier::Operands data(problem);
-  build_best(recipe, "fft", lines_of(recipe, data, problem.kind, problem.length),
-             {&fourier::resident_fft, &fourier::passes_fft});
+  const fourier::Lines lines = lines_of(recipe, data, problem.kind, problem.length);
+  constexpr std::array kinds{"complex", "complex", "real to half", "half to real"};
+  const runtime::ProblemKey key{
+      formatted("{} {} {} to {}", short_name(lines.dtype), kinds.at(static_cast<size_t>(problem.kind)),
+                lines.reads_across ? "across" : "along", lines.writes_across ? "across" : "along"),
+      {{"lines", lines.count}, {"length", problem.length}}};
+  build_best(recipe, "fft", lines, {&fourier::resident_fft, &fourier::passes_fft}, key);
 }
 
 }  // namespace treadle::kernels

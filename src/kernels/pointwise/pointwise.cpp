@@ -34,7 +34,9 @@ void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape,
                       FunctionRef<void(const Builder&, const Coordinates&)> element) {
   const Capabilities& capabilities = recipe.capabilities();
   const Index count = sym::product(shape);
-  const int run = run_length(recipe, count, dtype);
+  // A vector of any length keeps the longest runs: its last invocation loops over what is left.
+  const bool may_have_rest = shape.size() == 1 && bit_width(dtype) >= 8 && !capabilities.slow_compiler;
+  const int run = run_length(recipe, may_have_rest ? count * 8 : count, dtype);
   const Index runs = ceil_div(count, run);
   const Shape in_memory = sym::permuted(shape, order);
   const AxisOrder back = sym::inverse_permutation(order);
@@ -43,13 +45,13 @@ void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape,
 
   recipe.cover(count);
   recipe.kernel(name, {ceil_div(runs, workgroup_size), workgroup_size}, [&](const Builder& k) {
-    k.when(k.global_index() < runs, [&] {
-      for (int i = 0; i < run; ++i) {
-        const Index position = k.global_index() * run + i;
-        k.when(is_multiple(count, run) || position < count,
-               [&] { element(k, sym::permuted(sym::unflatten(position, in_memory), back)); });
-      }
+    const Index first = k.global_index() * run;
+    const auto visit = [&](const Index& i) { element(k, sym::permuted(sym::unflatten(first + i, in_memory), back)); };
+    const bool has_rest = may_have_rest && !is_multiple(count, run);
+    k.when(k.global_index() < (has_rest ? count / run : runs), [&] {
+      for (int i = 0; i < run; ++i) k.when(has_rest || is_multiple(count, run) || first + i < count, [&] { visit(i); });
     });
+    if (has_rest) k.when(equal(k.global_index(), count / run), [&] { k.loop(count % run, visit); });
   });
 }
 

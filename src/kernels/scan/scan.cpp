@@ -1,12 +1,15 @@
 #include "kernels/scan/scan.h"
 
+#include "base/format.h"
 #include "kernels/axis_lines.h"
 
 namespace treadle::kernels {
 
 void scan(Recipe& recipe, const ScanProblem& problem) {
   recipe.cover(problem.rows * problem.length);
-  build_best(recipe, "scan", problem, {&serial_scan, &look_back_scan, &tiled_scan});
+  const runtime::ProblemKey key{formatted("{} bytes {}", problem.monoid.bytes(), problem.across ? "across" : "along"),
+                                {{"rows", problem.rows}, {"length", problem.length}}};
+  build_best(recipe, "scan", problem, {&serial_scan, &look_back_scan, &tiled_scan}, key);
 }
 
 void accumulate(Recipe& recipe, Reducer reducer, int axis, const Input& input, const std::optional<Input>& heads,

@@ -1,5 +1,6 @@
 #include "kernels/sort/rows.h"
 
+#include "base/format.h"
 #include "base/scalar.h"
 
 namespace treadle::kernels::sorting {
@@ -39,7 +40,10 @@ Value KeyCode::rank(const Value& word) const {
 
 void sort_rows(Recipe& recipe, const Rows& rows) {
   recipe.cover(rows.count * rows.length);
-  build_best(recipe, "sort", rows, {&counting_sort, &resident_sort, &select_sort, &onesweep_sort, &radix_sort});
+  const runtime::ProblemKey key{
+      formatted("{}-bit keys, {}-bit values", rows.code.bits(), rows.value_type ? bit_width(*rows.value_type) : 0),
+      {{"rows", rows.count}, {"length", rows.length}, {"kept", rows.kept}}};
+  build_best(recipe, "sort", rows, {&counting_sort, &resident_sort, &select_sort, &onesweep_sort, &radix_sort}, key);
 }
 
 }  // namespace treadle::kernels::sorting
