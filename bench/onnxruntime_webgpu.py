@@ -35,6 +35,7 @@ class OnnxRuntimeWebGpu(ResidentPeer):
         import onnxruntime
 
         self.runtime, self.captured = onnxruntime, captured
+        assert isinstance(problem.model, bytes)
         options = onnxruntime.SessionOptions()
         options.add_provider_for_devices(
             [webgpu_provider()], {"enableGraphCapture": str(int(captured)), "enableInt64": "1"}

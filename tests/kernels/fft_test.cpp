@@ -116,9 +116,7 @@ TEST_P(Fft, EveryVariantMatchesTheDefinition) {
                                    {FftKind::half_to_real, 70, 9},
                                    {FftKind::forward, 2, 360, 18},
                                    {FftKind::real_to_half, 2, 45, 1, DType::f64}};
-  const size_t count = capabilities().slow_compiler  ? 2
-                       : is_quick() || is_full_run() ? cases.size()
-                                                     : 4;
+  const size_t count = capabilities().slow_compiler ? 2 : is_quick() || is_full_run() ? cases.size() : 4;
   for (size_t i = 0; i < count; ++i) check(cases[i], true, i % 2 == 0 ? Sizes::symbolic : Sizes::fixed);
 }
 

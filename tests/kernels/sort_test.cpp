@@ -90,9 +90,7 @@ TEST_P(Sort, EveryVariantIsStable) {
                                     {DType::i64, {1, 150, 2}, false, 40},  {DType::f64, {3, 33, 1}, true, 33},
                                     {DType::u32, {2, 300, 1}, false, 299}, {DType::boolean, {1, 70, 1}, true, 70},
                                     {DType::f32, {2, 0, 1}, false, 0}};
-  const size_t count = capabilities().slow_compiler  ? 2
-                       : is_full_run() || is_large() ? cases.size()
-                                                     : 5;
+  const size_t count = capabilities().slow_compiler ? 2 : is_full_run() || is_large() ? cases.size() : 5;
   for (size_t i = 0; i < count; ++i) check(cases[i], i % 2 == 0 ? Sizes::fixed : Sizes::symbolic);
 }
 
