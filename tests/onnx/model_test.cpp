@@ -220,7 +220,9 @@ TEST(OnnxCheck, FindsWrongAnswers) {
   EXPECT_EQ(check().status, CheckResult::Status::failed);
   folder.write("test_data_set_0/output_0.pb", float_tensor({2}, {-1, -2.5}));
   EXPECT_EQ(check().message, "test_data_set_0: output 'y': 1 of 2 values differ; at [1], expected -2.5, got -2");
-  folder.write("data.json", R"({"atol": 0.5})");
+  folder.write("data.json", "{\n\"atol\": 0.5,}");
+  EXPECT_NE(check().message.find("data.json is not JSON: parse error at line 2"), std::string::npos);
+  folder.write("data.json", "\xEF\xBB\xBF// Half precision\r\n{\"atol\": 0.5}");
   EXPECT_EQ(check().status, CheckResult::Status::passed);
   folder.write("test_data_set_0/output_0.pb", float_tensor({1, 2}, {-1, -2}));
   EXPECT_EQ(check().status, CheckResult::Status::failed);

@@ -46,7 +46,7 @@ Library Library::load(const std::string& name) {
   } catch (const Unsupported& error) {
     fail<Unsupported>(
         "WebGPU needs wgpu-native {0}, and '{1}' will not do: {2}; install wgpu-native {0} (conda-forge has it), and "
-        "set TREADLE_WGPU_LIBRARY to its library",
+        "set TREADLE_WGPU_LIBRARY to its library, or in Python install treadle[webgpu]",
         major_version, name, error.what());
   }
 }

@@ -20,6 +20,13 @@ bool is_file(const std::string& path) {
   return fs::exists(path, ignored);
 }
 
+nlohmann::json read_json(const std::string& path) try {
+  return nlohmann::json::parse(map_file(path).view, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+} catch (const nlohmann::json::exception& error) {
+  const std::string_view reason = error.what();
+  fail<FileError>("{} is not JSON: {}", path, reason.substr(reason.find("] ") + 2));
+}
+
 /// With the tensor's name, if it has one.
 std::pair<std::string, Data> read_data(const std::string& path, const ValueType& type) {
   const SharedBytes file = map_file(path);
@@ -82,7 +89,7 @@ Tolerance read_tolerance(const std::string& directory) {
   const std::string path = directory + "/data.json";
   Tolerance tolerance;
   if (!is_file(path)) return tolerance;
-  const auto settings = nlohmann::json::parse(map_file(path).view, nullptr, false);
+  const nlohmann::json settings = read_json(path);
   require<FileError>(settings.is_object(), "{} must hold a JSON object", path);
   for (const auto& [key, value] : {std::pair{"rtol", &tolerance.relative}, std::pair{"atol", &tolerance.absolute}}) {
     const auto entry = settings.find(key);
