@@ -7,6 +7,7 @@
 #include "base/math.h"
 #include "graph/primitives/launch_scalar.h"
 #include "ops/complex_arithmetic.h"
+#include "runtime/tuning/choices.h"
 
 namespace treadle::lazy {
 namespace {
@@ -61,6 +62,7 @@ struct ExpressionKey {
   std::vector<Scalar> scalars;
 
   ExpressionKey(const Expression& expression, std::span<const size_t> outputs) {
+    structure.add(runtime::tuning_generation());
     for (const Expression::Entry& entry : expression.entries()) add(*entry.node);
     for (const size_t output : outputs) structure.add(output);
   }

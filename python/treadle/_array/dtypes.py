@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -13,7 +14,7 @@ from numpy.typing import DTypeLike
 from treadle._array.arguments import ArrayLike, DeviceLike, Number, native
 from treadle._arrays import numpy_type
 from treadle._device import Device, list_devices
-from treadle._errors import InvalidArgument
+from treadle._errors import InvalidArgument, Unsupported
 
 if TYPE_CHECKING:
     from treadle._tensor import Tensor
@@ -116,7 +117,11 @@ class NamespaceInfo:
         return Device()
 
     def devices(self) -> list[Device]:
-        return [Device(info.name) for info in list_devices() if not info.unavailable]
+        usable = []
+        for info in list_devices():
+            with contextlib.suppress(Unsupported):
+                usable.append(Device(info.name))
+        return usable
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, DType]:
         real = numpy_type(native.default_float(device))
