@@ -16,6 +16,8 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 DType dtype_named(const std::string& name);
 
 void bind_arrays(nb::module_& module);
+void bind_blas(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_numerics(nb::module_& module);

@@ -39,6 +39,8 @@ void bind(nb::module_& module) {
   bind_device(module);
   bind_tensor(module);
   bind_arrays(module);
+  bind_blas(module);
+  bind_kernels(module);
   bind_numerics(module);
   bind_dlpack(module);
   bind_package(module);

@@ -1,6 +1,6 @@
 """GPU compute that needs only the driver."""
 
-from treadle import _native, _webgpu, fft, primitives, random
+from treadle import _native, _webgpu, blas, fft, primitives, random
 from treadle._array import dtypes as _dtypes
 from treadle._array import namespace as _namespace
 from treadle._array.namespace import *  # noqa: F403
@@ -16,6 +16,7 @@ from treadle._errors import (
     OutOfMemory,
     Unsupported,
 )
+from treadle._kernels import PtxKernel, WgslKernel
 from treadle._model import Fault, KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
 from treadle._package import PackageKernel, VariantVerdict, get_kernel
 from treadle._replace import replace_onnxruntime
@@ -57,7 +58,10 @@ __all__ = [
     "OutOfMemory",
     "PackageKernel",
     "PlanStep",
+    "PtxKernel",
     "Recording",
+    "WgslKernel",
+    "blas",
     "RejectedCandidate",
     "RunOptions",
     "SessionOptions",

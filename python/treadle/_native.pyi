@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle._native_arrays import ArrayFunctions
+from treadle._native_arrays import ArrayFunctions, BlasRoutines
 from treadle._native_numerics import FftFunctions, PrimitiveFunctions, RandomFunctions
 
 TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
@@ -14,6 +14,7 @@ TuningRow: TypeAlias = tuple[list[TunedRow], list[tuple[str, str, str]], int, in
 
 version: str
 arrays: ArrayFunctions
+blas: BlasRoutines
 fft: FftFunctions
 primitives: PrimitiveFunctions
 random: RandomFunctions
@@ -47,6 +48,23 @@ class Tensor:
     def to(self, device: Device, /) -> Tensor: ...
     def to_host(self) -> Tensor: ...
     def copy_to(self, destination: NDArray[np.uint8], /) -> None: ...
+
+class PtxKernel:
+    def __init__(self, device: Device, ptx: str, entry: str, /) -> None: ...
+    def launch(
+        self,
+        grid: list[int],
+        block: list[int],
+        cluster: list[int],
+        shared_bytes: int,
+        cooperative: bool,
+        arguments: list[object],
+        /,
+    ) -> None: ...
+
+class WgslKernel:
+    def __init__(self, device: Device, source: str, /) -> None: ...
+    def launch(self, workgroups: list[int], arguments: list[object], /) -> None: ...
 
 def import_from_host(capsule: object, /) -> Tensor: ...
 def import_from_cuda(capsule: object, device: Device, /) -> Tensor: ...

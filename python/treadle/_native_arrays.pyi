@@ -1,4 +1,4 @@
-"""The type of `_native.arrays`: the functions of treadle/array.h, with all their arguments given by position."""
+"""The types of the native functions of tensors, which take all their arguments by position."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -35,5 +35,11 @@ class ArrayFunctions:
     split: Callable[..., list[Tensor]]
     unique_all: Callable[..., list[Tensor]]
     unstack: Callable[..., list[Tensor]]
+
+    def __getattr__(self, name: str) -> Callable[..., Tensor]: ...
+
+class BlasRoutines:
+    rotg: Callable[..., list[Tensor]]
+    rotmg: Callable[..., list[Tensor]]
 
     def __getattr__(self, name: str) -> Callable[..., Tensor]: ...

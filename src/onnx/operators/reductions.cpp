@@ -1,5 +1,6 @@
 #include "onnx/operators/common.h"
 #include "ops/math.h"
+#include "ops/statistics.h"
 
 namespace treadle::onnx {
 namespace {
@@ -32,19 +33,10 @@ Value log_sum_exp(const Value& x, const Axes& axes) {
   return log(sum(exp(real - shift), axes)) + shift;
 }
 
-Value position_of_extreme(const Call& call, Value (*extreme)(const Value&, const Axes&)) {
-  const Value x = call.input(0);
-  const Axes axes{call.integer("axis", 0)};
-  const Expr& size = x.shape()[normalize_axis(axes[0], x.rank())];
-  require(hints().decide(size > 0), "the axis is empty");
-  const DType counting = hints().decide(size < INT32_MAX) ? DType::i32 : DType::i64;
-  // A NaN is the extreme wherever there is one.
-  const Value is_extreme = equal(x, extreme(x, axes)) | not_equal(x, x);
-  const Value positions = iota(counting, x.shape(), axes[0]);
-  const Value position = call.flag("select_last_index")
-                             ? max(where(is_extreme, positions, 0), axes)
-                             : min(where(is_extreme, positions, size_value(size - 1, counting)), axes);
-  return drop_unless_kept(call, cast(position, DType::i64), axes);
+Value extreme_position(const Call& call, Extreme extreme) {
+  const int64_t axis = call.integer("axis", 0);
+  return drop_unless_kept(call, position_of_extreme(call.input(0), axis, extreme, call.flag("select_last_index")),
+                          {axis});
 }
 
 }  // namespace
@@ -61,8 +53,8 @@ void add_reductions(Registry& registry) {
   add_reduction(registry, "ReduceProd", prod);
   add_reduction(registry, "ReduceSum", sum);
   add_reduction(registry, "ReduceSumSquare", sum_of_squares);
-  registry.add("ArgMax", [](Call& call) { return position_of_extreme(call, max); });
-  registry.add("ArgMin", [](Call& call) { return position_of_extreme(call, min); });
+  registry.add("ArgMax", [](Call& call) { return extreme_position(call, Extreme::greatest); });
+  registry.add("ArgMin", [](Call& call) { return extreme_position(call, Extreme::least); });
 }
 
 }  // namespace treadle::onnx

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "onnx/operators/common.h"
+#include "ops/rearrange.h"
 
 namespace treadle::onnx {
 namespace {
@@ -61,37 +62,6 @@ Results split_node(Call& call) {
   return {parts.begin(), parts.end()};
 }
 
-enum class PadMode : uint8_t { constant, reflect, edge, wrap };
-
-Expr padded_source(PadMode mode, const Expr& position, const Expr& size) {
-  if (mode == PadMode::wrap) return position % size;
-  if (mode == PadMode::edge || !hints().decide(size > 1)) return max(min(position, size - 1), 0);
-  const Expr period = max(2 * (size - 1), 1);
-  return min(position % period, period - position % period);
-}
-
-Value pad_with(const Value& x, const std::vector<Expr>& before, const std::vector<Expr>& after, PadMode mode) {
-  // Negative amounts are removed first, so that reflecting and wrapping see what is left.
-  Value kept = x;
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const Expr cut = hints().decide(before[axis] < 0) ? -before[axis] : 0;
-    const Expr left = x.shape()[axis] - cut + (hints().decide(after[axis] < 0) ? after[axis] : 0);
-    shape.push_back(before[axis] + x.shape()[axis] + after[axis]);
-    require(hints().decide(left > 0 || (equal(left, 0) && equal(shape[axis], 0))),
-            "axis {} has no elements to pad with", axis);
-    kept = slice(kept, axis, cut, left);
-  }
-  return reindex(kept, shape, [&](Coordinates at) {
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      if (shape[axis] == kept.shape()[axis] || shape[axis] == 0) continue;
-      at[axis] =
-          padded_source(mode, at[axis] - (hints().decide(before[axis] < 0) ? 0 : before[axis]), kept.shape()[axis]);
-    }
-    return at;
-  });
-}
-
 Value pad_node(Call& call) {
   const Value x = call.input(0);
   const std::vector<Expr> pads = call.sizes_from("pads", 1).value_or(std::vector<Expr>());
@@ -104,7 +74,7 @@ Value pad_node(Call& call) {
     after[normalize_axis(axes[i], x.rank())] = pads[axes.size() + i];
   }
   const auto mode = static_cast<PadMode>(call.choice("mode", {"constant", "reflect", "edge", "wrap"}));
-  if (mode != PadMode::constant) return pad_with(x, before, after, mode);
+  if (mode != PadMode::constant) return pad(x, before, after, mode);
   const bool has_filler = call.has(2) && call.input(2).size() != 0;
   return pad(x, before, after, has_filler ? as_scalar(call.input(2)) : scalar(x.dtype(), call.real("value", 0)));
 }
