@@ -117,11 +117,11 @@ class NamespaceInfo:
         return Device()
 
     def devices(self) -> list[Device]:
-        usable = []
+        usable = [Device()]
         for info in list_devices():
             with contextlib.suppress(Unsupported):
                 usable.append(Device(info.name))
-        return usable
+        return list(dict.fromkeys(usable))
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, DType]:
         real = numpy_type(native.default_float(device))
