@@ -194,7 +194,9 @@ def gemm(transa: Op, transb: Op, alpha: Scalar, a: Tensor, b: Tensor, beta: Scal
     _native.blas.gemm(_op(transa), _op(transb), alpha, a, b, beta, c)
 
 
-def gemm_grouped(transa: Op, transb: Op, alpha: Scalar, a: Sequence[Tensor], b: Sequence[Tensor], beta: Scalar, c: Sequence[Tensor]) -> None:
+def gemm_grouped(
+    transa: Op, transb: Op, alpha: Scalar, a: Sequence[Tensor], b: Sequence[Tensor], beta: Scalar, c: Sequence[Tensor]
+) -> None:
     """A `gemm` for each triple of matrices, whose sizes may differ."""
     _native.blas.gemm_grouped(_op(transa), _op(transb), alpha, a, b, beta, c)
 

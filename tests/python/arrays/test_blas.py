@@ -48,7 +48,9 @@ class Problem:
         leading = max(rows if order == "F" else columns, 1) + int(self.rng.choice([0, 3]))
         stride = leading * (columns if order == "F" else rows)
         memory = self.memory(stride * int(np.prod(batch)))
-        view = blas.matrix(memory, rows, columns, leading, order=order, batch=batch[0] if batch else None, batch_stride=stride)
+        view = blas.matrix(
+            memory, rows, columns, leading, order=order, batch=batch[0] if batch else None, batch_stride=stride
+        )
         return self.filled(memory, view, values)
 
     def unless_read(self, values):
@@ -105,7 +107,11 @@ def test_rotg(problem):
     a, b = problem.values(8), problem.values(8)
     a[:2], b[1:3] = 0, 0
     r, z, c, s = (widened(part.numpy()) for part in blas.rotg(problem.vector(a), problem.vector(b)))
-    np.testing.assert_allclose([c * a + s * b, c * b - s.conj() * a, abs(c) ** 2 + abs(s) ** 2], [r, 0 * r, 0 * r + 1], atol=8 * np.finfo(problem.dtype).eps)
+    np.testing.assert_allclose(
+        [c * a + s * b, c * b - s.conj() * a, abs(c) ** 2 + abs(s) ** 2],
+        [r, 0 * r, 0 * r + 1],
+        atol=8 * np.finfo(problem.dtype).eps,
+    )
     if not problem.is_complex:
         np.testing.assert_allclose(z[3:], np.where(abs(a) > abs(b), s, 1 / c)[3:], rtol=1e-6)
         assert z[:3].tolist() == [1, 0, 0] and all(r * np.where(abs(a) > abs(b), a, b) >= 0)
@@ -170,8 +176,12 @@ def test_symmetric_and_hermitian(problem, kind, uplo):
     trans = problem.rng.choice(["N", op])
     left, right = problem.matrix(OPS[trans](a)), problem.matrix(OPS[trans](b))
     both = alpha * a @ mirror(b)
-    problem.check(updated("rk", trans, own_alpha, left, beta, values=old), stored * (own_alpha * a @ mirror(a) + beta * full), k)
-    problem.check(updated("r2k", trans, alpha, left, right, beta, values=old), stored * (both + mirror(both) + beta * full), 2 * k)
+    problem.check(
+        updated("rk", trans, own_alpha, left, beta, values=old), stored * (own_alpha * a @ mirror(a) + beta * full), k
+    )
+    problem.check(
+        updated("r2k", trans, alpha, left, right, beta, values=old), stored * (both + mirror(both) + beta * full), 2 * k
+    )
     for side, b, c in [("L", a, problem.values(n, k)), ("R", a.T, problem.values(k, n))]:
         result = problem.matrix(problem.unless_read(c))
         getattr(blas, kind + "mm")(side, uplo, alpha, half(), problem.matrix(b), beta, result)
@@ -220,11 +230,13 @@ def test_a_zero_alpha_references_no_factor(cpu):
 
 
 MISTAKES = {
-    r"gemm: the right factor must end in the sizes \[3, 3\], got \[2, 3\]": lambda a: blas.gemm("N", "N", 1, a, a, 0, a),
+    r"gemm: the right factor must end in the sizes \[3, 3\], got \[2, 3\]": lambda a: blas.gemm(
+        "N", "N", 1, a, a, 0, a
+    ),
     "axpy: expected arrays of one type": lambda a: blas.axpy(1, a[0], a[1].astype("float32")),
     "scal: float64 cannot hold a complex number": lambda a: blas.scal(1j, a[0]),
     "dot: expected vectors of one length": lambda a: blas.dot(a[0], a[0, :1]),
-    "trans must be one of N, T, C": lambda a: blas.gemv("X", 1, a, a[0], 0, a[:, 0]),
+    "trans must be one of N, T, C": lambda a: blas.gemv("X", 1, a, a[0], 0, a[:, 0]),  # type: ignore[arg-type]
     "leading dimension must be at least 3": lambda a: blas.matrix(a, 3, 2, 2),
     "reaches outside an array of 6": lambda a: blas.vector(a, 4, 2),
 }

@@ -48,7 +48,10 @@ def test_wgsl():
     for message, arguments in [("takes 3 arguments", [x]), ("2 takes bytes", [x] * 3), ("inding", [x, +x, b"\0"])]:
         with pytest.raises(treadle.InvalidArgument, match=message):
             kernel.launch(1, arguments)
-    for message, source in [("1 is missing", WGSL.replace("(1)", "(3)")), ("scael", WGSL.replace("scale *", "scael *"))]:
+    for message, source in [
+        ("1 is missing", WGSL.replace("(1)", "(3)")),
+        ("scael", WGSL.replace("scale *", "scael *")),
+    ]:
         with pytest.raises(treadle.InvalidArgument, match=message):
             treadle.WgslKernel(source, device=device)
 
