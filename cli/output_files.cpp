@@ -9,6 +9,14 @@
 #include "treadle/io.h"
 
 namespace treadle::cli {
+namespace {
+
+/// An ONNX tensor holds the types that NumPy lacks.
+std::string extension_for(DType dtype) {
+  return dtype == DType::bf16 || (dtype >= DType::f8e4m3fn && dtype <= DType::u2) ? ".pb" : ".npy";
+}
+
+}  // namespace
 
 std::string escaped_file_name(const std::string& text) {
   std::string name;
@@ -37,7 +45,8 @@ Exit report_outputs(const NamedTensors& outputs, const std::vector<std::string>&
   for (const std::string& name : names) {
     if (!outputs.contains(name)) continue;
     const Tensor& tensor = outputs.at(name);
-    const std::string path = folder.empty() ? "" : folder + "/" + escaped_file_name(name) + ".npy";
+    const std::string path =
+        folder.empty() ? "" : folder + "/" + escaped_file_name(name) + extension_for(tensor.dtype());
     if (!path.empty()) save_tensor(path, tensor);
     rows.push_back(Json::object({{"name", name},
                                  {"dtype", to_string(tensor.dtype())},
