@@ -2,6 +2,8 @@
 #include <bit>
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "treadle/array/indexing.h"
@@ -96,6 +98,18 @@ Tensor import_from_cuda(const Imported& array, const Device& device) {
   return aligned;
 }
 
+/// From the fields of `__cuda_array_interface__`. The strides are in elements, and a stream of 0 needs no waiting for.
+Tensor import_from_cuda_address(nb::handle owner, uintptr_t address, const std::string& dtype,
+                                const std::vector<size_t>& shape, const Shape& steps, const Device& device,
+                                uintptr_t stream) {
+  if (!steps.empty() && steps.size() != shape.size()) throw InvalidArgument("the strides do not go with the shape");
+  const Imported array(std::bit_cast<const void*>(address), shape.size(), shape.data(), owner,
+                       steps.empty() ? nullptr : steps.data(), dlpack_type_of(dtype_named(dtype)));
+  const nb::gil_scoped_release released;
+  if (stream != 0) Event(on_cuda_stream(device, std::bit_cast<CUstream_st*>(stream))).precede(device);
+  return import_from_cuda(array, device);
+}
+
 /// Work on `stream` waits for ours, and the memory is not reused before that work is done.
 Tensor lend(const Tensor& tensor, const Device& device, uintptr_t stream) {
   return tensor.to(on_cuda_stream(device, std::bit_cast<CUstream_st*>(stream)));
@@ -126,6 +140,7 @@ nb::ndarray<nb::array_api, Qualifiers...> view_of(const Tensor& tensor, int devi
 void bind_dlpack(nb::module_& module) {
   module.def("import_from_host", import_from_host);
   module.def("import_from_cuda", import_from_cuda, WithoutGil());
+  module.def("import_from_cuda_address", import_from_cuda_address);
   module.def("writable_view", view_of<>);
   module.def("read_only_view", view_of<nb::ro>);
   module.def(

@@ -50,6 +50,18 @@ def import_tensor(source: Any, preferred: Device | None) -> _native.Tensor:
     return _native.import_from_cuda(capsule_of(source, stream=_native.cuda_stream(device)), device)
 
 
+def import_cuda_array(source: Any, preferred: Device | None) -> _native.Tensor:
+    """For libraries that have `__cuda_array_interface__` but not DLPack. It does not say which GPU it is on."""
+    fields = source.__cuda_array_interface__
+    if fields.get("mask") is not None:
+        raise Unsupported("a tensor cannot be made of a masked array")
+    dtype = np.dtype(fields["typestr"])
+    strides = [stride // dtype.itemsize for stride in fields.get("strides") or ()]
+    device = (preferred if preferred and preferred.backend == "cuda" else Device("cuda"))._handle
+    address, stream = fields["data"][0], fields.get("stream") or 0
+    return _native.import_from_cuda_address(source, address, dtype.name, fields["shape"], strides, device, stream)
+
+
 def location(device: Device | None) -> tuple[int, int]:
     if device is None or device.backend == "cpu":
         return CPU, 0

@@ -118,6 +118,8 @@ def native_tensor(value: Any, near: Device | None, list_type: np.dtype[Any] | No
         return _arrays.from_numpy(np.asarray(value))
     if hasattr(value, "__dlpack__"):
         return _dlpack.import_tensor(value, near)
+    if hasattr(value, "__cuda_array_interface__"):
+        return _dlpack.import_cuda_array(value, near)
     try:
         array = np.asarray(value)
     except ValueError as error:

@@ -10,7 +10,7 @@ from treadle._array.dtypes import DType, NamespaceInfo
 from treadle._device import Device
 from treadle._errors import InvalidArgument
 from treadle._fork import claim_process
-from treadle._tensor import Tensor, as_tensor
+from treadle._tensor import Tensor, as_tensor, native_tensor
 
 __all__ = [
     "arange", "asarray", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like", "linspace", "meshgrid",
@@ -38,15 +38,17 @@ def from_lists(numbers: Any, dtype: DTypeLike | None, device: DeviceLike) -> Any
 def asarray(
     obj: Any, /, dtype: DTypeLike | None = None, *, device: DeviceLike = None, copy: bool | None = None
 ) -> Tensor:
-    """Takes tensors, NumPy arrays, buffers, numbers in lists, and anything with `__dlpack__`.
+    """Takes tensors, NumPy arrays, buffers, lists, and anything with `__dlpack__` or `__cuda_array_interface__`.
 
     Host memory is always copied. Device memory is shared, unless the type, the device or `copy` says otherwise.
     """
     if isinstance(obj, bool | int | float | complex) and not isinstance(obj, np.generic) and copy is not False:
         return full((), obj, dtype, device=device)
-    source = as_tensor(from_lists(obj, dtype, device) if isinstance(obj, list | tuple | range) else obj)
+    target = None if device is None else Device(device)
+    typed = from_lists(obj, dtype, device) if isinstance(obj, list | tuple | range) else obj
+    source = Tensor(native_tensor(typed, target))
     home = source.device
-    stays = home is not None and (device is None or Device(device) == home)
+    stays = home is not None and target in (None, home)
     if stays and (dtype is None or source.dtype == dtype):
         return native.copy(source) if copy else obj if isinstance(obj, Tensor) else source
     if copy is False:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,16 @@ def test_cupy_sees_a_view_through_the_cuda_array_interface(cuda):
     outside[:] = 0
     cupy.cuda.runtime.deviceSynchronize()
     assert x[0].tolist() == [0, 0, 4, 0]
+
+
+def test_an_array_with_only_the_cuda_array_interface_is_shared(cuda):
+    x = treadle.arange(12, dtype="float32", device=cuda)
+    for view in (x.reshape(3, 4), x[1:]):
+        holder = SimpleNamespace(__cuda_array_interface__=view.__cuda_array_interface__, owner=view)
+        assert treadle.asarray(holder).tolist() == view.tolist()
+    treadle.asarray(SimpleNamespace(__cuda_array_interface__=x.__cuda_array_interface__))[2] = -1
+    cuda.synchronize()
+    assert x[:3].tolist() == [0, 1, -1]
 
 
 def test_other_devices_have_no_cuda_array_interface(cpu):
