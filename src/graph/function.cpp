@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "graph/observation.h"
 #include "graph/primitives/leaves.h"
 #include "graph/tracing.h"
 #include "runtime/tuning/choices.h"
 
 namespace treadle::graph {
 namespace {
-
-thread_local const RunObserver* run_observer = nullptr;
 
 std::string describe(const std::vector<Dimension>& dimensions) {
   std::vector<std::string> parts;
@@ -167,7 +166,8 @@ std::vector<Tensor> Function::run(std::span<const Tensor> arguments) {
 
 std::vector<Tensor> Function::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments) {
   const std::vector<Tensor> moved = on_device(arguments);
-  if (run_observer != nullptr) (*run_observer)(*this, moved);
+  if (const RunObserver* observer = run_observer())
+    (*observer)({device_, options_, sized, sized->sizes, moved}, [&] { return trace(moved); });
   return executor_.run(sized, moved);
 }
 
@@ -205,17 +205,6 @@ void Function::prepare(const Ranges& ranges) {
     widest->second = {middle + 1, high};
     boxes.push_back(box);
   }
-}
-
-void observe_runs(FunctionRef<void()> work, RunObserver observer) {
-  const RunObserver* const outer = std::exchange(run_observer, &observer);
-  try {
-    work();
-  } catch (...) {
-    run_observer = outer;
-    throw;
-  }
-  run_observer = outer;
 }
 
 Tensor evaluate_now(const Value& value) {

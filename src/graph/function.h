@@ -30,7 +30,6 @@ class Function {
 
   const Device& device() const { return device_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
-  const Options& options() const { return options_; }
 
   /// Arguments that are elsewhere are copied to the device. The outputs stay on it.
   std::vector<Tensor> run(std::span<const Tensor> arguments);
@@ -81,11 +80,6 @@ class Function {
   std::vector<Compiled> compiled_;
   std::unordered_map<Digest, std::shared_ptr<const SizedPlan>> by_shapes_;
 };
-
-using RunObserver = FunctionRef<void(Function& function, std::span<const Tensor> arguments)>;
-
-/// Calls `work`, and `observer` before each run of a function that it makes on this thread.
-void observe_runs(FunctionRef<void()> work, RunObserver observer);
 
 /// The elements of a value that reads no argument, computed on the CPU. The sizes that it depends on become fixed.
 Tensor evaluate_now(const Value& value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/observation.h"
 #include "lazy/plans.h"
 #include "lazy/trace.h"
 
@@ -67,12 +68,23 @@ void launch(runtime::Context& context, const PlannedRun& run, std::span<const ru
   context.stream().submit(commands);
 }
 
+void report_run(const graph::RunObserver& observer, runtime::Context& context, const PlannedRun& run,
+                const Expression& expression, std::span<const size_t> outputs) {
+  graph::ObservedRun observed{Device(context.shared_from_this()), {}, run.sized, run.bindings()};
+  for (const Entry& entry : expression.entries()) {
+    if (entry.node->is_stored()) observed.arguments.emplace_back(entry.node->array);
+  }
+  observer(std::move(observed), [&] { return graph_for(context, expression, outputs); });
+}
+
 void run_expression(const Expression& expression, Keep keep, const runtime::Buffer* destination = nullptr) {
   const std::vector<Entry>& entries = expression.entries();
   const std::vector<size_t> outputs = choose_outputs(expression, keep);
   if (outputs.empty()) return;
   runtime::Context& context = *entries[outputs[0]].node->array.context;
   const PlannedRun run = plan_for(context, expression, outputs);
+  if (const graph::RunObserver* observer = graph::run_observer())
+    report_run(*observer, context, run, expression, outputs);
 
   std::vector<const runtime::Buffer*> arguments;
   bool is_urgent = false;

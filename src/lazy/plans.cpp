@@ -7,6 +7,7 @@
 #include "base/math.h"
 #include "graph/primitives/launch_scalar.h"
 #include "ops/complex_arithmetic.h"
+#include "runtime/tuning/choices.h"
 
 namespace treadle::lazy {
 namespace {
@@ -90,8 +91,10 @@ struct ExpressionKey {
   }
 };
 
-graph::Plan compile_expression(runtime::Context& context, const Expression& expression, std::span<const size_t> outputs,
-                               std::vector<Scalar> scalars, Symbols& symbols) {
+/// Gives `finish` the expression's values, with the hints that they were traced under.
+template <class Finish>
+auto trace_expression(const Expression& expression, std::span<const size_t> outputs, std::vector<Scalar> scalars,
+                      Symbols& symbols, const Finish& finish) {
   sym::Hints hints(symbols.values());
   const graph::HintScope scope(hints);
   size_t arguments = 0;
@@ -103,7 +106,7 @@ graph::Plan compile_expression(runtime::Context& context, const Expression& expr
     return ops::Parts{passed(node.literal[0]), is_complex(node.array.dtype) ? passed(node.literal[1]) : graph::Value()};
   };
   std::vector<graph::Value> values = expression.trace(outputs, leaf, [&](Extent extent) { return symbols(extent); });
-  return graph::make_plan(context, std::move(values), hints, {});
+  return finish(std::move(values), hints);
 }
 
 /// A full table starts afresh. That costs only tracing, since the kernels stay in their own cache.
@@ -113,6 +116,7 @@ struct PlanCache {
 
   std::unordered_map<Digest, std::vector<std::shared_ptr<const graph::Plan>>> by_pattern;
   std::unordered_map<Digest, std::shared_ptr<const graph::SizedPlan>> by_sizes;
+  int tuning_generation = 0;
 
   static PlanCache& of(runtime::Context& context) {
     static std::mutex mutex;
@@ -135,6 +139,8 @@ sym::Bindings PlannedRun::bindings() const {
 
 PlannedRun plan_for(runtime::Context& context, const Expression& expression, std::span<const size_t> outputs) {
   PlanCache& cache = PlanCache::of(context);
+  if (const int generation = runtime::tuning_generation(); generation != cache.tuning_generation)
+    cache = {.tuning_generation = generation};
   ExpressionKey key(expression, outputs);
   Digest exact = key.structure;
   for (const Extent extent : key.extents) exact.add(extent.value);
@@ -149,11 +155,24 @@ PlannedRun plan_for(runtime::Context& context, const Expression& expression, std
   auto& plans = cache.by_pattern[pattern];
   auto plan = std::ranges::find_if(plans, [&](const auto& known) { return known->accepts(symbols.values()); });
   if (plan == plans.end()) {
-    plan = plans.insert(plan, std::make_shared<const graph::Plan>(
-                                  compile_expression(context, expression, outputs, key.scalars, symbols)));
+    const auto compile = [&](std::vector<graph::Value> values, const sym::Hints& hints) {
+      return std::make_shared<const graph::Plan>(graph::make_plan(context, std::move(values), hints, {}));
+    };
+    plan = plans.insert(plan, trace_expression(expression, outputs, key.scalars, symbols, compile));
   }
   auto sized = std::make_shared<const graph::SizedPlan>(*plan, symbols.values(), context);
   return {cache.by_sizes[exact] = std::move(sized), std::move(key.scalars)};
+}
+
+graph::FusedGraph graph_for(const runtime::Context& context, const Expression& expression,
+                            std::span<const size_t> outputs) {
+  const ExpressionKey key(expression, outputs);
+  Symbols symbols;
+  for (const Extent extent : key.extents) symbols(extent);
+  return trace_expression(expression, outputs, key.scalars, symbols,
+                          [&](std::vector<graph::Value> values, const sym::Hints& hints) {
+                            return graph::fuse_graph(std::move(values), hints, context.capabilities(), {});
+                          });
 }
 
 }  // namespace treadle::lazy

@@ -18,4 +18,8 @@ struct PlannedRun {
 /// literals, and in sizes that pass its guards. Which one serves an expression never depends on what ran before.
 PlannedRun plan_for(runtime::Context& context, const Expression& expression, std::span<const size_t> outputs);
 
+/// The graph that that plan is compiled from.
+graph::FusedGraph graph_for(const runtime::Context& context, const Expression& expression,
+                            std::span<const size_t> outputs);
+
 }  // namespace treadle::lazy

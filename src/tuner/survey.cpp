@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "graph/function.h"
 #include "graph/fusion.h"
+#include "graph/observation.h"
 #include "graph/primitives/leaves.h"
 #include "runtime/tuning/choices.h"
 #include "tuner/results.h"
@@ -18,8 +18,8 @@ using graph::Node;
 /// A graph that was run, from which any step can be compiled alone.
 class TracedRun {
  public:
-  TracedRun(graph::Function& function, std::span<const Tensor> arguments)
-      : device_(function.device()), options_(function.options()), graph_(function.trace(arguments)) {}
+  TracedRun(const graph::ObservedRun& run, graph::FusedGraph graph)
+      : device_(run.device), options_(run.options), values_(run.values), graph_(std::move(graph)) {}
 
   const Device& device() const { return device_; }
   const graph::Fusion& fusion() const { return *graph_.fusion; }
@@ -33,7 +33,7 @@ class TracedRun {
   runtime::TunedChoices untuned_choices() const { return runtime::shipped_choices(device_.context()->device()); }
 
   Launch launcher(const graph::StepPlan& step, std::vector<Tensor> arguments) const {
-    const auto sized = std::make_shared<const graph::SizedPlan>(step.plan, graph_.hints.values(), *device_.context());
+    const auto sized = std::make_shared<const graph::SizedPlan>(step.plan, values_, *device_.context());
     const auto executor = std::make_shared<graph::Executor>(device_.context());
     return [sized, executor, arguments = std::move(arguments)] { return executor->run(sized, arguments); };
   }
@@ -51,21 +51,35 @@ class TracedRun {
  private:
   Device device_;
   graph::Options options_;
+  sym::Bindings values_;
   graph::FusedGraph graph_;
 };
 
 class Survey {
  public:
-  void add(graph::Function& function, std::span<const Tensor> arguments) {
-    require(!function.device().context()->is_capturing(), "work cannot be tuned while it is being recorded");
-    const auto [seen, is_new] = problems_by_plan_.try_emplace(function.plan_for_arguments(arguments));
-    if (is_new) seen->second = run_by_steps(std::make_shared<const TracedRun>(function, arguments), arguments);
-    for (const size_t problem : seen->second) ++problems_[problem].uses;
+  void add(graph::ObservedRun run, FunctionRef<graph::FusedGraph()> trace) {
+    require(!run.device.context()->is_capturing(), "work cannot be tuned while it is being recorded");
+    if (!runs_by_plan_.contains(run.sized)) {
+      runs_.push_back({std::make_shared<const TracedRun>(run, trace()), std::move(run.arguments)});
+      runs_by_plan_[run.sized] = runs_.size() - 1;
+    }
+    ++runs_[runs_by_plan_[run.sized]].count;
   }
 
-  std::vector<Problem> take_problems() { return std::move(problems_); }
+  std::vector<Problem> find_problems() {
+    for (const DistinctRun& run : runs_) {
+      for (const size_t problem : run_by_steps(run.traced, run.arguments)) problems_[problem].uses += run.count;
+    }
+    return std::move(problems_);
+  }
 
  private:
+  struct DistinctRun {
+    std::shared_ptr<const TracedRun> traced;
+    std::vector<Tensor> arguments;
+    int64_t count = 0;
+  };
+
   /// Gives the position of each problem, as often as it occurs.
   std::vector<size_t> run_by_steps(const std::shared_ptr<const TracedRun>& run, std::span<const Tensor> arguments) {
     const graph::Fusion& fusion = run->fusion();
@@ -114,16 +128,18 @@ class Survey {
 
   std::vector<Problem> problems_;
   std::map<std::pair<std::string, std::string>, size_t> positions_;
-  std::map<std::shared_ptr<const graph::SizedPlan>, std::vector<size_t>> problems_by_plan_;
+  std::vector<DistinctRun> runs_;
+  std::map<std::shared_ptr<const graph::SizedPlan>, size_t> runs_by_plan_;
 };
 
 }  // namespace
 
 std::vector<Problem> survey(FunctionRef<void()> routine) {
   Survey survey;
-  graph::observe_runs(
-      routine, [&](graph::Function& function, std::span<const Tensor> arguments) { survey.add(function, arguments); });
-  return survey.take_problems();
+  graph::observe_runs(routine, [&](graph::ObservedRun run, FunctionRef<graph::FusedGraph()> trace) {
+    survey.add(std::move(run), trace);
+  });
+  return survey.find_problems();
 }
 
 }  // namespace treadle::tuner

@@ -65,6 +65,21 @@ def test_a_choice_holds_for_its_bucket_whatever_ran_before(cpu: treadle.Device, 
     np.testing.assert_array_equal(model.run(inputs(33))["y"], np.full((33, 40), 24))
 
 
+def test_array_expressions_are_tuned_and_follow_the_tuning(cpu: treadle.Device, file: Path) -> None:
+    a, b = np.random.default_rng(0).standard_normal((2, 64, 64), np.float32)
+    x, y = treadle.as_tensor(a, cpu), treadle.as_tensor(b, cpu)
+
+    def product() -> treadle.Tensor:
+        return (x @ y) * 0.75
+
+    report = treadle.tune_routine(lambda: treadle.eval(product()), file)
+    assert report.rejected == [] and report.problems[0].problem.endswith("m=64 n=64 k=64")
+    assert "(tuned)" not in treadle.inspect(product())
+    treadle.Tuning.load(file).use()
+    assert "(tuned)" in treadle.inspect(product())
+    assert relative_error(product().numpy(), a @ b * 0.75) < 1e-6
+
+
 def test_tunes_among_python_launches(cpu: treadle.Device, file: Path) -> None:
     negate = treadle.Model(parse("negate (float[n] x) => (float[n] y) { y = Neg(x) }"), cpu)
     x = treadle.as_tensor(np.arange(1 << 16, dtype=np.float32), cpu)

@@ -76,11 +76,15 @@ void trace_simd(const Builder& k, const Share& share, const SimdOperands& operan
 std::vector<Config> simd_configurations(const AttentionProblem& problem, const Capabilities& capabilities,
                                         sym::Hints& hints) {
   const int width = (problem.values.shape.back() <= 32).always() ? 32 : 64;
-  const auto rows = static_cast<int>(std::clamp<int64_t>(hints.bucket(min(problem.grouped_queries(), 64)), 1, 64));
+  const auto even_rows = [&](int64_t most) {
+    const int64_t rows = std::max<int64_t>(
+        problem.grouped_queries().constant().value_or(hints.bucket(min(problem.grouped_queries(), most))), 1);
+    return static_cast<int>(ceil_div(rows, ceil_div(rows, most)));
+  };
   const auto keys = static_cast<int>(round_up(hints.bucket(min(problem.key_count(), 128)), width));
   std::vector<Config> space;
   for (const auto& [queries, block] :
-       {std::pair{std::min(rows, 2048 / width), keys}, {rows, width}, {rows, 2 * keys}}) {
+       {std::pair{even_rows(2048 / width), keys}, {even_rows(64), width}, {even_rows(64), 2 * keys}}) {
     add_with_parts(space, {{"queries", queries}, {"keys", block}, {"width", width}}, problem,
                    capabilities.compute_units, hints);
   }
@@ -109,6 +113,11 @@ const Variant<AttentionProblem> simd_attention{
         [](const AttentionProblem& problem, const Capabilities& capabilities) {
           return (gemm::has_simd_product(problem.queries.dtype, capabilities) && problem.has_features_up_to(256)) &&
                  problem.key_count() > 0;
+        },
+    .preferred =
+        [](const AttentionProblem& problem, const Capabilities&) {
+          // A single row does not repay packing the keys, unless there are blocks of them to skip.
+          return problem.lengths.has_value() || problem.options.window > 0 || problem.grouped_queries() > 1;
         },
     .configurations = simd_configurations,
     .build = build_simd,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "kernels/problem_key.h"
 
 namespace treadle::kernels {
 namespace {
@@ -41,8 +42,11 @@ void quantized_matmul(Recipe& recipe, const QuantizedProblem& problem) {
   const int64_t most_columns =
       floor_power_of_two(std::max<int64_t>(recipe.capabilities().max_buffer_bytes / 2 / column_bytes, 1));
   for (int64_t first = 0; first < columns; first += most_columns) {
-    build_best(recipe, "quantized", with_columns(problem, first, std::min(most_columns, columns - first)),
-               {&simd_quantized, &stream_quantized, &mma_quantized, &plain_quantized});
+    const QuantizedProblem part = with_columns(problem, first, std::min(most_columns, columns - first));
+    const gemm::Sizes sizes = part.sizes();
+    build_best(recipe, "quantized", part, {&simd_quantized, &stream_quantized, &mma_quantized, &plain_quantized},
+               {formatted("{} {}", key_part(part.a, part.tf32), part.table ? "table" : "linear"),
+                {{"bits", part.bits}, {"block", part.block}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}});
   }
 }
 

@@ -34,16 +34,14 @@ class GroupQuery {
   Results run() const {
     const Value keys = cached(past_keys, positioned(keys_, key_norm, "k_norm_epsilon"));
     const Value values = cached(past_values, values_);
-    const Value queries = grouped(positioned(queries_, query_norm, "q_norm_epsilon"));
+    const Value queries = positioned(queries_, query_norm, "q_norm_epsilon");
     const auto seen = [&](const Value& cache) { return slice(cache, 2, 0, total_); };
     const double scale = score_scale(call_, queries);
     const double cap = call_.real("softcap", 0);
     const bool has_sink = call_.has(head_sinks) || call_.integer("smooth_softmax", 0) == 1;
-    if (cap <= 0 && !has_sink && !call_.wants(3)) {
-      const Value y = attention(queries, seen(keys), seen(values), {.scale = scale, .bias = grouped(bias())});
-      return {merge_heads(ungrouped(y)), keys, values};
-    }
-    const Value raw = ungrouped(widen(matmul(queries, swap_axes(seen(keys), 2, 3))) * scale);
+    if (!has_sink && !call_.wants(3))
+      return {merge_heads(attention(queries, seen(keys), seen(values), fused_options(scale, cap))), keys, values};
+    const Value raw = ungrouped(widen(matmul(grouped(queries), swap_axes(seen(keys), 2, 3))) * scale);
     const Value scores = (cap > 0 ? tanh(raw / cap) * cap : raw) + widen(bias());
     const Value weights = cast(has_sink ? softmax_with_sink(scores) : softmax(scores, {-1}), values.dtype());
     const Value y = matmul(grouped(weights), seen(values));
@@ -108,6 +106,24 @@ class GroupQuery {
     return where(is_latest, taken, where(offset < 0, kept, 0));
   }
 
+  AttentionOptions fused_options(double scale, double cap) const {
+    AttentionOptions options{.scale = scale, .softcap = std::max(cap, 0.0)};
+    // Kernels line the last token up with the end of its sequence's keys, which a padded token may lie beyond.
+    options.causal = call_.flag("causal", true) && !call_.has(query_lengths) && hints().decide(tokens() <= total_);
+    options.bias = options.causal ? given_bias() : bias();
+    if (!options.causal) return options;
+    options.window = std::max<int64_t>(call_.integer("local_window_size", -1), 0);
+    options.lengths = starts_ + size_value(tokens(), starts_.dtype());
+    return options;
+  }
+
+  Value given_bias() const {
+    if (!call_.has(score_bias)) return {};
+    require_rank(call_.input(score_bias), 4, 4, "attention_bias");
+    return reindex(call_.input(score_bias), joined(sizes_of(call_.input(score_bias), 0, 3), {total_}),
+                   [](const Coordinates& at) { return at; });
+  }
+
   /// [batch, head, token, key]
   Value bias() const {
     const Value key = iota(positions_.dtype(), {total_}, 0);
@@ -115,12 +131,7 @@ class GroupQuery {
     Value visible = call_.flag("causal", true) ? key <= own : key < expand_dims(ends_, {2, 3});
     if (const int64_t window = call_.integer("local_window_size", -1); window > 0)
       visible = visible & (key > own - window);
-    Value given = scalar(queries_.dtype(), 0);
-    if (call_.has(score_bias)) {
-      require_rank(call_.input(score_bias), 4, 4, "attention_bias");
-      given = reindex(call_.input(score_bias), joined(sizes_of(call_.input(score_bias), 0, 3), {total_}),
-                      [](const Coordinates& at) { return at; });
-    }
+    const Value given = call_.has(score_bias) ? given_bias() : scalar(queries_.dtype(), 0);
     return broadcast_to(where(visible, given, -HUGE_VAL), {batch(), heads_, tokens(), total_});
   }
 
