@@ -146,7 +146,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=list(EXPORTS), help=", ".join(EXPORTS))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(options.folder / "photograph.npz", pixels=photograph())
+    np.savez_compressed(options.folder / "photograph.npz", pixels=np.array(photograph()))
     for name in options.models:
         with torch.no_grad():
             EXPORTS[name](options.folder)

@@ -21,7 +21,9 @@ class Scenario:
 
 SCENARIOS = {
     "minilm": Scenario(partial(text.minilm, "minilm.onnx"), size="tiny"),
-    "minilm_quantized": Scenario(partial(text.minilm, "minilm_quantized.onnx"), size="small"),
+    # One activation that rounds the other way changes all that follows: ONNX Runtime differs from itself by 2.5e-2
+    # when its optimisations are turned off, and from the float model by 1.4e-1.
+    "minilm_quantized": Scenario(partial(text.minilm, "minilm_quantized.onnx"), 5e-2, size="small"),
     "silero": Scenario(speech.silero, size="tiny"),
     "silero_sequence": Scenario(speech.silero_sequence, size="tiny"),
     "piper": Scenario(speech.piper, 1e-3, size="small"),

@@ -36,7 +36,7 @@ def recording() -> Array:
     spoken = open_in_onnx_runtime("piper.onnx")(piper_inputs(UTTERANCES[1]))[0].ravel()
     resampled = np.interp(np.arange(0, len(spoken), PIPER_RATE / RATE), np.arange(len(spoken)), spoken)
     padded = np.pad(resampled, (RATE, RATE + -(len(resampled) + 2 * RATE) % CHUNK))
-    return (padded + np.random.default_rng(0).normal(0, 1e-3, len(padded))).astype(np.float32)
+    return np.array(padded + np.random.default_rng(0).normal(0, 1e-3, len(padded)), np.float32)
 
 
 def windows(audio: Array, chunk: int = CHUNK, context: int = CONTEXT) -> Array:

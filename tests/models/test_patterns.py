@@ -20,3 +20,19 @@ def test_an_exported_phase_is_pi_where_the_first_bin_is_negative(device: treadle
     actual, expected = treadle.Model(model, device).run(inputs), run_in_onnx_runtime(model, inputs)
     assert actual["above"].numpy().all() and expected["above"].all()
     np.testing.assert_allclose(actual["bins"].numpy(), expected["bins"], atol=1e-4)
+
+
+def test_an_exported_phase_divides_no_zero_by_zero(device: treadle.Device) -> None:
+    """A steady signal, as where a voice pauses, has nothing in its higher bins."""
+    model = parse("""
+        g (float[1, n, 1] x) => (float[1, m, 11] angle)
+        <int64 step = {5}, int64 length = {20}, int64 zero = {0}, int64 one = {1}> {
+            bins = STFT(x, step, "", length)
+            real = Gather<axis = 3>(bins, zero)
+            imaginary = Gather<axis = 3>(bins, one)
+            slope = Div(imaginary, real)
+            angle = Atan(slope)
+        }""")
+    inputs = {"x": np.full((1, 60, 1), 0.5, np.float32)}
+    assert np.isfinite(run_in_onnx_runtime(model, inputs)["angle"]).all()
+    assert np.isfinite(treadle.Model(model, device).run(inputs)["angle"].numpy()).all()

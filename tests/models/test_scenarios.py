@@ -30,6 +30,12 @@ def test_matches_onnx_runtime(device: treadle.Device, name: str) -> None:
     assert largest_error(actual, expected_of(name)) <= scenario.tolerance
 
 
+def test_quantized_minilm_is_exact_where_no_activation_rounds_differently(cpu: treadle.Device) -> None:
+    ours, theirs = open_in_treadle("minilm_quantized.onnx", cpu), open_in_onnx_runtime("minilm_quantized.onnx")
+    words = [text.encoder_inputs(np.array([[101, word, 102]])) for word in range(2000, 2012)]
+    assert sum(largest_error(ours(word), theirs(word)) < 1e-5 for word in words) >= len(words) // 3
+
+
 def test_silero_hears_the_speech_alone(cpu: treadle.Device) -> None:
     probabilities = next(speech.silero(partial(open_in_treadle, device=cpu))).ravel()
     second = speech.RATE // speech.CHUNK

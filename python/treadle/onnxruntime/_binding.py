@@ -25,11 +25,12 @@ class CallersMemory:
     def __init__(self, device: Device | None, element_type: ElementType, shape: Sequence[int], address: int) -> None:
         self.device, self.address = device, address
         self.dtype, self.shape = numpy_type(element_type), tuple(shape)
-        if min(self.shape, default=0) < 0 or (not address and math.prod(self.shape)):
+        self.bytes = math.prod(self.shape) * self.dtype.itemsize
+        if min(self.shape, default=0) < 0 or (self.bytes and not address):
             raise InvalidArgument(f"cannot bind the shape {list(self.shape)} at the address {address}")
 
     def _array(self) -> NDArray[Any]:
-        memory = (ctypes.c_char * (math.prod(self.shape) * self.dtype.itemsize)).from_address(self.address)
+        memory = memoryview((ctypes.c_char * self.bytes).from_address(self.address))
         return np.frombuffer(memory, self.dtype).reshape(self.shape)
 
     def read(self) -> Tensor:

@@ -70,8 +70,8 @@ class InferenceSession:
         self.__source, self.__precision = path_or_bytes, precision
         self.__options = sess_options or SessionOptions()
         # Libraries read these two, private though they are.
-        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
-        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
+        self._model_path = os.fspath(path_or_bytes) if isinstance(path_or_bytes, str | os.PathLike) else None
+        self._model_bytes = path_or_bytes if self._model_path is None else None
         self.__load(with_options(providers or [], provider_options), device)
 
     def __load(self, providers: dict[str, ProviderOptions], device: str | Device | None) -> None:

@@ -45,14 +45,12 @@ Value dft(Call& call) {
   return cast(spectrum(x, axis, hints().fix(length), inverse, is_half), x.dtype());
 }
 
-/// Bin 0 of a real signal is real, and where it is negative PyTorch gives it the phase pi. Its exporter writes that
-/// with `imaginary > 0`, so an exact zero gives -pi, and vocoders such as Kokoro's then sound wrong. ONNX Runtime
-/// escapes through its rounding errors, except at the powers of two, where it is exact too.
-Value with_first_bin_above_the_axis(const Value& bins) {
-  const Value is_zero = from_formula(DType::boolean, sizes_of(bins, 2, 4), [](const Coordinates& at) {
-    return (equal(at[0], 0) && equal(at[1], 1)).indicator();
-  });
-  return where(is_zero, std::numeric_limits<float>::min(), bins);
+/// PyTorch exports a phase as `atan(imaginary / real)`, with pi added if `imaginary > 0` and else taken away. An exact
+/// zero then gives -pi for pi, or NaN, and ruins vocoders such as Kokoro's. ONNX Runtime escapes through its rounding
+/// errors, except at the powers of two, where it is exact too.
+Value off_the_real_axis(const Value& bins) {
+  const auto [real, imaginary] = deinterleave(bins);
+  return interleave({real, where(equal(imaginary, 0), std::numeric_limits<float>::min(), imaginary)});
 }
 
 Value stft(Call& call) {
@@ -68,7 +66,7 @@ Value stft(Call& call) {
   const int64_t points = hints().fix(length);
   const Value bins = spectrum(frames, 2, points, false, call.flag("onesided", true));
   const bool stays_exact = hints().fix(s[2]) == 2 || std::has_single_bit(static_cast<uint64_t>(points));
-  return cast(stays_exact ? bins : with_first_bin_above_the_axis(bins), signal.dtype());
+  return cast(stays_exact ? bins : off_the_real_axis(bins), signal.dtype());
 }
 
 Value mel_weights(Call& call) {
