@@ -168,8 +168,14 @@ void add_limits(const Survey& survey, Adapter& adapter) {
 
 void choose_queue(const Api& api, Adapter& adapter) {
   const auto families = list_of<VkQueueFamilyProperties>(api.GetPhysicalDeviceQueueFamilyProperties, adapter.handle);
-  const auto found = std::ranges::find_if(
-      families, [](const auto& family) { return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; });
+  const auto first_with = [&](VkQueueFlags abilities) {
+    return std::ranges::find(families, abilities, [](const VkQueueFamilyProperties& family) {
+      return family.queueFlags & (VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT);
+    });
+  };
+  // A queue without graphics has less to drain at a barrier, and does not hold up the display.
+  auto found = first_with(VK_QUEUE_COMPUTE_BIT);
+  if (found == families.end()) found = first_with(VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT);
   require<Unsupported>(found != families.end(), "{} has no compute queue; use another device",
                        adapter.description.product);
   adapter.queue_family = static_cast<uint32_t>(found - families.begin());

@@ -16,9 +16,8 @@ std::vector<Description> enumerate() {
 
 std::shared_ptr<Device> open(int ordinal, Settings& settings) {
   Instance& instance = Instance::get(settings.take("validate").has_value());
-  Adapter examined = examine(instance, ordinal, settings.take("minimal").has_value());
-  examined.queue_family = settings.take_integer("queue").value_or(examined.queue_family);
-  const auto context = std::make_shared<Context>(instance, std::move(examined));
+  const auto context =
+      std::make_shared<Context>(instance, examine(instance, ordinal, settings.take("minimal").has_value()));
   std::shared_ptr<Device> device = create_device(context);
   Adapter& adapter = context->adapter;
   require<Unsupported>(adapter.driver != VK_DRIVER_ID_MESA_LLVMPIPE || finishes_long_loops(*device),

@@ -29,7 +29,8 @@ double team_cycles(const RecurrentProblem& problem, const ResidentSchedule& sche
   const double products = (issue_turns(schedule) + 0.5) * runs * team.rows * (4 * lines + 1);
   const double reads = subgroups * runs * team.rows * (team.lanes >= 16 ? 4 : 2) + team.shared_runs * line_bytes / 128;
   const double streamed_runs = runs - team.register_runs - team.shared_runs;
-  const double streaming = streamed_runs > 0 ? 400 + streamed_runs * line_bytes / 24 : 0;
+  // Eight lanes read a whole cache line.
+  const double streaming = streamed_runs > 0 ? 400 + streamed_runs * line_bytes / (6 * std::min(team.lanes, 8)) : 0;
 
   const int cells = team.units * team.rows;
   const int shares = std::max(cells / team.lanes, 1);
@@ -125,7 +126,8 @@ double stepwise_cycles(const RecurrentProblem& problem, const Capabilities& capa
   const double weights = 1.0 * problem.most_directions() * problem.cell.gates() * problem.most_hidden() *
                          problem.most_hidden() / capabilities.compute_units;
   const double products_a_cycle = bit_width(problem.dtype()) == 16 && !capabilities.matrix_shapes.empty() ? 110 : 50;
-  return 6000.0 * static_cast<double>(problem.cell.rounds().size()) +
+  const double launch = capabilities.async_copy ? 6000 : 8000;
+  return launch * static_cast<double>(problem.cell.rounds().size()) +
          weights *
              std::max(byte_width(problem.dtype()) / 16.0, static_cast<double>(problem.usual_batch) / products_a_cycle);
 }
