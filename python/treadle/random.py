@@ -120,7 +120,9 @@ class Generator:
         if p is not None and not replace:
             raise Unsupported("choice with weights is always with replacement")
         if p is not None:
-            return self._rows(a, _native.random.choice(self._handle, _shape(size), p))
+            chosen = _native.random.choice(self._handle, _shape(size), p)
+            # Bad weights give -1, which as an index must raise, and not stand for the last row.
+            return self._rows(a, _native.arrays.where(chosen < 0, count, chosen)) if shape_of(a) else chosen
         if replace:
             return self._rows(a, self.integers(count, size=size))
         wanted = int(np.prod(_shape(size)))

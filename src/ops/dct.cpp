@@ -107,7 +107,8 @@ class CosineTransform {
 
 Value dct(const Value& x, int64_t axis, int64_t length, int type, double scale, bool orthogonal) {
   require(type >= 1 && type <= 4, "the type must be 1, 2, 3 or 4, got {}", type);
-  require(length > (type == 1 ? 1 : 0), "a cosine transform of type {} needs more than {} points", type, length);
+  const int fewest = type == 1 ? 2 : 1;
+  require(length >= fewest, "a cosine transform of type {} needs {} or more points, got {}", type, fewest, length);
   const CosineTransform transform(x, axis, length);
   Value points = transform.fitted(x);
   if (orthogonal && type % 2 == 1) points = transform.weighted(points, std::numbers::sqrt2, type == 1);

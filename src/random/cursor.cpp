@@ -4,6 +4,7 @@
 #include "lazy/defer.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
+#include "runtime/context.h"
 #include "treadle/array.h"
 
 namespace treadle::random {
@@ -21,7 +22,7 @@ Cursor::Cursor(uint64_t seed, const Device& device)
 uint64_t Cursor::position() const { return state_.to_vector<uint64_t>()[1]; }
 
 Tensor Cursor::take(uint64_t steps) {
-  const std::lock_guard lock(mutex_);
+  const auto held = device_.context()->lock();
   Tensor before = copy(state_);
   copyto(state_, lazy::defer("advance", moved_on, before, full({}, steps, {DType::u64, device_})));
   // Left pending, the additions would pile up in every later draw's kernel.

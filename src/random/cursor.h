@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mutex>
-
 #include "treadle/array/types.h"
 
 namespace treadle::random {
@@ -20,7 +18,6 @@ class Cursor {
  private:
   Device device_;
   Tensor state_;
-  std::mutex mutex_;
 };
 
 /// `dtype`, which must be float32 or float64, or else the device's default.

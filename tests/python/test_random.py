@@ -1,5 +1,6 @@
 import math
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -119,6 +120,9 @@ def test_edges_of_the_domains(cpu):
     assert np.asarray(rng.binomial(np.array([5, 5, 0, 5]), np.array([0, 1, 0.5, 2]))).tolist() == [0, 5, 0, -1]
     np.testing.assert_array_equal(np.asarray(rng.gamma(np.array([0.0, -1]))), [0, np.nan])
     assert np.asarray(rng.normal(size=(0, 3))).shape == (0, 3)
+    assert np.asarray(rng.choice(2, 1, p=[1, -1])).tolist() == [-1]
+    with pytest.raises(treadle.Error, match="out of range"):
+        rng.choice([5, 6], 1, p=[0, 0]).numpy()
     for call in (lambda: rng.normal(0, -1), lambda: rng.integers(3, 3), lambda: rng.normal(np.zeros(3), 1, 4)):
         with pytest.raises(treadle.Error):
             call()
@@ -132,6 +136,13 @@ def test_draws_fuse_and_are_fresh_in_each_compiled_call(cpu):
         expected = x + twin.normal(size=64)
         assert treadle.inspect(expected).count("launch ") == 1
         assert np.array_equal(noisy(x), expected)
+
+
+def test_threads_never_draw_the_same_words(cpu):
+    rng = Generator(6, device=cpu)
+    with ThreadPoolExecutor(4) as pool:
+        drawn = np.concatenate(list(pool.map(lambda _: np.asarray(rng.bits(8)), range(100))))
+    assert np.array_equal(np.sort(drawn), np.sort(np.asarray(Generator(6, device=cpu).bits(800))))
 
 
 def test_sobol_points_match_joe_and_kuo(cpu):
