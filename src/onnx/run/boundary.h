@@ -65,9 +65,10 @@ struct Ending {
   std::vector<std::pair<Slot, Source>> rows;
   std::optional<Work> host_work;
 
-  std::optional<std::pair<int, Source>> question;  ///< To read on the host, with its ordinal.
-  std::optional<Slot> rows_to_stack;               ///< They answer question 0, on the device.
-  bool keeps_answers = false;                      ///< The trace stopped at the instruction that it began with.
+  /// To read on the host, with its ordinal. The answer to `~i` takes the place of argument `i`.
+  std::optional<std::pair<int, Source>> question;
+  std::optional<Slot> rows_to_stack;  ///< They answer question 0, on the device.
+  bool keeps_answers = false;         ///< The trace stopped at the instruction that it began with.
 };
 
 /// Sorts live values into those that the host carries over and those that a plan must compute.
