@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 
 #include "random_input.h"
 #include "text.h"
 #include "treadle/error.h"
 #include "treadle/io.h"
+#include "treadle/tuning.h"
 
 namespace treadle::cli {
 namespace {
@@ -30,10 +32,17 @@ NamedTensors read_argument(const std::string& argument, const Model& model, cons
     if (argument.starts_with(input.name + "=")) return read(input, argument.substr(input.name.size() + 1));
     names.push_back(input.name);
   }
-  if (const size_t equals = argument.find('='); equals < argument.find('/')) {
+  std::error_code ignored;
+  if (const size_t equals = argument.find('=');
+      equals < argument.find('/') && !std::filesystem::exists(argument, ignored)) {
     throw InvalidArgument("the model has no input '" + argument.substr(0, equals) + "'; it has " + join(names));
   }
-  if (argument.ends_with(".npz")) return load_tensors(argument);
+  if (extension_of(argument) == "npz") {
+    NamedTensors arrays = load_tensors(argument);
+    // NumPy gives this name to an array that was saved without one.
+    const bool is_unnamed = arrays.size() == 1 && arrays.contains("arr_0") && std::ranges::count(names, "arr_0") == 0;
+    if (!is_unnamed) return arrays;
+  }
   if (required_inputs(model).size() == 1)
     return read(*std::ranges::find(model.inputs(), true, &TensorInfo::required), argument);
   throw InvalidArgument("which input is " + argument + "? Write NAME=FILE, with one of " + join(names));
@@ -54,7 +63,8 @@ void note_sizes(const Model& model, const NamedTensors& given, std::map<std::str
 }  // namespace
 
 void CompileArguments::declare(Arguments& arguments) {
-  arguments.choice("--precision", {"f32", "tf32"}, precision_, "Of float32 matrix products");
+  arguments.choice("--precision", {"f32", "tf32", "f16"}, precision_, "Of the operands of float32 products");
+  arguments.text("--tuning", "FILE", tuning_, "A tuning file to use; by default TREADLE_TUNING");
   const auto force = [this](const std::string& text) {
     const auto [family, variant] = split_assignment(text);
     variants_[family] = variant;
@@ -63,8 +73,11 @@ void CompileArguments::declare(Arguments& arguments) {
 }
 
 ModelOptions CompileArguments::options_for(const CommonOptions& common) const {
+  if (!tuning_.empty()) Tuning::load(tuning_).use();
   return {.device = Device(common.device),
-          .precision = precision_ == "tf32" ? Precision::tf32 : Precision::f32,
+          .precision = precision_ == "f16"    ? Precision::f16
+                       : precision_ == "tf32" ? Precision::tf32
+                                              : Precision::f32,
           .variants = variants_};
 }
 

@@ -1,6 +1,9 @@
 """GPU compute that needs only the driver."""
 
-from treadle import _native, _webgpu
+from treadle import _native, _webgpu, fft, primitives, random
+from treadle._array import dtypes as _dtypes
+from treadle._array import namespace as _namespace
+from treadle._array.namespace import *  # noqa: F403
 from treadle._device import Device, DeviceInfo, DeviceStatistics, Recording, list_devices
 from treadle._errors import (
     Cancelled,
@@ -9,15 +12,30 @@ from treadle._errors import (
     FileError,
     InternalError,
     InvalidArgument,
+    InvalidIndex,
     OutOfMemory,
     Unsupported,
 )
 from treadle._model import Fault, KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
+from treadle._package import PackageKernel, VariantVerdict, get_kernel
 from treadle._replace import replace_onnxruntime
 from treadle._tensor import Tensor, as_tensor
+from treadle._tuning import (
+    RejectedCandidate,
+    TunedProblem,
+    Tuning,
+    TuningProgress,
+    TuningReport,
+    tune_kernel,
+    tune_model,
+    tune_routine,
+    tuned_configuration,
+)
 from treadle.onnxruntime import InferenceSession, RunOptions, SessionOptions
 
 __version__ = _native.version
+__array_api_version__ = _dtypes.API_VERSIONS[-1]
+__array_namespace_info__ = _dtypes.NamespaceInfo
 _webgpu.use_installed_library()
 
 __all__ = [
@@ -32,18 +50,35 @@ __all__ = [
     "InferenceSession",
     "InternalError",
     "InvalidArgument",
+    "InvalidIndex",
     "KernelChoice",
     "Model",
     "ModelMetadata",
     "OutOfMemory",
+    "PackageKernel",
     "PlanStep",
     "Recording",
+    "RejectedCandidate",
     "RunOptions",
     "SessionOptions",
     "Tensor",
     "TensorInfo",
+    "TunedProblem",
+    "Tuning",
+    "TuningProgress",
+    "TuningReport",
     "Unsupported",
+    "VariantVerdict",
     "as_tensor",
+    "fft",
+    "get_kernel",
     "list_devices",
+    "primitives",
+    "random",
     "replace_onnxruntime",
+    "tune_kernel",
+    "tune_model",
+    "tune_routine",
+    "tuned_configuration",
 ]
+__all__ += [name for name in vars(_namespace) if not name.startswith("_")]
