@@ -92,6 +92,15 @@ TEST_P(QuantizedProducts, PackedWeightsMatchFloat64) {
   }
 }
 
+TEST_P(QuantizedProducts, Float16PrecisionRoundsTheActivations) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "the rewrite is the same on every device";
+  const PackedProduct product{DType::f32, 20, 64, 16, DType::u4, 32, PackedProduct::Offset::middle};
+  const Tensor y = make_function({product.a}, product.tracer(), {.float16 = true})->run({&product.a, 1})[0];
+  EXPECT_EQ(y.dtype(), DType::f32);
+  EXPECT_TRUE(is_close(y, product.expected(), 4e-3));
+  EXPECT_FALSE(is_close(y, product.expected(), product.tolerance()));
+}
+
 /// Bytes, less zero points for the rows and the columns.
 struct ByteProduct {
   int64_t m, k, n;

@@ -13,6 +13,7 @@
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/pool.h"
 #include "graph/primitives/products.h"
+#include "graph/primitives/quantized.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/match.h"
 #include "graph/rewrites/rewrites.h"
@@ -51,6 +52,7 @@ bool has_oversized_weight(const Node& node) {
 /// How many of its first inputs become float16.
 size_t narrow_operands(const Node& node) {
   if (node.type.dtype != DType::f32 || !node.reads_arguments) return 0;
+  if (node.as<QuantizedMatmul>() != nullptr) return node.input(0).type.dtype == DType::f32 ? 1 : 0;
   // Shallow products gain nothing from matrix units, and tend to be geometry, such as positions times frequencies.
   const bool is_deep_product = node.as<Matmul>() != nullptr && !(node.input(0).shape().back() < 8).always();
   const size_t count = node.as<Attention>() != nullptr ? 3 : is_deep_product || node.as<Conv>() != nullptr ? 2 : 0;

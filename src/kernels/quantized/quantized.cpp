@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "kernels/problem_key.h"
 
 namespace treadle::kernels {
 namespace {
@@ -26,6 +27,14 @@ QuantizedProblem with_columns(QuantizedProblem problem, int64_t first, int64_t c
   return problem;
 }
 
+runtime::ProblemKey key_of(const QuantizedProblem& problem) {
+  const gemm::Sizes sizes = problem.sizes();
+  const std::string_view offset = problem.table ? "t" : problem.zeros ? "z" : "";
+  return {formatted("{} q{}/{}{} {}", key_part(problem.a, problem.tf32), problem.bits, problem.block, offset,
+                    key_part(problem.c)),
+          {{"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
+}
+
 }  // namespace
 
 gemm::Store QuantizedProblem::store() const {
@@ -41,8 +50,9 @@ void quantized_matmul(Recipe& recipe, const QuantizedProblem& problem) {
   const int64_t most_columns =
       floor_power_of_two(std::max<int64_t>(recipe.capabilities().max_buffer_bytes / 2 / column_bytes, 1));
   for (int64_t first = 0; first < columns; first += most_columns) {
-    build_best(recipe, "quantized", with_columns(problem, first, std::min(most_columns, columns - first)),
-               {&simd_quantized, &stream_quantized, &mma_quantized, &plain_quantized});
+    const QuantizedProblem part = with_columns(problem, first, std::min(most_columns, columns - first));
+    build_best(recipe, "quantized", part, {&simd_quantized, &stream_quantized, &mma_quantized, &plain_quantized},
+               key_of(part));
   }
 }
 

@@ -74,10 +74,12 @@ def write_group_query_attention() -> None:
     write("group-query-ragged-decoding", group_query(*step(2, 1, 4, 5, 3), *tables, do_rotary=1, rotary_interleaved=1))
     write("group-query-spare-room", group_query(*step(1, 2, 7, 5), local_window_size=3))
     packed = [Fed(floats(1, 2, 128)), None, None, *step(1, 2, 3, 5)[3:]]
+    bias = floats(1, 4, 2, 5)
     write(
         "group-query-options",
-        group_query(*packed, *tables, np.array([[6, 2]]), floats(1, 4, 2, 5), floats(4), do_rotary=1, softcap=2.0),
-        group_query(*packed, smooth_softmax=1, scale=0.5),
+        group_query(*packed, *tables, np.array([[6, 2]]), bias, floats(4), do_rotary=1, softcap=2.0),
+        group_query(*packed, smooth_softmax=1, scale=0.5, local_window_size=2),
+        group_query(*packed, None, None, None, bias, softcap=2.0),
     )
 
 

@@ -1,4 +1,5 @@
 // Attention for language models: heads of queries share their keys, and each sequence has its own length in the cache.
+#include <algorithm>
 #include <cmath>
 
 #include "onnx/operators/common.h"
@@ -34,21 +35,22 @@ class GroupQuery {
   Results run() const {
     const Value keys = cached(past_keys, positioned(keys_, key_norm, "k_norm_epsilon"));
     const Value values = cached(past_values, values_);
-    const Value queries = grouped(positioned(queries_, query_norm, "q_norm_epsilon"));
-    const auto seen = [&](const Value& cache) { return slice(cache, 2, 0, total_); };
-    const double scale = score_scale(call_, queries);
-    const double cap = call_.real("softcap", 0);
+    const Value queries = positioned(queries_, query_norm, "q_norm_epsilon");
+    const AttentionOptions options{.scale = score_scale(call_, queries),
+                                   .causal = call_.flag("causal", true),
+                                   .bias = given_bias(),
+                                   .window = std::max<int64_t>(call_.integer("local_window_size", -1), 0),
+                                   .softcap = std::max(call_.real("softcap", 0), 0.0),
+                                   .lengths = starts_ + size_value(tokens(), starts_.dtype())};
     const bool has_sink = call_.has(head_sinks) || call_.integer("smooth_softmax", 0) == 1;
-    if (cap <= 0 && !has_sink && !call_.wants(3)) {
-      const Value y = attention(queries, seen(keys), seen(values), {.scale = scale, .bias = grouped(bias())});
-      return {merge_heads(ungrouped(y)), keys, values};
-    }
-    const Value raw = ungrouped(widen(matmul(queries, swap_axes(seen(keys), 2, 3))) * scale);
-    const Value scores = (cap > 0 ? tanh(raw / cap) * cap : raw) + widen(bias());
+    if (options.causal && !has_sink && !call_.wants(3))
+      return {merge_heads(attention(queries, keys, values, options)), keys, values};
+
+    const Value scores = masked_scores(queries, keys, options);
     const Value weights = cast(has_sink ? softmax_with_sink(scores) : softmax(scores, {-1}), values.dtype());
-    const Value y = matmul(grouped(weights), seen(values));
-    return {merge_heads(ungrouped(y)), keys, values,
-            call_.integer("qk_output", 0) == 2 ? weights : cast(scores, y.dtype())};
+    const Value y = ungrouped(matmul(grouped(weights), values));
+    const Value shown = call_.integer("qk_output", 0) == 2 ? weights : cast(scores, y.dtype());
+    return {merge_heads(y), keys, values, slice(shown, 3, 0, total_)};
   }
 
  private:
@@ -108,20 +110,23 @@ class GroupQuery {
     return where(is_latest, taken, where(offset < 0, kept, 0));
   }
 
+  /// With a column for each place in the cache. Empty if there is none.
+  Value given_bias() const {
+    if (!call_.has(score_bias)) return {};
+    const Value bias = call_.input(score_bias);
+    require_rank(bias, 4, 4, "attention_bias");
+    return reindex(bias, joined(sizes_of(bias, 0, 3), {room_}), [](const Coordinates& at) { return at; });
+  }
+
   /// [batch, head, token, key]
-  Value bias() const {
-    const Value key = iota(positions_.dtype(), {total_}, 0);
+  Value masked_scores(const Value& queries, const Value& keys, const AttentionOptions& options) const {
+    Value scores = ungrouped(widen(matmul(grouped(queries), swap_axes(keys, 2, 3)))) * options.scale;
+    if (options.softcap > 0) scores = tanh(scores / options.softcap) * options.softcap;
+    if (options.bias) scores = scores + widen(options.bias);
+    const Value key = iota(positions_.dtype(), {room_}, 0);
     const Value own = expand_dims(positions_, {1, 3});
-    Value visible = call_.flag("causal", true) ? key <= own : key < expand_dims(ends_, {2, 3});
-    if (const int64_t window = call_.integer("local_window_size", -1); window > 0)
-      visible = visible & (key > own - window);
-    Value given = scalar(queries_.dtype(), 0);
-    if (call_.has(score_bias)) {
-      require_rank(call_.input(score_bias), 4, 4, "attention_bias");
-      given = reindex(call_.input(score_bias), joined(sizes_of(call_.input(score_bias), 0, 3), {total_}),
-                      [](const Coordinates& at) { return at; });
-    }
-    return broadcast_to(where(visible, given, -HUGE_VAL), {batch(), heads_, tokens(), total_});
+    const Value visible = options.causal ? key <= own : key < expand_dims(ends_, {2, 3});
+    return where(options.window > 0 ? visible & (key > own - options.window) : visible, scores, -HUGE_VAL);
   }
 
   /// The heads that share keys become further rows of one head, so that the keys are read once.
