@@ -47,7 +47,7 @@ need_python_packages() {
   local record=$venv/installed-$(cksum <"$1" | cut -d ' ' -f 1).txt
   [[ ! -f $record ]] || return 0
   say "installing ${1#"$root"/} in .deps/venv"
-  "$venv/bin/python" -m pip install --quiet --requirement "$1" >&2
+  "$venv/bin/python" -m pip install --quiet --requirement "$@" >&2
   cp "$1" "$record"
 }
 
@@ -59,6 +59,7 @@ need_python() {
 need_python_tools() {
   need_python
   need_python_packages "$root/scripts/requirements.txt"
+  need_python_packages "$root/scripts/requirements-models.txt" --no-deps
 }
 
 install_software_gpus() {

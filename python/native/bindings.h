@@ -16,8 +16,11 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 DType dtype_named(const std::string& name);
 
 void bind_arrays(nb::module_& module);
+void bind_blas(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_address(nb::module_& module);
 void bind_numerics(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_model(nb::module_& module);

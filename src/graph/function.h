@@ -3,6 +3,7 @@
 #include <functional>
 #include <variant>
 
+#include "graph/derived_sizes.h"
 #include "graph/executor.h"
 
 namespace treadle::graph {
@@ -30,7 +31,6 @@ class Function {
 
   const Device& device() const { return device_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
-  const Options& options() const { return options_; }
 
   /// Arguments that are elsewhere are copied to the device. The outputs stay on it.
   std::vector<Tensor> run(std::span<const Tensor> arguments);
@@ -62,12 +62,13 @@ class Function {
   struct Compiled {
     std::vector<Shape> shapes;
     std::shared_ptr<const Plan> plan;
+    DerivedSizes derived;
   };
 
   Pattern pattern_of(std::span<const treadle::Shape> shapes) const;
   std::vector<Value> call_tracer(const Pattern& pattern, sym::Hints& hints) const;
   void follow_tuning();
-  std::shared_ptr<const Plan> find_or_compile(const Pattern& pattern);
+  const Compiled& find_or_compile(const Pattern& pattern);
   std::vector<Tensor> on_device(std::span<const Tensor> arguments) const;
 
   Device device_;
@@ -81,11 +82,6 @@ class Function {
   std::vector<Compiled> compiled_;
   std::unordered_map<Digest, std::shared_ptr<const SizedPlan>> by_shapes_;
 };
-
-using RunObserver = FunctionRef<void(Function& function, std::span<const Tensor> arguments)>;
-
-/// Calls `work`, and `observer` before each run of a function that it makes on this thread.
-void observe_runs(FunctionRef<void()> work, RunObserver observer);
 
 /// The elements of a value that reads no argument, computed on the CPU. The sizes that it depends on become fixed.
 Tensor evaluate_now(const Value& value);
