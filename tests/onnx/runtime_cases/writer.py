@@ -77,7 +77,8 @@ class GraphBuilder:
         return self.names[id(value)]
 
 
-def write(name: str, *nodes: Node, opset: int = 21, atol: float = 1e-5) -> None:
+def build(name: str, *nodes: Node, opset: int = 21) -> tuple[onnx.ModelProto, dict[str, Any]]:
+    """The model and its inputs."""
     builder = GraphBuilder()
     outputs = [helper.make_empty_tensor_value_info(output) for node in nodes for output in builder.add(node)]
     inputs = [
@@ -89,16 +90,24 @@ def write(name: str, *nodes: Node, opset: int = 21, atol: float = 1e-5) -> None:
         opset_imports=[helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)],
         ir_version=10,
     )
+    return model, builder.feeds
+
+
+def runtime_answers(model: onnx.ModelProto, feeds: dict[str, Any]) -> list[Any]:
     # The optimiser would replace some nodes with less accurate ones.
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    answers = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, builder.feeds)
+    return list(onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds))
 
+
+def write(name: str, *nodes: Node, opset: int = 21, atol: float = 1e-5) -> None:
+    model, feeds = build(name, *nodes, opset=opset)
+    answers = runtime_answers(model, feeds)
     folder = Path(__file__).parent.parent / "cases" / f"runtime-{name}"
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "test_data_set_0").mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
     (folder / "data.json").write_text(json.dumps({"rtol": 1e-4, "atol": atol}) + "\n")
-    for kind, arrays in (("input", list(builder.feeds.values())), ("output", answers)):
+    for kind, arrays in (("input", list(feeds.values())), ("output", answers)):
         for i, array in enumerate(arrays):
             onnx.save_tensor(numpy_helper.from_array(array), folder / "test_data_set_0" / f"{kind}_{i}.pb")
