@@ -10,6 +10,19 @@ namespace {
 
 constexpr int max_recursion = 600;
 
+/// The keywords `*` and `**` spread a list or an object over several arguments.
+void add_keyword_argument(Runtime& runtime, const Value& keyword, const Value& value, Arguments& arguments) {
+  if (keyword.string() == "*") {
+    const Value items = runtime.admit(items_of(runtime, value));
+    arguments.positional.insert(arguments.positional.end(), items.list().begin(), items.list().end());
+  } else if (keyword.string() == "**") {
+    runtime.admit(value);
+    for (const auto& [name, member] : value.object()) arguments.named.set(name.string(), member);
+  } else {
+    arguments.named.set(keyword, value);
+  }
+}
+
 }  // namespace
 
 Evaluator::Step::Step(Evaluator& evaluator) : depth_(evaluator.depth_) {
@@ -73,7 +86,7 @@ Arguments Evaluator::arguments_of(const Node& node) {
     if (i < first_named) {
       arguments.positional.push_back(std::move(value));
     } else {
-      arguments.named.set(node.keywords[i - first_named], std::move(value));
+      add_keyword_argument(runtime, node.keywords[i - first_named], value, arguments);
     }
   }
   return arguments;

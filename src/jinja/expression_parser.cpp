@@ -241,6 +241,8 @@ void ExpressionParser::add_arguments(Node& call) {
     if (peek().kind == Token::Kind::name && sees("=", 1)) {
       call.keywords.emplace_back(next().text);
       next();
+    } else if (sees("*") || sees("**")) {
+      call.keywords.emplace_back(next().text);
     } else {
       require(call.keywords.empty(), "a positional argument follows a named one");
     }

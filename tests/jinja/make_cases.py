@@ -112,6 +112,7 @@ xs | batch(2) | list ;; xs | batch(2, 0) | list ;; 1 | nope
 'éab'.find('b') ;; 'a'.find('z') ;; 'aaa'.count('aa') ;; '12'.isdigit() ;; '-'.join(words) ;; xs.index(1) ;; xs.index(9)
 xs.count(1) ;; xs.append(1)
 d.get('b') ;; d.get('z') ;; d.get('z', 5) ;; d.keys() | list ;; d.values() | list ;; d.items() | list
+dict(d, **{'b': 2}) ;; range(*[1, 3]) | list ;; dict(**xs)
 1 + ;; (1 ;; 1 2 ;; f(a=1, 2) ;; 'a ;; a $ b
 """
 
