@@ -49,8 +49,11 @@ Action inspect(Arguments& arguments);
 Action profile(Arguments& arguments);
 Action run(Arguments& arguments);
 Action selftest(Arguments& arguments);
+Action tune(Arguments& arguments);
+Action tuning(Arguments& arguments);
 
 Action package_bench(Arguments& arguments);
+Action package_export(Arguments& arguments);
 Action package_init(Arguments& arguments);
 Action package_pull(Arguments& arguments);
 Action package_render(Arguments& arguments);

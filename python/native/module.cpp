@@ -38,9 +38,15 @@ void bind(nb::module_& module) {
   Interruptible::find_main_thread();
   bind_device(module);
   bind_tensor(module);
+  bind_address(module);
+  bind_arrays(module);
+  bind_blas(module);
+  bind_kernels(module);
+  bind_numerics(module);
   bind_dlpack(module);
   bind_package(module);
   bind_model(module);
+  bind_tuning(module);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ from treadle._package import PackageKernel, native_package
 from treadle._tensor import Tensor, native_tensor
 
 ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview
-Precision = Literal["f32", "tf32"]
+Precision = Literal["f32", "tf32", "f16"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class KernelChoice:
     """How many the variant has for this problem. `VARIANT#N` forces the Nth."""
     applicable: list[str]
     """Every variant that could have been forced."""
+    source: str
+    """What chose it: "heuristic", "shipped", "tuned" or "forced"."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,10 @@ def fault_of(found: _native.Fault | None) -> Fault | None:
 
 
 def plan_step(step: _native.PlanStep) -> PlanStep:
-    choices = [KernelChoice(c.family, c.variant, c.configuration, c.configurations, c.applicable) for c in step.choices]
+    choices = [
+        KernelChoice(c.family, c.variant, c.configuration, c.configurations, c.applicable, c.source)
+        for c in step.choices
+    ]
     return PlanStep(step.operations, step.results, step.nodes, choices, step.launches, step.seconds)
 
 

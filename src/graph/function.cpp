@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
+#include "graph/observation.h"
 #include "graph/primitives/leaves.h"
 #include "graph/tracing.h"
+#include "runtime/tuning/choices.h"
 
 namespace treadle::graph {
 namespace {
@@ -86,19 +89,45 @@ Function::Pattern Function::pattern_of(std::span<const treadle::Shape> shapes) c
   return pattern;
 }
 
-std::shared_ptr<const Plan> Function::find_or_compile(const Pattern& pattern) {
-  for (const Compiled& compiled : compiled_) {
-    if (compiled.shapes == pattern.shapes && compiled.plan->accepts(pattern.sizes)) return compiled.plan;
-  }
-  sym::Hints hints(pattern.sizes);
+std::vector<Value> Function::call_tracer(const Pattern& pattern, sym::Hints& hints) const {
   const HintScope scope(hints);
   std::vector<Value> arguments;
   for (size_t i = 0; i < parameters_.size(); ++i)
     arguments.push_back(apply_primitive(Argument(i), {}, {parameters_[i].dtype, pattern.shapes[i]}));
-  std::vector<Value> outputs = tracer_(arguments);
+  return tracer_(arguments);
+}
+
+FusedGraph Function::trace(std::span<const Tensor> arguments) {
+  std::vector<treadle::Shape> shapes;
+  for (const Tensor& argument : arguments) shapes.push_back(argument.shape());
+  const std::lock_guard lock(mutex_);
+  const Pattern pattern = pattern_of(shapes);
+  sym::Hints hints(pattern.sizes);
+  std::vector<Value> outputs;
+  DerivedSizes::during([&] { outputs = call_tracer(pattern, hints); });
+  const HintScope scope(hints);
+  return fuse_graph(std::move(outputs), hints, device_.context()->capabilities(), options_);
+}
+
+void Function::follow_tuning() {
+  const int generation = runtime::tuning_generation();
+  if (std::exchange(tuning_generation_, generation) == generation) return;
+  compiled_.clear();
+  by_shapes_.clear();
+}
+
+const Function::Compiled& Function::find_or_compile(const Pattern& pattern) {
+  for (const Compiled& compiled : compiled_) {
+    if (compiled.shapes == pattern.shapes && compiled.plan->accepts(compiled.derived.extend(pattern.sizes)))
+      return compiled;
+  }
+  sym::Hints hints(pattern.sizes);
+  std::vector<Value> outputs;
+  DerivedSizes derived = DerivedSizes::during([&] { outputs = call_tracer(pattern, hints); });
+  const HintScope scope(hints);
   auto plan = std::make_shared<const Plan>(make_plan(*device_.context(), std::move(outputs), hints, options_));
   if (observer_) observer_(*plan);
-  return compiled_.emplace_back(Compiled{pattern.shapes, std::move(plan)}).plan;
+  return compiled_.emplace_back(Compiled{pattern.shapes, std::move(plan), std::move(derived)});
 }
 
 std::shared_ptr<const SizedPlan> Function::plan_for(std::span<const treadle::Shape> shapes) {
@@ -108,11 +137,14 @@ std::shared_ptr<const SizedPlan> Function::plan_for(std::span<const treadle::Sha
     for (const int64_t size : shape) key.add(size);
   }
   const std::lock_guard lock(mutex_);
+  follow_tuning();
   if (const auto found = by_shapes_.find(key); found != by_shapes_.end()) return found->second;
   constexpr size_t most_remembered = 256;
   if (by_shapes_.size() == most_remembered) by_shapes_.clear();
   const Pattern pattern = pattern_of(shapes);
-  auto sized = std::make_shared<const SizedPlan>(find_or_compile(pattern), pattern.sizes, *device_.context());
+  const Compiled& compiled = find_or_compile(pattern);
+  auto sized =
+      std::make_shared<const SizedPlan>(compiled.plan, compiled.derived.extend(pattern.sizes), *device_.context());
   return by_shapes_[key] = std::move(sized);
 }
 
@@ -138,7 +170,10 @@ std::vector<Tensor> Function::run(std::span<const Tensor> arguments) {
 }
 
 std::vector<Tensor> Function::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments) {
-  return executor_.run(sized, on_device(arguments));
+  const std::vector<Tensor> moved = on_device(arguments);
+  if (const RunObserver* observer = run_observer())
+    (*observer)({device_, options_, sized, sized->sizes, moved}, [&] { return trace(moved); });
+  return executor_.run(sized, moved);
 }
 
 std::vector<double> Function::time_launches(std::span<const Tensor> arguments, int repeats) {
@@ -156,11 +191,12 @@ void Function::prepare(const Ranges& ranges) {
             name, range.first, range.second);
   }
   const std::lock_guard lock(mutex_);
+  follow_tuning();
   // Compile at the top corner of a box, and halve the box until one plan is known to serve all of it.
   for (std::vector<Ranges> boxes{ranges}; !boxes.empty();) {
     Ranges box = std::move(boxes.back());
     boxes.pop_back();
-    const auto plan = find_or_compile(pattern_of(largest_shapes(parameters_, box)));
+    const auto plan = find_or_compile(pattern_of(largest_shapes(parameters_, box))).plan;
     const auto spread = [](const Ranges::value_type& entry) {
       const auto [low, high] = entry.second;
       return low == high ? 0.0 : low == 0 ? HUGE_VAL : static_cast<double>(high) / static_cast<double>(low);
@@ -189,7 +225,8 @@ Tensor evaluate_now(const Value& value) {
   for (const Plan::Launch& launch : plan->launches) {
     if (!launch.program) continue;
     for (const auto& scalar : launch.program->signature().scalars) {
-      if (hints().values().contains(scalar.name)) hints().fix(sym::symbol(scalar.name, 1));
+      const auto size = hints().values().find(scalar.name);
+      if (size != hints().values().end()) hints().fix(sym::symbol(scalar.name, std::min<int64_t>(size->second, 1)));
     }
   }
   return Executor(context).run(std::make_shared<const SizedPlan>(plan, hints().values(), *context), {})[0].to_host();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <variant>
 
+#include "graph/derived_sizes.h"
 #include "graph/executor.h"
 
 namespace treadle::graph {
@@ -43,6 +44,9 @@ class Function {
   std::shared_ptr<const SizedPlan> plan_for(std::span<const treadle::Shape> shapes);
   std::shared_ptr<const SizedPlan> plan_for_arguments(std::span<const Tensor> arguments);
 
+  /// The graph that these arguments run through, traced anew and not compiled.
+  FusedGraph trace(std::span<const Tensor> arguments);
+
   /// Calls `observer` with each new plan, after its trace and before the next.
   void on_compiled(std::function<void(const Plan&)> observer) { observer_ = std::move(observer); }
 
@@ -58,10 +62,13 @@ class Function {
   struct Compiled {
     std::vector<Shape> shapes;
     std::shared_ptr<const Plan> plan;
+    DerivedSizes derived;
   };
 
   Pattern pattern_of(std::span<const treadle::Shape> shapes) const;
-  std::shared_ptr<const Plan> find_or_compile(const Pattern& pattern);
+  std::vector<Value> call_tracer(const Pattern& pattern, sym::Hints& hints) const;
+  void follow_tuning();
+  const Compiled& find_or_compile(const Pattern& pattern);
   std::vector<Tensor> on_device(std::span<const Tensor> arguments) const;
 
   Device device_;
@@ -71,6 +78,7 @@ class Function {
   Options options_;
   Executor executor_;
   std::mutex mutex_;
+  int tuning_generation_ = 0;
   std::vector<Compiled> compiled_;
   std::unordered_map<Digest, std::shared_ptr<const SizedPlan>> by_shapes_;
 };

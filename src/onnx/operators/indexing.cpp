@@ -1,7 +1,9 @@
+#include "graph/primitives/views.h"
 #include "kernels/scatter/scatter.h"
 #include "onnx/operators/common.h"
 #include "ops/math.h"
 #include "ops/ordering.h"
+#include "ops/quantized.h"
 
 namespace treadle::onnx {
 namespace {
@@ -39,6 +41,12 @@ RowsOf rows_of(const Value& x, const Value& indices, int64_t batch_axes) {
           row_shape};
 }
 
+Value gather(Call& call) {
+  const int64_t axis = call.integer("axis", 0);
+  const Quantized* table = call.datum(0).quantized.get();
+  return table != nullptr ? take(*table, call.input(1), axis) : take(call.input(0), call.input(1), axis);
+}
+
 Value gather_nd(Call& call) {
   const auto [matrix, rows, row_shape] = rows_of(call.input(0), call.input(1), call.integer("batch_dims", 0));
   return reshape(take(matrix, rows, 0), joined(rows.shape(), row_shape));
@@ -62,10 +70,35 @@ Value flat_positions(const Shape& shape) {
   return from_formula(DType::i64, shape, [&](const Coordinates& at) { return sym::flatten(at, shape); });
 }
 
+/// The indices as a vector, if they move whole slices of `x` along `axis`. PyTorch exports `x[indices] = y` so.
+Value slice_indices(const Value& x, const Value& indices, int axis) {
+  if (indices.node().as<graph::Broadcast>() == nullptr || indices.rank() != x.rank()) return {};
+  const Value& spread = indices.node().inputs[0];
+  const Expr& count = indices.shape()[axis];
+  const int spread_axis = axis - (x.rank() - spread.rank());
+  if (spread_axis < 0 || spread.shape()[spread_axis] != count || spread.size() != count) return {};
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other != axis && indices.shape()[other] != x.shape()[other]) return {};
+  }
+  return reshape(spread, {count});
+}
+
+Value scatter_slices(const Value& x, const Value& indices, const Value& updates, int axis, Combine combine) {
+  const Value slices = swap_axes(x, 0, axis);
+  const Expr width = sym::product(sizes_of(slices, 1, x.rank()));
+  const Value rows = scatter_rows(reshape(slices, {x.shape()[axis], width}), checked_indices(indices, x.shape()[axis]),
+                                  reshape(swap_axes(updates, 0, axis), {indices.size(), width}), combine);
+  return swap_axes(reshape(rows, slices.shape()), 0, axis);
+}
+
 Value scatter_elements(Call& call) {
   const Value x = call.input(0);
-  return scatter_flat(x, take_along_axis(flat_positions(x.shape()), call.input(1), call.integer("axis", 0)),
-                      call.input(2), combine_of(call));
+  const int axis = normalize_axis(call.integer("axis", 0), x.rank());
+  if (const Value indices = slice_indices(x, call.input(1), axis))
+    return scatter_slices(x, indices, conform(call.input(2), call.input(1).shape(), "the updates"), axis,
+                          combine_of(call));
+  return scatter_flat(x, take_along_axis(flat_positions(x.shape()), call.input(1), axis), call.input(2),
+                      combine_of(call));
 }
 
 Value max_unpool(Call& call) {
@@ -111,13 +144,13 @@ Value reverse_sequence(Call& call) {
 }  // namespace
 
 void add_indexing(Registry& registry) {
+  registry.add("Gather", gather, Codes::moved);
   registry.add(
-      "Gather", [](Call& call) { return take(call.input(0), call.input(1), call.integer("axis", 0)); }, Codes::moved);
-  registry.add("GatherElements",
-               [](Call& call) { return take_along_axis(call.input(0), call.input(1), call.integer("axis", 0)); });
-  registry.add("GatherND", gather_nd);
+      "GatherElements",
+      [](Call& call) { return take_along_axis(call.input(0), call.input(1), call.integer("axis", 0)); }, Codes::moved);
+  registry.add("GatherND", gather_nd, Codes::moved);
   registry.add("MaxUnpool", max_unpool);
-  registry.add("ReverseSequence", reverse_sequence);
+  registry.add("ReverseSequence", reverse_sequence, Codes::moved);
   registry.add("Scatter", scatter_elements);
   registry.add("ScatterElements", scatter_elements);
   registry.add("ScatterND", scatter_nd);

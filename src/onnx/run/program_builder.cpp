@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "onnx/run/control_flow.h"
+#include "onnx/run/repeats.h"
 #include "onnx/supplied.h"
 
 namespace treadle::onnx {
@@ -19,6 +20,11 @@ Slot Scope::find(std::string_view name) const {
   if (const auto found = names.find(name); found != names.end()) return found->second;
   require<FileError>(outer != nullptr, "nothing defines the value '{}'", name);
   return outer->find(name);
+}
+
+const Slots* Scope::find_results(const Digest& meaning) const {
+  if (const auto found = results.find(meaning); found != results.end()) return &found->second;
+  return outer != nullptr ? outer->find_results(meaning) : nullptr;
 }
 
 ProgramBuilder::ProgramBuilder(const Document& document) : document_(document) {
@@ -134,14 +140,22 @@ const Node& ProgramBuilder::with_arguments(const Node& node, const Scope& scope)
   return copy;
 }
 
-Slots ProgramBuilder::add_node(const Node& node, const Scope& scope) {
+/// Exporters repeat much, and a repeated node whose size depends on data would split the plan once more.
+Slots ProgramBuilder::add_node(const Node& node, Scope& scope) {
   Slots inputs;
   for (const std::string_view name : node.inputs) inputs.push_back(scope.find(name));
   if (auto supplied = SuppliedOperators::find(node)) return add_operator(node, inputs, 0, std::move(supplied));
+  const auto function = functions_.find({qualified_name(node.domain, node.type), node.overload});
+  if (function != functions_.end()) return add_call(node, inputs, *function->second);
+  const std::optional<Digest> meaning = meaning_of(node, inputs);
+  if (const Slots* earlier = meaning ? scope.find_results(*meaning) : nullptr) return *earlier;
+  Slots outputs = add_new_node(node, inputs, scope);
+  if (meaning) scope.results.emplace(*meaning, outputs);
+  return outputs;
+}
+
+Slots ProgramBuilder::add_new_node(const Node& node, const Slots& inputs, const Scope& scope) {
   const std::string name = qualified_name(node.domain, node.type);
-  if (const auto function = functions_.find({name, node.overload}); function != functions_.end()) {
-    return add_call(node, inputs, *function->second);
-  }
   if (auto outputs = add_control_flow(*this, node, inputs, scope)) return std::move(*outputs);
   if (auto outputs = add_expansion(*this, node, inputs, scope)) return std::move(*outputs);
   auto definition = find_operator(name);
@@ -151,17 +165,31 @@ Slots ProgramBuilder::add_node(const Node& node, const Scope& scope) {
   }
   const auto opset = scope.opsets->find(node.domain);
   require<FileError>(opset != scope.opsets->end(), "the model imports no opset for the domain '{}'", node.domain);
-  // Constants are there in every segment, so no boundary has to carry them.
-  if (name == "Constant") {
-    Call call(node, opset->second, {});
+  // Constants are there in every segment, so no boundary has to carry them, or to expand quantised weights.
+  if (const auto constants = name == "Constant" || name == "DequantizeLinear" ? constants_at(inputs) : std::nullopt) {
+    const graph::Origin origin(label_);
+    Call call(node, opset->second, *constants);
     return {add_constant(definition->trace(call).at(0))};
   }
   return add_operator(node, inputs, opset->second, std::move(definition));
 }
 
+std::optional<std::vector<Datum>> ProgramBuilder::constants_at(const Slots& slots) const {
+  std::vector<Datum> constants;
+  for (const Slot slot : slots) {
+    // The model's inputs come first, and for them a constant is only a default.
+    if (slot != no_slot && (slot < std::ssize(program_.inputs) || !program_.variables[slot].constant))
+      return std::nullopt;
+    constants.push_back(slot != no_slot ? *program_.variables[slot].constant : Datum());
+  }
+  return constants;
+}
+
 Slots ProgramBuilder::add_operator(const Node& node, const Slots& inputs, int64_t opset,
                                    std::shared_ptr<const Operator> definition) {
   Instruction& instruction = add(Instruction::Kind::apply, inputs, new_slots(node.outputs.size()));
+  if (program_.entropy == no_slot && definition->needs_entropy != nullptr && definition->needs_entropy(node))
+    program_.entropy = new_slots(1)[0];
   instruction.node = &node;
   instruction.definition = std::move(definition);
   instruction.opset = opset;
@@ -200,6 +228,7 @@ void ProgramBuilder::find_lifetimes() {
     std::ranges::for_each(instructions[at].inputs, use);
   }
   for (const Slot slot : program_.outputs) variables[slot].live_to = instructions.size();
+  if (program_.entropy != no_slot) variables[program_.entropy].live_to = instructions.size();
 }
 
 Program make_program(const Document& document) { return ProgramBuilder(document).build(); }
