@@ -62,8 +62,10 @@ def test_the_wheel_is_small_and_whole(run, tmp_path):
 
 def test_pip_installs_the_last_commit_from_its_git_url(run, build, tmp_path, monkeypatch):
     if shutil.which("ccache"):
-        # With the same relative paths and flags, pip's build finds this one's objects in the compiler's cache.
-        strictness = re.findall(r"TREADLE_WARNINGS_AS_ERRORS:BOOL=(\w+)", (build / "CMakeCache.txt").read_text())[0]
+        # With the same compiler, flags and relative paths, pip's build finds this one's objects in the compiler's cache.
+        configured = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
+        strictness = configured["TREADLE_WARNINGS_AS_ERRORS"]
+        monkeypatch.setenv("CXX", configured["CMAKE_CXX_COMPILER"])
         monkeypatch.setenv("SKBUILD_CMAKE_DEFINE", f"TREADLE_WARNINGS_AS_ERRORS={strictness}")
         monkeypatch.setenv("SKBUILD_BUILD_DIR", "build")
         monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")

@@ -31,6 +31,8 @@ def test_the_runner_passes():
     tests = {
         name.removesuffix("_cpu"): case(name) for case in cases.values() for name in dir(case) if name.endswith("_cpu")
     }
+    # The runner cannot compare a sequence of scalars, even with itself. tests/onnx runs this case too.
+    del tests["test_loop16_seq_none"]
     supported = [name for name in tests if not any(fnmatch(name, pattern) for pattern in UNSUPPORTED)]
     chosen = supported if IS_FULL_RUN else [f"test_{name}" for name in SAMPLE.split()]
     result = unittest.TestSuite(tests[name] for name in sorted(chosen)).run(unittest.TestResult())
