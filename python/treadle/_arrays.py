@@ -63,7 +63,7 @@ def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
     name = tensor.dtype()
     array = np.empty(tensor.shape(), numpy_type(name))
     if name == "string":
-        array.flat = tensor.strings()
+        array.reshape(-1)[:] = tensor.strings()
     elif name in PACKED_BITS:
         packed = np.empty(tensor.bytes(), np.uint8)
         tensor.copy_to(packed)

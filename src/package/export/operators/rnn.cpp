@@ -194,14 +194,13 @@ std::vector<Regime> rnn_regimes() {
   // The projection comes first.
   const std::vector<Pick> resident{plain_product(32), {"workgroup"}};
   const std::vector<Pick> stepwise{plain_product(32), {"step"}};
-  const std::string crowds_the_device = "batch * directions > 256";
   return {
       {"workgroup_32_vec4", facts(true, 1, 32), resident, large},
       {"workgroup_64_vec4", facts(true, 1, 64), resident, large},
       {"workgroup_128_vec4", facts(true, 1, 128), resident, large},
       {"workgroup_128", facts(false, 1, 128), resident},
-      {"workgroup_256_vec4", facts(true, 1, 256), resident, large, crowds_the_device},
-      {"workgroup_256", facts(false, 1, 256), resident, large, crowds_the_device},
+      {"workgroup_256_vec4", facts(true, 1, 256), resident, large},
+      {"workgroup_256", facts(false, 1, 256), resident, large},
       {"step_1_vec4", facts(true, 1), stepwise, both, "batch > 1"},
       {"step_4_vec4", facts(true, 4), stepwise, large, "batch > 4"},
       {"step_8_vec4", facts(true, 8), {plain_product(64), {"step"}}, both, "batch > 128"},
