@@ -79,6 +79,14 @@ install_software_gpus() {
 
 has_gpu() { compgen -G '/dev/dri/renderD*' >/dev/null || [[ -e /dev/nvidiactl ]]; }
 
+# Two tests see Debian 12's lavapipe refused. It is large, so only CI installs it.
+use_old_lavapipe() {
+  [[ -z ${CI:-} ]] || need_system "" mesa-vulkan-drivers
+  if [[ $(dpkg-query -W -f '${Version}' mesa-vulkan-drivers 2>/dev/null) == 22.* ]]; then
+    export TREADLE_TEST_OLD_LAVAPIPE=/usr/share/vulkan/icd.d/lvp_icd.$(uname -m).json
+  fi
+}
+
 # Points the tests at wgpu-native, the SPIR-V tools and, on a machine with no GPU, lavapipe.
 use_software_gpus() {
   if ! install_software_gpus; then
@@ -86,6 +94,7 @@ use_software_gpus() {
     say "To get them, install micromamba, mamba or conda and run this again."
     return
   fi
+  use_old_lavapipe
   export TREADLE_TEST_GPU_PREFIX=$gpu_prefix
   export TREADLE_WGPU_LIBRARY=${TREADLE_WGPU_LIBRARY:-$gpu_prefix/lib/libwgpu_native.so}
   export VK_ADD_LAYER_PATH=$gpu_prefix/share/vulkan/explicit_layer.d

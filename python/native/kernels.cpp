@@ -24,15 +24,14 @@ std::vector<Argument> kernel_arguments(nb::handle given) {
       continue;
     }
     const TensorLike value = convert(item, As<TensorLike>());
-    const auto add_number = [&]<class T>(T number) {
+    const auto from_number = [&]<class T>(T number) -> Argument {
       if constexpr (std::is_constructible_v<Argument, Number> && std::is_arithmetic_v<T>) {
-        arguments.emplace_back(Number(number));
+        return Argument(Number(number));
       } else {
         throw InvalidArgument("argument " + std::to_string(arguments.size()) + " cannot be such a number");
       }
     };
-    value.tensor() != nullptr ? void(arguments.emplace_back(*value.tensor()))
-                              : std::visit(add_number, value.literal()->value);
+    arguments.push_back(value.tensor() != nullptr ? *value.tensor() : std::visit(from_number, value.literal()->value));
   }
   return arguments;
 }

@@ -31,7 +31,8 @@ class Runtime {
   int64_t most_bytes() const { return limits_.bytes; }
 
   void spend(int64_t steps) {
-    if ((steps_left_ -= steps) < 0) [[unlikely]]
+    steps_left_ -= steps;
+    if (steps_left_ < 0) [[unlikely]]
       run_out();
   }
   /// Pays for a look at each item or byte of `value`, but not into its items.

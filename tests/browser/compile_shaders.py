@@ -53,7 +53,9 @@ def render_exported(treadle: Path, scratch: Path) -> list[dict[str, Any]]:
     gpu = ["--vendor=nvidia", "--subgroups=32", "--feature=shader-f16", "--limit=maxComputeWorkgroupStorageSize=49152"]
 
     def run(*words: str | Path) -> Any:
-        return json.loads(subprocess.run([treadle, "package", *words, "--json"], capture_output=True, check=True).stdout)
+        return json.loads(
+            subprocess.run([treadle, "package", *words, "--json"], capture_output=True, check=True).stdout
+        )
 
     names: dict[str, str] = {}
     for operator in ("AveragePool", "MatMul", "RNN", "Softmax"):

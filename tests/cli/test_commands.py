@@ -48,7 +48,7 @@ def test_devices_gives_capabilities_or_a_reason(treadle: Treadle) -> None:
 
 def test_selftest_reports_every_family(treadle: Treadle) -> None:
     report = json_of(treadle, "selftest")
-    families = {"pointwise", "reduce", "matmul", "conv", "attention", "pool", "recurrent"}
+    families = {"pointwise", "reduce", "matmul", "conv", "attention", "pool", "recurrent", "fft", "scan", "sort", "histogram"}
     assert {result["family"] for result in report["results"]} == families
     assert all(result["error"] <= result["tolerance"] for result in report["results"])
     assert "matmul/wgmma" in report["variants_not_run"]

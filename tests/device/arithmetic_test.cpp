@@ -197,6 +197,20 @@ TEST_P(DeviceArithmetic, Int32) { check_integers<int32_t>(*device()); }
 TEST_P(DeviceArithmetic, Uint32) { check_integers<uint32_t>(*device()); }
 TEST_P(DeviceArithmetic, Int64) { check_integers<int64_t>(*device()); }
 TEST_P(DeviceArithmetic, Uint64) { check_integers<uint64_t>(*device()); }
+/// Resizing and quantising round such quotients to integers, so an error in the last bit would change whole results.
+TEST_P(DeviceArithmetic, QuotientsThatFitAreExact) {
+  std::vector<float> numbers;
+  for (int i = 1; i <= 100; ++i) numbers.push_back(static_cast<float>(i) * 0.5F);
+  const std::vector<Operation<float>> operations{ALIKE(floor(a * b) / b), ALIKE(floor(a * 49) / 49)};
+  const std::vector<float> results = run_pairs(*device(), numbers, operations);
+  const size_t pairs = numbers.size() * numbers.size();
+  for (size_t i = 0; i < results.size(); ++i) {
+    const float a = numbers[i % pairs / numbers.size()];
+    const float expected = operations[i / pairs].on_host(a, numbers[i % numbers.size()], 0);
+    ASSERT_TRUE(is_within(results[i], expected, expected == a ? 0 : 3)) << results[i] << " is not " << expected;
+  }
+}
+
 TEST_P(DeviceArithmetic, Float32) { check_reals<float>(*device(), rounds_exactly(device_name())); }
 
 TEST_P(DeviceArithmetic, Float64) {

@@ -62,7 +62,7 @@ def test_the_wheel_is_small_and_whole(run, tmp_path):
 
 def test_pip_installs_the_last_commit_from_its_git_url(run, build, tmp_path, monkeypatch):
     if shutil.which("ccache"):
-        # With the same compiler, flags and relative paths, pip's build finds this one's objects in the compiler's cache.
+        # With the same compiler, flags and relative paths, pip's build finds this one's objects in the cache.
         configured = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
         strictness = configured["TREADLE_WARNINGS_AS_ERRORS"]
         monkeypatch.setenv("CXX", configured["CMAKE_CXX_COMPILER"])

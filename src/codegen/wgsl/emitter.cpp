@@ -41,7 +41,6 @@ class Emitter {
         formatted("// {}\n{}\n{}{}\n", identifier(kernel_.name), directives(),
                   stencil_ != nullptr ? stencil_->bindings : declare_bindings(kernel_, arrays_, target_),
                   declare_shared(kernel_, arrays_));
-    if (body_.text().find("opaque(") != std::string::npos) source += formatted("{}\n", opaque_function);
     if (!unproven_controls_.empty()) source += formatted("{}\n", agreed_function);
     source += formatted("@compute @workgroup_size({})\n", kernel_.launch.workgroup_size);
     source += "fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) local_id: u32";

@@ -27,6 +27,10 @@ bool needs_bits(const Scalar& real) {
                                   : !std::isnormal(static_cast<float>(real.to_double()));
 }
 
+/// A word that is not known until the shader runs, since grids have no third axis. Front ends reject infinities, NaN
+/// and division by zero in constant expressions, and a driver may drop arithmetic on what it knows to be infinite.
+std::string opaque(uint64_t word) { return formatted("{:#x}u ^ group_id.z", word); }
+
 Expression call(std::string_view function, std::span<const Expression> arguments) {
   std::vector<std::string_view> texts;
   for (const Expression& argument : arguments) texts.push_back(argument.text);
@@ -86,7 +90,7 @@ std::string_view operator_symbol(Op op) {
 
 Expression divisor(const ir::Instruction& source, const Expression& value) {
   if (source.op != Op::constant || source.constant().bits != 0) return value;
-  return {formatted("{}(opaque(0u))", type_name(source.type))};
+  return {formatted("{}({})", type_name(source.type), opaque(0))};
 }
 
 Expression shift_count(const ir::Instruction& source, const Expression& value) {
@@ -107,9 +111,9 @@ Expression literal(const Scalar& value) {
   const DType dtype = value.dtype;
   if (dtype == DType::boolean) return {to_string(value)};
   if (dtype == DType::f16) return {formatted("f16({})", literal(value.cast(DType::f32)).text)};
-  if (dtype == DType::f32 && needs_bits(value)) return {formatted("bitcast<f32>(opaque({:#x}u))", value.bits)};
+  if (dtype == DType::f32 && needs_bits(value)) return {formatted("bitcast<f32>({})", opaque(value.bits))};
   if (dtype == DType::f64 && needs_bits(value)) {
-    return {formatted("bitcast<f64>((u64(opaque({:#x}u)) << 32u) | {:#x}lu)", value.bits >> 32, value.bits & ~0U)};
+    return {formatted("bitcast<f64>((u64({}) << 32u) | {:#x}lu)", opaque(value.bits >> 32), value.bits & ~0U)};
   }
   // A minus sign is an operator, and the magnitude of the lowest integer does not fit its type.
   if (is_signed_integer(dtype) && value == Scalar::lowest(dtype)) return prefix("~", literal(Scalar::highest(dtype)));

@@ -15,9 +15,6 @@ struct Expression {
   std::string operand() const { return is_compound ? "(" + text + ")" : text; }
 };
 
-/// Hides a constant from the front end, which rejects infinities, NaN and division by zero in constant expressions.
-constexpr std::string_view opaque_function = "fn opaque(bits: u32) -> u32 {\n  return bits;\n}\n";
-
 /// A vector of over four elements is an array.
 std::string type_name(const ir::Type& type);
 

@@ -10,7 +10,8 @@ namespace treadle::codegen::wgsl {
 
 ir::Kernel prepare(const ir::Kernel& traced, const ir::Capabilities& capabilities, const Target& target) {
   const ir::Kernel lowered = ir::lower(ir::fold_grid(traced, capabilities), capabilities);
-  return protect_half_rounding(ir::legalize(lowered, capabilities, target.native), capabilities);
+  const ir::Kernel legal = ir::legalize(ir::refine_quotients(lowered, capabilities), capabilities, target.native);
+  return protect_half_rounding(legal, capabilities);
 }
 
 std::string generate(const ir::Kernel& traced, const ir::Capabilities& capabilities, const Target& target) {

@@ -31,14 +31,15 @@ std::string without_subgroup_directive(std::string_view source) {
 std::string with_storage_writable(std::string_view source) {
   const std::vector<std::string_view> words = words_of(source);
   std::string result;
-  const char* copied = source.data();
-  for (size_t i = 1; i < words.size(); ++i) {
-    if (words[i - 1] != "<" || words[i] != "storage" || i < 2 || words[i - 2] != "var") continue;
-    result.append(copied, words[i].data()).append("storage, read_write");
+  const auto start_of = [&](size_t word) { return static_cast<size_t>(words[word].data() - source.data()); };
+  size_t copied = 0;
+  for (size_t i = 2; i < words.size(); ++i) {
+    if (words[i - 2] != "var" || words[i - 1] != "<" || words[i] != "storage") continue;
+    result.append(source.substr(copied, start_of(i) - copied)).append("storage, read_write");
     while (words.at(i) != ">") ++i;
-    copied = words[i].data();
+    copied = start_of(i);
   }
-  return result.append(copied, source.data() + source.size());
+  return result.append(source.substr(copied));
 }
 
 }  // namespace

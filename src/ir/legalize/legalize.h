@@ -18,12 +18,17 @@ struct NativeFeatures {
   PartialAccess partial_access = PartialAccess::none;
 };
 
-/// Runs the passes below, in order, on a lowered kernel. Throws `Unsupported` for a type that cannot be served.
+/// Runs the passes below that every target needs, in order, on a lowered kernel. Throws `Unsupported` for a type that
+/// cannot be served.
 Kernel legalize(const Kernel& lowered, const Capabilities& capabilities, const NativeFeatures& native);
 
 /// Removes `is_nan`, `multiply_high`, signed `remainder` and `min` and `max` of floats; and `popcount`,
 /// `leading_zeros` and shuffles of anything but 32 bits. A cast from a float to an integer then need not saturate.
 Kernel expand_arithmetic(const Kernel& kernel, const Capabilities& capabilities);
+
+/// Corrects float32 quotients by their remainders, for a driver that multiplies by the reciprocal. Its last bit would
+/// otherwise decide ties wrongly, where a quotient is rounded to an integer.
+Kernel refine_quotients(const Kernel& kernel, const Capabilities& capabilities);
 
 /// Holds narrow values as their bits in a u32, and packs arrays of them, and of bool, into words. A store of part of a
 /// word becomes atomics. A kernel that bitcasts f16 has none left, even where it is native.

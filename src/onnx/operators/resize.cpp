@@ -122,7 +122,7 @@ void keep_aspect_ratio(std::vector<ResizedAxis>& lines, bool fits_within) {
     ratios.push_back(static_cast<double>(hints().fix(line.to)) / static_cast<double>(hints().fix(line.from)));
   for (ResizedAxis& line : lines) {
     line.scale = fits_within ? std::ranges::min(ratios) : std::ranges::max(ratios);
-    line.to = static_cast<int64_t>(static_cast<float>(*line.scale * static_cast<double>(hints().fix(line.from)) + 0.5));
+    line.to = std::llround(static_cast<float>(*line.scale * static_cast<double>(hints().fix(line.from))));
   }
 }
 
