@@ -1,7 +1,7 @@
 #pragma once
 
+#include "array/stacks.h"
 #include "lazy/defer.h"
-#include "treadle/array.h"
 #include "treadle/blas.h"
 
 // What the routines share.
@@ -34,14 +34,12 @@ class Routine {
   lazy::Routine scope_;
 };
 
-inline int64_t row_count(const Tensor& matrix) { return matrix.shape().end()[-2]; }
-inline int64_t column_count(const Tensor& matrix) { return matrix.shape().back(); }
+using array::as_column;
+using array::as_row;
+using array::column_count;
+using array::conjugated;
+using array::row_count;
 
-inline Tensor as_column(const Tensor& x) { return expand_dims(x, -1); }
-inline Tensor as_row(const Tensor& x) { return expand_dims(x, -2); }
-
-/// `x` itself if it is real.
-inline Tensor conjugated(const Tensor& x) { return is_complex(x.dtype()) ? conj(x) : x; }
 Tensor apply(Op op, const Tensor& matrix);
 /// The triangle of op(a) that is the given one of `a`.
 Triangle apply(Op op, Triangle triangle);

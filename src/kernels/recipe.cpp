@@ -3,10 +3,20 @@
 #include "ir/trace.h"
 
 namespace treadle::kernels {
+namespace {
+
+constexpr const char* repeat_counter = "$repeat";
+
+}  // namespace
+
+Index Recipe::largest(const Index& extent) const {
+  if (!turns_) return extent;
+  return max(substitute(extent, {{repeat_counter, 0}}), substitute(extent, {{repeat_counter, max(*turns_ - 1, 0)}}));
+}
 
 Memory Recipe::scratch(DType dtype, const Index& length) {
   cover(length);
-  return memories_.emplace_back(Memory{static_cast<int>(memories_.size()), dtype, length});
+  return memories_.emplace_back(Memory{static_cast<int>(memories_.size()), dtype, largest(length)});
 }
 
 Strided Recipe::scratch(DType dtype, const Shape& shape, const AxisOrder& order) {
@@ -16,7 +26,7 @@ Strided Recipe::scratch(DType dtype, const Shape& shape, const AxisOrder& order)
 void Recipe::cover(const Index& extent) {
   // Half of what 32 bits hold, since tiles overhang the ends of tensors.
   constexpr int64_t narrow_limit = int64_t{1} << 30;
-  if (index_type_ == DType::i32 && hints_.decide(extent > narrow_limit)) index_type_ = DType::i64;
+  if (index_type_ == DType::i32 && hints_.decide(largest(extent) > narrow_limit)) index_type_ = DType::i64;
 }
 
 void Recipe::kernel(std::string_view name, const ir::LaunchShape& launch, FunctionRef<void(const Builder&)> body) {
@@ -28,10 +38,11 @@ void Recipe::kernel(std::string_view name, const ir::LaunchShape& launch, Functi
 void Recipe::zero(const Memory& memory) { passes_.push_back({.zeroed_slot = memory.slot}); }
 
 void Recipe::repeat(const Index& count, FunctionRef<void(const Index&)> body) {
-  const std::string counter = "$repeat";
   const size_t first = passes_.size();
-  body(sym::index_symbol(counter, count));
-  repeats_.push_back({first, passes_.size(), count, counter});
+  turns_ = count;
+  body(sym::index_symbol(repeat_counter, count));
+  turns_.reset();
+  repeats_.push_back({first, passes_.size(), count, repeat_counter});
 }
 
 }  // namespace treadle::kernels

@@ -46,7 +46,8 @@ class Recipe {
   /// Traces a kernel, to run after those before it. It is skipped when it has no workgroups.
   void kernel(std::string_view name, const ir::LaunchShape& launch, FunctionRef<void(const Builder&)> body);
   void zero(const Memory& memory);
-  /// The passes that `body` adds run `count` times. Repeats do not nest.
+  /// The passes that `body` adds run `count` times. Repeats do not nest. Their grids and their scratch memory may depend
+  /// on the counter; the memory must then be largest in the first turn or the last.
   void repeat(const Index& count, FunctionRef<void(const Index& counter)> body);
 
   void note(runtime::Choice choice) { choices_.push_back(std::move(choice)); }
@@ -57,6 +58,9 @@ class Recipe {
   const std::vector<runtime::Choice>& choices() const { return choices_; }
 
  private:
+  /// In a repeat, the larger of its values in the first and the last turn.
+  Index largest(const Index& extent) const;
+
   const Capabilities* capabilities_;
   const Options* options_;
   sym::Hints hints_;
@@ -64,6 +68,7 @@ class Recipe {
   std::vector<Memory> memories_;
   std::vector<Pass> passes_;
   std::vector<Repeat> repeats_;
+  std::optional<Index> turns_;  ///< Of the repeat that is being built.
   std::vector<runtime::Choice> choices_;
 };
 

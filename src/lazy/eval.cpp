@@ -26,9 +26,11 @@ void for_each_context(const std::vector<Tensor>& tensors, FunctionRef<void(std::
 
 }  // namespace
 
+bool is_tracing() { return lazy::Trace::current() != nullptr; }
+
 void eval(const std::vector<Tensor>& tensors) {
   // Inside a compiled function, the plan decides what is stored.
-  if (lazy::Trace::current() == nullptr) for_each_context(tensors, [](auto nodes) { evaluate(nodes); });
+  if (!is_tracing()) for_each_context(tensors, [](auto nodes) { evaluate(nodes); });
 }
 
 std::string inspect(const std::vector<Tensor>& tensors) {

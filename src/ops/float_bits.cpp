@@ -26,6 +26,11 @@ Value is_finite(const Value& x) { return abs(x) < HUGE_VAL; }
 
 Value has_no_fraction(const Value& x) { return equal(signed_bits(x) << (x.dtype() == DType::f64 ? 12 : 9), 0); }
 
+Value without_fraction(const Value& x) {
+  const int fraction_bits = x.dtype() == DType::f64 ? 52 : 23;
+  return bitcast(signed_bits(x) >> fraction_bits << fraction_bits, x.dtype());
+}
+
 Value nextafter(const Value& from, const Value& towards) {
   // In integers, since devices may count subnormal floats as zero.
   const Value bits = signed_bits(from);

@@ -32,6 +32,9 @@ class TREADLE_API CompiledFunction {
   std::shared_ptr<State> state_;
 };
 
+/// Whether this thread is tracing a compiled function, and so cannot read elements.
+TREADLE_API bool is_tracing();
+
 inline CompiledFunction compile(CompiledFunction::Body body) { return CompiledFunction(std::move(body)); }
 
 }  // namespace treadle

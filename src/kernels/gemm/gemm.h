@@ -44,6 +44,12 @@ struct Problem {
   Source a;
   Source b;
   Store store;
+  /// If it is set, a tile is computed only where it holds.
+  std::function<Condition(const Index& end_m, const Index& first_n)> needs_tile;
+
+  Condition needs(const Index& tile_row, int tile_m, const Index& tile_column, int tile_n) const {
+    return needs_tile ? needs_tile((tile_row + 1) * tile_m, tile_column * tile_n) : true;
+  }
 };
 
 /// An operand that the tensor copy engine reads, 128 bytes of depth at a time.

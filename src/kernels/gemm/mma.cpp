@@ -56,6 +56,8 @@ class MmaKernel {
     for (Variable& sum : sums_) sum = k.variable(fill_accumulator(k, shape, 0));
   }
 
+  Condition is_needed() const { return problem_.needs(place_.m, tile_.m, place_.n, tile_.n); }
+
   void accumulate(int stages) const {
     const SharedTiles a(k_, layout_of(sizes_.dtype, tile_.m, tile_, stages, problem_.a.along_depth), problem_.a,
                         {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k});
@@ -215,8 +217,10 @@ void build_mma(Recipe& recipe, const Problem& problem, const Config& config) {
                                  .resident_workgroups = resident_for(tile, shape, recipe.capabilities())};
     recipe.kernel("gemm_mma", launch, [&](const Builder& k) {
       const MmaKernel kernel(k, part, tile, shape);
-      kernel.accumulate(config.at("stages"));
-      kernel.finish();
+      k.when(kernel.is_needed(), [&] {
+        kernel.accumulate(config.at("stages"));
+        kernel.finish();
+      });
     });
   });
 }

@@ -1,0 +1,148 @@
+// Jacobi's method on large matrices. Columns are taken in blocks, and in each round every block has a partner. A team
+// sweeps the small Hermitian matrix of a pair, and the product of its rotations then turns the pair's whole columns.
+#include "kernels/dense/dense.h"
+#include "kernels/dense/product.h"
+#include "kernels/dense/rotations.h"
+
+namespace treadle::kernels::dense {
+namespace {
+
+Teams pair_teams(const Index& jobs, const NumberType& type, int width) {
+  return {jobs, width * width / 4, 2 * Team::shared_bytes(type, width, width) + type.bytes(width)};
+}
+
+class Round {
+ public:
+  /// `width` counts the columns of a pair, and divides those of the matrices.
+  Round(Recipe& recipe, const Stack& turns, const Index& columns, const Index& number)
+      : recipe_(recipe),
+        turns_(turns),
+        width_(static_cast<int>(sym::constant_of(turns.rows))),
+        pairs_(columns / width_),
+        number_(number) {}
+
+  /// A matrix for each pair, of its columns.
+  Stack paired(const Stack& whole) const {
+    const auto place = [*this, whole](const Index& job, const Index& row, const Index& column) {
+      return whole.place(job / pairs_, row, column_of(job, column));
+    };
+    return {whole.memory, whole.type, whole.order, turns_.count, whole.rows, width_, place, whole.is_conjugated};
+  }
+
+  /// The same, with only the pair's own rows.
+  Stack on_diagonal(const Stack& whole) const {
+    const auto place = [*this, whole](const Index& job, const Index& row, const Index& column) {
+      return whole.place(job / pairs_, column_of(job, row), column_of(job, column));
+    };
+    return {whole.memory, whole.type, whole.order, turns_.count, width_, width_, place};
+  }
+
+  /// Sweeps each pair's matrix in place, and keeps the product of the rotations.
+  void find_turns(const Stack& couplings, const Coupling& coupling) const {
+    for_each_team(recipe_, "jacobi_pair", pair_teams(turns_.count, turns_.type, width_), [&](const Team& team) {
+      const Matrix g = team.shared(turns_.type, width_, width_);
+      const Matrix turn = team.shared(turns_.type, width_, width_);
+      const Matrix stored = couplings.in(team.k, team.job, team.exists);
+      team.for_each(g, [&](const Index& i, const Index& j) {
+        // Both sides get the same number, so that rounding errors cannot build up between them.
+        const Number mean = (stored.load(i, j) + conjugate(stored.load(j, i))) * 0.5;
+        g.store(i, j, mean);
+        turn.store(i, j, g.type.of(team.k, equal(i, j).indicator()));
+      });
+      team.k.barrier();
+      sweep(team, width_, coupling, g, turn);
+      team.for_each(g, [&](const Index& i, const Index& j) {
+        stored.store(i, j, g.load(i, j));
+        turns_.in(team.k, team.job, team.exists).store(i, j, turn.load(i, j));
+      });
+    });
+  }
+
+  /// A member takes a row of a pair's columns. With `spares_diagonal`, the rows that `find_turns` has done are left.
+  void turn(const Stack& whole, bool spares_diagonal) const {
+    constexpr int team_size = 256;
+    const Stack columns = paired(whole);
+    const Index groups = ceil_div(whole.rows, team_size);
+    for_each_team(recipe_, "jacobi_turn", {columns.count * groups, team_size}, [&](const Team& team) {
+      const Builder& k = team.k;
+      const Index job = team.job / groups;
+      const Matrix turn = team.shared(whole.type, width_, width_);
+      team.for_each(turn, [&](const Index& i, const Index& j) { turn.store(i, j, turns_.load(k, {job, i, j})); });
+      team.sync();
+
+      const Index row = team.job % groups * team_size + team.rank;
+      const auto own = blocks_of(job);
+      const Index block = row / (width_ / 2);
+      k.when(row < whole.rows && !(spares_diagonal && (equal(block, own[0]) || equal(block, own[1]))), [&] {
+        const Matrix matrix = columns.in(k, job);
+        std::vector<Number> elements(width_);
+        for (int i = 0; i < width_; ++i) elements[i] = matrix.load(row, i);
+        k.loop(width_, [&](const Index& j) {
+          std::array sums{whole.type.of(k, 0), whole.type.of(k, 0)};
+          for (int i = 0; i < width_; ++i) sums[i % 2] = multiply_add(elements[i], turn.load(i, j), sums[i % 2]);
+          matrix.store(row, j, sums[0] + sums[1]);
+        });
+      });
+    });
+  }
+
+ private:
+  std::array<Index, 2> blocks_of(const Index& job) const { return pairing(pairs_ * 2, number_, job % pairs_); }
+
+  Index column_of(const Index& job, const Index& column) const {
+    const int block = width_ / 2;
+    const auto blocks = blocks_of(job);
+    return select(column < block, blocks[0], blocks[1]) * block + column % block;
+  }
+
+  Recipe& recipe_;
+  const Stack& turns_;
+  int width_;
+  Index pairs_;
+  Index number_;
+};
+
+}  // namespace
+
+void sweep_blocks(Recipe& recipe, const SweepProblem& problem) {
+  const NumberType type = problem.a.type();
+  const Capabilities& capabilities = recipe.capabilities();
+  const int width = !capabilities.slow_compiler && pair_teams(1, type, 32).fit(capabilities) ? 32 : 16;
+  const Shape& shape = problem.a.shape();
+  const Index columns = round_up(shape[2], width);
+  const Index rows = problem.is_hermitian ? columns : round_up(shape[1], 4);
+
+  // The vectors lie under the matrix, so that one launch turns both.
+  const Index vector_rows = problem.vectors.shape()[1];
+  const Stack both = Stack::filled(
+      recipe, type, {shape[0], rows + vector_rows, columns}, Stack::Order::by_columns,
+      [&](const Builder& k, const Coordinates& at, const Condition& guard) {
+        const Condition has_column = guard && at[2] < shape[2];
+        const Number element = problem.a.load(k, at, has_column && at[1] < shape[1]);
+        if (vector_rows == 0) return element;
+        return element + problem.vectors.load(k, {at[0], at[1] - rows, at[2]}, has_column && at[1] >= rows);
+      });
+  const Stack a = both.block(0, 0, rows, columns);
+  const Shape of_pairs{shape[0] * (columns / width), width, width};
+  const Stack turns = Stack::scratch(recipe, type, of_pairs, both.order);
+  const Stack grams = problem.is_hermitian ? turns : Stack::scratch(recipe, type, of_pairs, both.order);
+
+  recipe.repeat(columns / width * 2 - 1, [&](const Index& number) {
+    const Round round(recipe, turns, columns, number);
+    if (!problem.is_hermitian) {
+      multiply(recipe, {.a = round.paired(a).adjoint(),
+                        .b = round.paired(a),
+                        .c = grams,
+                        .typical = {width, width, rows},
+                        .effect = Product::Effect::replace,
+                        .may_split = true});
+    }
+    round.find_turns(problem.is_hermitian ? round.on_diagonal(a) : grams, {!problem.is_hermitian, problem.tolerance});
+    round.turn(both, problem.is_hermitian);
+    if (problem.is_hermitian) round.turn(a.adjoint(), true);
+  });
+  copy(recipe, a, problem.new_a);
+  copy(recipe, both.block(rows, 0, vector_rows, columns), problem.new_vectors);
+}
+
+}  // namespace treadle::kernels::dense

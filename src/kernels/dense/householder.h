@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernels/dense/team.h"
+
+// Reflections I - tau v v^H, as in LAPACK. A matrix has at most `width` columns, a power of two, and an equal part of
+// the team works on each.
+namespace treadle::kernels::dense {
+
+/// One member is told v_step^H v_earlier for each earlier reflection, and one tau, with `earlier` equal to `step`.
+using RecordReflection = FunctionRef<void(const Index& step, const Index& earlier, const Number& value)>;
+
+/// Leaves R in the upper triangle, and under it each v without its leading 1.
+void reflect_columns(const Team& team, int width, const Matrix& a, const Index& steps, RecordReflection record);
+
+/// The same with all in shared memory. `q`, if given, becomes the leading columns of the reflections' product.
+void factor_small_qr(const Team& team, int width, const Matrix& a, const std::optional<Matrix>& q);
+
+}  // namespace treadle::kernels::dense

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "kernels/dense/matrix.h"
+#include "kernels/reduce/reduce.h"
+
+namespace treadle::kernels::dense {
+
+/// Neighbouring invocations that share a job. All the teams of a workgroup must take the same path through the calls
+/// that wait for members, and a loop that has one of those must have a `sync` too.
+struct Team {
+  const Builder& k;
+  int size;
+  Index rank;
+  Index job;
+  Condition exists;  ///< The last workgroup may have teams to spare.
+
+  /// Shares out 0 to `count - 1` among the members.
+  void for_each(const Index& count, FunctionRef<void(const Index&)> body) const;
+  /// The same for the positions in a matrix, down its columns.
+  void for_each(const Matrix& matrix, FunctionRef<void(const Index& row, const Index& column)> body) const;
+
+  /// Orders the members' accesses to shared memory, and to global memory too if the team is the workgroup.
+  void sync() const;
+  Value reduce(Reducer reducer, const Value& value) const { return reduce_across(k, reducer, value, size); }
+
+  /// A matrix of the team's own. Neither its rows nor its columns fall in one bank.
+  Matrix shared(const NumberType& type, int rows, int columns) const;
+  static int64_t shared_bytes(const NumberType& type, int rows, int columns);
+};
+
+struct Teams {
+  Index jobs;
+  int size;  ///< A power of two.
+  int64_t shared_bytes = 0;  ///< For each, reductions aside.
+
+  bool fit(const Capabilities& capabilities) const;
+};
+
+void for_each_team(Recipe& recipe, std::string_view name, const Teams& teams, FunctionRef<void(const Team&)> body);
+
+/// The longest side of a matrix for kernels that unroll their loops over it.
+inline int longest_unrolled(const Capabilities& capabilities) { return capabilities.slow_compiler ? 8 : 32; }
+/// The power of two, from 4 up, that a small size is built for.
+int capacity_for(Recipe& recipe, const Index& size);
+/// The size of a team that has a strip of this height to itself.
+int strip_team_size(Recipe& recipe, const Index& rows);
+
+}  // namespace treadle::kernels::dense

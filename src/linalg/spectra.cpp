@@ -1,0 +1,177 @@
+// Jacobi's method. A small matrix takes one kernel. For a large one, the host asks after each sweep for another.
+#include <cmath>
+
+#include "base/error.h"
+#include "blas/operands.h"
+#include "kernels/dense/dense.h"
+#include "linalg/arguments.h"
+#include "ops/complex_arithmetic.h"
+#include "ops/factorizations.h"
+#include "runtime/context.h"
+#include "treadle/random.h"
+
+namespace treadle::linalg {
+namespace {
+
+enum class Vectors : uint8_t { none, reduced, complete };
+
+bool fits_one_kernel(const Tensor& a) {
+  const kernels::NumberType type{ops::real_type(a.dtype()), is_complex(a.dtype())};
+  return row_count(a) <= kernels::dense::largest_small_spectrum(a.device()->context()->capabilities(), type);
+}
+
+void require_converged(std::string_view name, bool converged) {
+  require<LinAlgError>(converged, "{} did not converge; the matrix may hold NaN or an infinity", name);
+}
+
+/// A matrix whose columns have been turned, and the product of the rotations.
+struct Turned {
+  Tensor a;
+  Tensor vectors;
+};
+
+/// `is_coupled` is `kernels::dense::Coupling` for a whole matrix. The sweeps go by half its tolerance, so that an
+/// element on the border cannot keep them going.
+Turned sweep_while(std::string_view name, Tensor a, Vectors wanted, bool is_hermitian, double tolerance,
+                   FunctionRef<Tensor(const Tensor&)> is_coupled) {
+  constexpr int most_sweeps = 100;
+  require<Unsupported>(!is_tracing(), "{} of a large matrix waits for the device, so it cannot be compiled", name);
+  eval(a);
+  require_converged(name, !is_seen(~isfinite(a)));
+  const int64_t size = column_count(a);
+  Tensor vectors = identities(batch_of(a), wanted == Vectors::none ? 0 : size, size, options_of(a));
+  for (int sweep = 0; is_seen(is_coupled(a) & ~blas::diagonal_mask(a)); ++sweep) {
+    require_converged(name, sweep < most_sweeps);
+    const std::vector<Tensor> next = lazy::defer(name, ops::jacobi_sweep, a, vectors, is_hermitian, tolerance / 2);
+    a = next[0];
+    vectors = next[1];
+    eval(next);
+  }
+  return {a, vectors};
+}
+
+Tensor real_diagonal(const Tensor& stack) { return real(diagonal(stack, 0, 1, 2)); }
+
+Tensor columns_in_order(const Tensor& stack, const Tensor& order) {
+  return take_along_axis(stack, broadcast_to(as_row(order), stack.shape()), -1);
+}
+
+/// The vectors are of no use unless they are wanted.
+Eigen eigen_of_stack(const Tensor& a, Vectors wanted) {
+  if (a.size() == 0) return {real_diagonal(a), a};
+  if (fits_one_kernel(a)) {
+    std::vector<Tensor> results = lazy::defer("eigh", ops::small_eigh, a);
+    if (wanted == Vectors::none) results[1] = a;
+    require_converged("eigh", !is_seen(isnan(results[0])));
+    return {results[0], results[1]};
+  }
+  const Tensor scale = scale_of(a, {1, 2});
+  const double tolerance = epsilon_of(a);
+  const Turned turned = sweep_while("eigh", a / scale, wanted, true, tolerance, [&](const Tensor& x) {
+    const Tensor sizes = maximum(abs(real_diagonal(x)), 1);
+    return abs(x) > maximum(as_row(sizes), as_column(sizes)) * tolerance;
+  });
+  const Tensor values = real_diagonal(turned.a) * squeeze(scale, -1);
+  const Tensor order = argsort(values);
+  return {take_along_axis(values, order), columns_in_order(turned.vectors, order)};
+}
+
+Eigen eigen_of(std::string_view name, const Tensor& given, Triangle triangle, Vectors wanted) {
+  const Tensor a = square_matrices(name, given);
+  const Shape batch = batch_of(a);
+  const Eigen stack = eigen_of_stack(blas::mirrored(array::stacked(a, batch), triangle, Op::adjoint), wanted);
+  return {array::unstacked(stack.values, batch), array::unstacked(stack.vectors, batch)};
+}
+
+Svd svd_in_one_kernel(const Tensor& a, Vectors wanted) {
+  std::vector<Tensor> results = lazy::defer("svd", ops::small_svd, a, wanted == Vectors::complete);
+  if (wanted == Vectors::none) results[0] = results[2] = a;
+  require_converged("svd", !is_seen(isnan(results[1])));
+  return {results[0], results[1], adjoint(results[2])};
+}
+
+/// The rows of a triangular factor are nearer to orthogonal than its columns, so those are turned.
+Svd svd_of_triangle(const Tensor& r, Vectors wanted) {
+  const Tensor scale = scale_of(r, {1, 2});
+  const double epsilon = epsilon_of(r);
+  const double tolerance = std::max(std::sqrt(static_cast<double>(row_count(r))), 16.0) * epsilon;
+  const Turned turned = sweep_while("svd", adjoint(r) / scale, wanted, false, tolerance, [&](const Tensor& x) {
+    const Tensor gram = matmul(adjoint(x), x);
+    const Tensor norms = sqrt(real_diagonal(gram));
+    return (abs(gram) > as_row(norms) * as_column(norms) * tolerance) &
+           (minimum(as_row(norms), as_column(norms)) > 2 * epsilon);
+  });
+  const Tensor norms = vector_norm(turned.a, 2, 1) * squeeze(scale, -1);
+  const Tensor order = argsort(norms, -1, true);
+  const Tensor values = take_along_axis(norms, order);
+  if (wanted == Vectors::none) return {r, values, r};
+  // The directions of tiny columns are noise, which a QR factorisation replaces.
+  const Qr directions = qr(columns_in_order(turned.a, order));
+  const Tensor v = where(as_row(real_diagonal(directions.r)) < 0, -directions.q, directions.q);
+  return {columns_in_order(turned.vectors, order), values, adjoint(v)};
+}
+
+/// The vectors are of no use unless they are wanted.
+Svd svd_of_stack(const Tensor& a, Vectors wanted) {
+  const int64_t rows = row_count(a);
+  const int64_t columns = column_count(a);
+  if (rows < columns) {
+    const Svd other = svd_of_stack(adjoint(a), wanted);
+    return {adjoint(other.vh), other.s, adjoint(other.u)};
+  }
+  if (a.size() == 0) {
+    return {identities(batch_of(a), rows, wanted == Vectors::complete ? rows : columns, options_of(a)),
+            zeros({a.shape()[0], columns}, real_options_of(a)), identities(batch_of(a), columns, columns, options_of(a))};
+  }
+  if (fits_one_kernel(a)) return svd_in_one_kernel(a, wanted);
+
+  Qr factors = qr(a, wanted == Vectors::complete ? Factors::complete : Factors::reduced);
+  if (wanted == Vectors::none) factors.q = a;
+  eval(factors.r);
+  const Tensor r = index(factors.r, {Slice(), Slice{0, columns}});
+  Svd result = fits_one_kernel(r) ? svd_in_one_kernel(r, wanted) : svd_of_triangle(r, wanted);
+  if (wanted == Vectors::none) return result;
+  const std::vector<Tensor> q = split(factors.q, {columns}, -1);
+  result.u = concat({matmul(q[0], result.u), q[1]}, -1);
+  return result;
+}
+
+Svd svd_of(std::string_view name, const Tensor& given, Vectors wanted) {
+  const Tensor a = matrices(name, given);
+  const Shape batch = batch_of(a);
+  const Svd stack = svd_of_stack(array::stacked(a, batch), wanted);
+  return {array::unstacked(stack.u, batch), array::unstacked(stack.s, batch), array::unstacked(stack.vh, batch)};
+}
+
+}  // namespace
+
+Eigen eigh(const Tensor& a, Triangle triangle) { return eigen_of("eigh", a, triangle, Vectors::complete); }
+
+Tensor eigvalsh(const Tensor& a, Triangle triangle) { return eigen_of("eigvalsh", a, triangle, Vectors::none).values; }
+
+Svd svd(const Tensor& a, Factors factors) {
+  return svd_of("svd", a, factors == Factors::complete ? Vectors::complete : Vectors::reduced);
+}
+
+Tensor svdvals(const Tensor& a) { return svd_of("svdvals", a, Vectors::none).s; }
+
+Svd randomized_svd(const Tensor& given, int64_t rank, const RandomizedOptions& options) {
+  const Tensor a = matrices("randomized_svd", given);
+  const int64_t shorter = std::min(row_count(a), column_count(a));
+  require(rank >= 0 && rank <= shorter, "randomized_svd: the rank must be from 0 to {}, got {}", shorter, rank);
+  require(options.oversamples >= 0 && options.iterations >= 0,
+          "randomized_svd: the oversamples and the iterations must not be negative");
+  const Shape probes{column_count(a), rank + std::min(options.oversamples, shorter - rank)};
+  const Tensor sample = random::Generator(options.seed, *a.device()).normal(probes, 0, 1, ops::real_type(a.dtype()));
+  Tensor range = qr(matmul(a, sample)).q;
+  for (int64_t i = 0; i < options.iterations; ++i) {
+    range = qr(matmul(a, qr(matmul(adjoint(a), range)).q)).q;
+    eval(range);
+  }
+  const Svd small = svd(matmul(adjoint(range), a), Factors::reduced);
+  const Slice kept{0, rank};
+  return {matmul(range, index(small.u, {Ellipsis(), kept})), copy(index(small.s, {Ellipsis(), kept})),
+          copy(index(small.vh, {Ellipsis(), kept, Slice()}))};
+}
+
+}  // namespace treadle::linalg
