@@ -49,6 +49,7 @@ Action inspect(Arguments& arguments);
 Action profile(Arguments& arguments);
 Action run(Arguments& arguments);
 Action selftest(Arguments& arguments);
+Action solve(Arguments& arguments);
 Action tune(Arguments& arguments);
 Action tuning(Arguments& arguments);
 

@@ -23,6 +23,7 @@ constexpr Command commands[] = {
     {"inspect", "Print a model's plan: its kernels, memory and work on the host", inspect},
     {"bench", "Measure a model's latency", bench},
     {"profile", "Time each of a model's kernels", profile},
+    {"solve", "Solve a sparse linear system from a Matrix Market file", solve},
     {"tune", "Search for a model's fastest kernels, and write them to a tuning file", tune},
     {"tuning", "Show tuning files, or merge them", tuning},
     {"selftest", "Check every kernel family on a device, as a report for a bug", selftest},

@@ -4,6 +4,7 @@ project(treadle_fuzz LANGUAGES CXX)
 include(Targets.cmake)
 
 treadle_fuzz_target(array_reader SOURCES formats/array formats/inflate formats/npy* formats/utf8 formats/zip SEEDS tests/formats/data/*.np?)
+treadle_fuzz_target(matrix_market_reader SOURCES formats/gzip formats/inflate formats/matrix_market SEEDS fuzz/seeds/*.mtx*)
 treadle_fuzz_target(onnx_reader SOURCES formats/array onnx/file/* SEEDS tests/onnx/cases/*/model.onnx tests/onnx/cases/if-*/*/*.pb)
 
 file(GLOB_RECURSE jinja_sources CONFIGURE_DEPENDS ${root}/src/jinja/*.cpp)

@@ -27,11 +27,6 @@ class TREADLE_API InvalidArgument : public Error {
   using Error::Error;
 };
 
-/// A matrix is singular, is not positive definite or has the wrong shape, or an iteration on it did not converge.
-class TREADLE_API LinAlgError : public InvalidArgument {
-  using InvalidArgument::InvalidArgument;
-};
-
 /// A file is missing, unreadable, unwritable or malformed.
 class TREADLE_API FileError : public Error {
   using Error::Error;

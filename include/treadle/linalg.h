@@ -3,6 +3,15 @@
 #include "treadle/blas.h"
 #include "treadle/error.h"
 
+namespace treadle {
+
+/// A matrix is singular, is not positive definite or has the wrong shape, or an iteration on it did not converge.
+class TREADLE_API LinAlgError : public InvalidArgument {
+  using InvalidArgument::InvalidArgument;
+};
+
+}  // namespace treadle
+
 /// Dense linear algebra, under NumPy's and SciPy's names. Leading axes are a batch, and broadcast. Work is done in
 /// float32, float64 or their complex types: narrower floats become float32, and integers the device's `default_float`.
 ///

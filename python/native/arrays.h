@@ -57,6 +57,22 @@ std::vector<T> convert(nb::handle object, As<std::vector<T>>) {
   return items;
 }
 
+/// Set for a type that has a class of its own in the module.
+template <class T>
+constexpr bool is_bound = false;
+
+template <class T>
+  requires is_bound<T>
+T convert(nb::handle object, As<T>) {
+  return nb::cast<T>(object);
+}
+
+template <class T>
+  requires is_bound<T>
+nb::object to_python(const T& object) {
+  return nb::cast(object);
+}
+
 nb::object to_python(const Tensor& tensor);
 nb::object to_python(const std::vector<Tensor>& tensors);
 nb::object to_python(const Shape& sizes);
@@ -90,6 +106,22 @@ void define(nb::module_& module, const char* name, Result (*function)(Parameters
     }(std::index_sequence_for<Parameters...>());
   });
 }
+
+/// `call` is a method as a function of a handle.
+template <auto method>
+struct Method;
+
+template <class Handle, class Result, class... Parameters, Result (Handle::*method)(Parameters...)>
+struct Method<method> {
+  static Result call(Handle handle, Parameters... arguments) { return (handle.*method)(arguments...); }
+};
+
+template <class Handle, class Result, class... Parameters, Result (Handle::*method)(Parameters...) const>
+struct Method<method> {
+  static std::remove_cvref_t<Result> call(const Handle& handle, Parameters... arguments) {
+    return (handle.*method)(arguments...);
+  }
+};
 
 void bind_conversions(nb::module_& module);
 

@@ -17,6 +17,8 @@ DType dtype_named(const std::string& name);
 
 void bind_arrays(nb::module_& module);
 void bind_blas(nb::module_& module);
+void bind_linalg(nb::module_& module);
+void bind_sparse(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_device(nb::module_& module);
 void bind_tensor(nb::module_& module);

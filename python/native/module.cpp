@@ -1,5 +1,5 @@
 #include "cancellation.h"
-#include "treadle/error.h"
+#include "treadle/linalg.h"
 
 namespace treadle::python {
 namespace {
@@ -25,6 +25,7 @@ void bind(nb::module_& module) {
   // Later translators are tried first.
   translate<Error>("Error");
   translate<InvalidArgument>("InvalidArgument");
+  translate<LinAlgError>("LinAlgError");
   translate<FileError>("FileError");
   translate<Unsupported>("Unsupported");
   translate<OutOfMemory>("OutOfMemory");
@@ -41,6 +42,8 @@ void bind(nb::module_& module) {
   bind_address(module);
   bind_arrays(module);
   bind_blas(module);
+  bind_linalg(module);
+  bind_sparse(module);
   bind_kernels(module);
   bind_numerics(module);
   bind_dlpack(module);

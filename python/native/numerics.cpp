@@ -10,25 +10,19 @@ namespace treadle::python {
 // Beside those of arrays.h, where `define` looks them up.
 static int convert(nb::handle object, As<int> /*unused*/) { return nb::cast<int>(object); }
 static uint64_t convert(nb::handle object, As<uint64_t> /*unused*/) { return nb::cast<uint64_t>(object); }
-static random::Generator convert(nb::handle object, As<random::Generator> /*unused*/) {
-  return nb::cast<random::Generator>(object);
-}
-static random::Sobol convert(nb::handle object, As<random::Sobol> /*unused*/) {
-  return nb::cast<random::Sobol>(object);
-}
+
+template <>
+constexpr bool is_bound<random::Generator> = true;
+template <>
+constexpr bool is_bound<random::Sobol> = true;
 
 namespace {
 
 using TensorPair = std::pair<Tensor, Tensor>;
 
-/// `call` is a method as a function of a handle, or a function of a pair as one of a list.
+/// `call` is a function of a pair as one of a list.
 template <auto function>
 struct Adapted;
-
-template <class Handle, class Result, class... Parameters, Result (Handle::*method)(Parameters...)>
-struct Adapted<method> {
-  static Result call(Handle handle, Parameters... arguments) { return (handle.*method)(arguments...); }
-};
 
 template <class... Parameters, TensorPair (*function)(Parameters...)>
 struct Adapted<function> {
@@ -90,24 +84,24 @@ void bind_random(nb::module_ module) {
           },
           WithoutGil())
       .def("position", &Generator::position, WithoutGil());
-  define(module, "advance", Adapted<&Generator::advance>::call);
-  define(module, "bits", Adapted<&Generator::bits>::call);
-  define(module, "integers", Adapted<&Generator::integers>::call);
-  define(module, "random", Adapted<&Generator::random>::call);
-  define(module, "uniform", Adapted<&Generator::uniform>::call);
-  define(module, "normal", Adapted<&Generator::normal>::call);
-  define(module, "lognormal", Adapted<&Generator::lognormal>::call);
-  define(module, "exponential", Adapted<&Generator::exponential>::call);
-  define(module, "gamma", Adapted<&Generator::gamma>::call);
-  define(module, "poisson", Adapted<&Generator::poisson>::call);
-  define(module, "binomial", Adapted<&Generator::binomial>::call);
-  define(module, "choice", Adapted<&Generator::choice>::call);
-  define(module, "categorical", Adapted<&Generator::categorical>::call);
-  define(module, "permutation", Adapted<&Generator::permutation>::call);
+  define(module, "advance", Method<&Generator::advance>::call);
+  define(module, "bits", Method<&Generator::bits>::call);
+  define(module, "integers", Method<&Generator::integers>::call);
+  define(module, "random", Method<&Generator::random>::call);
+  define(module, "uniform", Method<&Generator::uniform>::call);
+  define(module, "normal", Method<&Generator::normal>::call);
+  define(module, "lognormal", Method<&Generator::lognormal>::call);
+  define(module, "exponential", Method<&Generator::exponential>::call);
+  define(module, "gamma", Method<&Generator::gamma>::call);
+  define(module, "poisson", Method<&Generator::poisson>::call);
+  define(module, "binomial", Method<&Generator::binomial>::call);
+  define(module, "choice", Method<&Generator::choice>::call);
+  define(module, "categorical", Method<&Generator::categorical>::call);
+  define(module, "permutation", Method<&Generator::permutation>::call);
 
   nb::class_<Sobol>(module, "Sobol").def(nb::init<int64_t, std::optional<uint64_t>, const Device&>(), WithoutGil());
-  define(module, "sobol_points", Adapted<&Sobol::random>::call);
-  define(module, "advance_sobol", Adapted<&Sobol::advance>::call);
+  define(module, "sobol_points", Method<&Sobol::random>::call);
+  define(module, "advance_sobol", Method<&Sobol::advance>::call);
 }
 
 }  // namespace

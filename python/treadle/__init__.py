@@ -1,6 +1,6 @@
 """GPU compute that needs only the driver."""
 
-from treadle import _native, _webgpu, blas, fft, primitives, random
+from treadle import _native, _webgpu, blas, fft, linalg, primitives, random, sparse
 from treadle._array import dtypes as _dtypes
 from treadle._array import namespace as _namespace
 from treadle._array.namespace import *  # noqa: F403
@@ -76,10 +76,12 @@ __all__ = [
     "blas",
     "fft",
     "get_kernel",
+    "linalg",
     "list_devices",
     "primitives",
     "random",
     "replace_onnxruntime",
+    "sparse",
     "tune_kernel",
     "tune_model",
     "tune_routine",

@@ -1,3 +1,6 @@
+import numpy as np
+
+
 class Error(RuntimeError):
     """The base of everything Treadle raises. After any error but `DeviceLost`, devices and models still work."""
 
@@ -8,6 +11,10 @@ class InvalidArgument(Error, ValueError):
 
 class InvalidIndex(InvalidArgument, IndexError):
     """A subscript does not suit the tensor."""
+
+
+class LinAlgError(InvalidArgument, np.linalg.LinAlgError):
+    """A matrix is singular, is not positive definite or has the wrong shape, or an iteration did not converge."""
 
 
 class FileError(Error):

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle._native_arrays import ArrayFunctions, BlasRoutines
-from treadle._native_numerics import FftFunctions, PrimitiveFunctions, RandomFunctions
+from treadle._native_numerics import FftFunctions, LinalgFunctions, PrimitiveFunctions, RandomFunctions
+from treadle._native_sparse import SparseFunctions
 
 TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
 TunedRow: TypeAlias = tuple[str, str, str, float, float, int]
@@ -15,6 +16,8 @@ TuningRow: TypeAlias = tuple[list[TunedRow], list[tuple[str, str, str]], int, in
 version: str
 arrays: ArrayFunctions
 blas: BlasRoutines
+linalg: LinalgFunctions
+sparse: SparseFunctions
 fft: FftFunctions
 primitives: PrimitiveFunctions
 random: RandomFunctions

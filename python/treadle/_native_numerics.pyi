@@ -1,4 +1,4 @@
-"""The types of `_native.fft`, `.primitives` and `.random`, whose functions take their arguments by position."""
+"""The types of `_native.fft`, `.linalg`, `.primitives` and `.random`, whose functions take arguments by position."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,18 @@ from treadle._tensor import Tensor
 
 class FftFunctions:
     def next_fast_len(self, n: int, /) -> int: ...
+    def __getattr__(self, name: str) -> Callable[..., Tensor]: ...
+
+class LinalgFunctions:
+    eigh: Callable[..., list[Tensor]]
+    lstsq: Callable[..., list[Tensor]]
+    lu_factor: Callable[..., list[Tensor]]
+    qr: Callable[..., list[Tensor]]
+    randomized_svd: Callable[..., list[Tensor]]
+    slogdet: Callable[..., list[Tensor]]
+    solve_refined: Callable[..., tuple[Tensor, int | None]]
+    svd: Callable[..., list[Tensor]]
+
     def __getattr__(self, name: str) -> Callable[..., Tensor]: ...
 
 class PrimitiveFunctions:

@@ -1,5 +1,6 @@
 #include "formats/inflate.h"
 
+#include <array>
 #include <climits>
 
 #include "base/error.h"
@@ -30,6 +31,21 @@ std::string inflate(std::string_view stream, uint64_t size) {
                                                        static_cast<int>(padded.size()));
   require<FileError>(written == static_cast<int>(size), "the compressed data is damaged");
   return result;
+}
+
+uint32_t crc32(std::string_view bytes) {
+  static constexpr auto table = [] {
+    std::array<uint32_t, 256> remainders{};
+    for (uint32_t byte = 0; byte < 256; ++byte) {
+      uint32_t value = byte;
+      for (int bit = 0; bit < 8; ++bit) value = value >> 1 ^ ((value & 1) != 0 ? 0xEDB88320 : 0);
+      remainders[byte] = value;
+    }
+    return remainders;
+  }();
+  uint32_t value = UINT32_MAX;
+  for (const char byte : bytes) value = value >> 8 ^ table[(value ^ byte) & 0xFF];
+  return ~value;
 }
 
 }  // namespace treadle::formats

@@ -9,4 +9,7 @@ namespace treadle::formats {
 /// Expands a raw DEFLATE stream to exactly `size` bytes, under 2 GiB.
 std::string inflate(std::string_view stream, uint64_t size);
 
+/// The checksum that zip and gzip files keep of what they hold.
+uint32_t crc32(std::string_view bytes);
+
 }  // namespace treadle::formats

@@ -1,6 +1,5 @@
 #include "formats/zip.h"
 
-#include <array>
 
 #include "formats/byte_reader.h"
 #include "formats/inflate.h"
@@ -68,21 +67,6 @@ ZipEntry read_entry(ByteReader& directory) {
   read_wide_fields(ByteReader(directory.take(extensions_length)), entry);
   directory.skip(comment_length);
   return entry;
-}
-
-uint32_t crc32(std::string_view bytes) {
-  static constexpr auto table = [] {
-    std::array<uint32_t, 256> remainders{};
-    for (uint32_t byte = 0; byte < 256; ++byte) {
-      uint32_t value = byte;
-      for (int bit = 0; bit < 8; ++bit) value = value >> 1 ^ ((value & 1) != 0 ? 0xEDB88320 : 0);
-      remainders[byte] = value;
-    }
-    return remainders;
-  }();
-  uint32_t value = UINT32_MAX;
-  for (const char byte : bytes) value = value >> 8 ^ table[(value ^ byte) & 0xFF];
-  return ~value;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "lazy/trace.h"
 
 #include <atomic>
+#include <utility>
 
 #include "base/error.h"
 
@@ -18,6 +19,9 @@ Trace::Trace() : serial_(++trace_count) {
 }
 
 Trace::~Trace() { current_trace = nullptr; }
+
+Trace::Pause::Pause() : paused_(std::exchange(current_trace, nullptr)) {}
+Trace::Pause::~Pause() { current_trace = paused_; }
 
 Trace* Trace::current() { return current_trace; }
 uint64_t Trace::current_serial() { return current_trace != nullptr ? current_trace->serial_ : 0; }

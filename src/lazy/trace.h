@@ -15,6 +15,18 @@ class Trace {
     NodePointer placeholder;
   };
 
+  /// While one lives, tensors from before the trace can be computed with and read as usual.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Trace* paused_;
+  };
+
   Trace();
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
