@@ -5,6 +5,7 @@
 
 #include "image.h"
 #include "text.h"
+#include "treadle/array/types.h"
 #include "treadle/error.h"
 
 namespace treadle::cli {
@@ -31,6 +32,8 @@ bool has_channels_first(const TensorInfo& input) {
   const bool is_batch = input.shape && input.shape->size() == 4;
   if (is_batch && holds_channels((*input.shape)[1])) return true;
   if (is_batch && holds_channels((*input.shape)[3])) return false;
+  // Exporters often leave the channels open, and nearly always put them first.
+  if (is_batch && !(*input.shape)[1].size) return true;
   throw InvalidArgument("'" + input.name + "' cannot take an image: it is not NCHW or NHWC with 1 or 3 channels");
 }
 
@@ -61,7 +64,7 @@ bool ImageArguments::is_image(const std::string& path) {
 Tensor ImageArguments::read(const std::string& path, const TensorInfo& input) const {
   const bool channels_first = has_channels_first(input);
   const std::vector<Dimension>& declared = *input.shape;
-  const int64_t channels = *declared[channels_first ? 1 : 3].size;
+  const int64_t channels = declared[channels_first ? 1 : 3].size.value_or(3);
   const Image original = read_image(path, static_cast<int>(channels));
   const int64_t height = height_ > 0 ? height_ : declared[channels_first ? 2 : 1].size.value_or(original.height);
   const int64_t width = width_ > 0 ? width_ : declared[channels_first ? 3 : 2].size.value_or(original.width);
@@ -69,8 +72,8 @@ Tensor ImageArguments::read(const std::string& path, const TensorInfo& input) co
   const Image image = resize(original, height, width);
 
   const bool is_bytes = input.dtype == DType::u8;
-  if (!is_bytes && input.dtype != DType::f32)
-    throw Unsupported("'" + input.name + "' must be float32 or uint8 for an image");
+  if (!is_bytes && input.dtype != DType::f32 && input.dtype != DType::f16)
+    throw Unsupported("'" + input.name + "' must be float32, float16 or uint8 for an image");
   std::vector<float> values(image.values.size());
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     const int64_t channel = i % channels;
@@ -78,7 +81,7 @@ Tensor ImageArguments::read(const std::string& path, const TensorInfo& input) co
         is_bytes ? std::round(image.values[i]) : (image.values[i] / 255 - mean_[channel]) / deviation_[channel];
   }
   const Shape shape = channels_first ? Shape{1, channels, height, width} : Shape{1, height, width, channels};
-  return is_bytes ? Tensor(std::vector<uint8_t>(values.begin(), values.end()), shape) : Tensor(values, shape);
+  return astype(Tensor(values, shape).to(Device("cpu")), *input.dtype).to_host();
 }
 
 }  // namespace treadle::cli

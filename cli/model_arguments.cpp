@@ -30,7 +30,10 @@ NamedTensors read_argument(const std::string& argument, const Model& model, cons
   // Names and paths may both hold '='.
   for (const TensorInfo& input : model.inputs()) {
     if (argument.starts_with(input.name + "=")) return read(input, argument.substr(input.name.size() + 1));
-    names.push_back(input.name);
+    if (const size_t end = argument.find("]=", input.name.size());
+        input.is_sequence && argument.starts_with(input.name + "[") && end != std::string::npos)
+      return {{argument.substr(0, end + 1), load_tensor(argument.substr(end + 2))}};
+    names.push_back(input.is_sequence ? input.name + "[0]" : input.name);
   }
   std::error_code ignored;
   if (const size_t equals = argument.find('=');
@@ -119,7 +122,8 @@ NamedTensors ModelArguments::read_inputs(const Model& model) const {
 NamedTensors ModelArguments::inputs_for(const Model& model) const {
   NamedTensors tensors = read_inputs(model);
   std::vector<std::string> missing = required_inputs(model);
-  std::erase_if(missing, [&](const std::string& name) { return tensors.contains(name); });
+  std::erase_if(missing,
+                [&](const std::string& name) { return tensors.contains(name) || tensors.contains(name + "[0]"); });
   if (!missing.empty() && needs_values_ && !random_) {
     throw InvalidArgument("no value for " + join(missing) + "; pass --input NAME=FILE, or --random");
   }
@@ -128,8 +132,9 @@ NamedTensors ModelArguments::inputs_for(const Model& model) const {
   note_sizes(model, tensors, sizes);
   for (const TensorInfo& input : model.inputs()) {
     if (std::ranges::count(missing, input.name) == 0) continue;
-    const Tensor& drawn = tensors.emplace(input.name, random_input(input, sizes)).first->second;
-    std::fprintf(stderr, "%s is random %s\n", input.name.c_str(), describe(drawn).c_str());
+    const std::string name = input.is_sequence ? input.name + "[0]" : input.name;
+    const Tensor& drawn = tensors.emplace(name, random_input(input, sizes)).first->second;
+    std::fprintf(stderr, "%s is random %s\n", name.c_str(), describe(drawn).c_str());
   }
   return tensors;
 }

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections import defaultdict
@@ -49,15 +50,19 @@ def treadle(*arguments: str | Path) -> Any:
     return json.loads(process.stdout)
 
 
-def record(device: str, jobs: int) -> Results:
-    cases = find_cases()
+def record(device: str, jobs: int, only: str, earlier: Results | None) -> Results:
+    """The cases whose names do not match `only` keep their earlier results."""
+    everything = find_cases()
+    cases = {case: path for case, path in everything.items() if earlier is None or re.search(only, case)}
+    jobs = min(jobs, len(cases))
     folders = list(cases.values())
     with ThreadPoolExecutor(jobs) as pool:
         reports = list(pool.map(lambda job: treadle("check", "--device", device, *folders[job::jobs]), range(jobs)))
     outcomes = {Path(result["directory"]): result for report in reports for result in report["results"]}
     failures = {case: outcomes[path]["message"] for case, path in cases.items() if outcomes[path]["status"] != "passed"}
     product = next(each["product"] for each in treadle("devices") if each["name"] == reports[0]["device"])
-    return Results(product, len(cases), failures)
+    kept = {case: message for case, message in earlier.failures.items() if case not in cases} if earlier else {}
+    return Results(product, len(everything), dict(sorted((kept | failures).items())))
 
 
 def read_results() -> dict[str, Results]:
@@ -141,11 +146,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("devices", nargs="*", metavar="DEVICE")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes to run the cases in")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run only these cases again")
     parser.add_argument("--output", type=Path, help="only record, into this folder")
     options = parser.parse_args()
     for device in options.devices:
         backend = device.split(",")[0].split(":")[0]
-        text = json.dumps(asdict(record(device, options.jobs)), indent=1)
+        text = json.dumps(asdict(record(device, options.jobs, options.only, read_results().get(backend))), indent=1)
         ((options.output or RESULTS) / f"{backend}.json").write_text(text + "\n")
     if not options.output:
         PAGE.write_text(render(read_results()))

@@ -25,6 +25,7 @@ OTHER_GPU_SHAPES = {
     "subgroups of 16": {"TREADLE_TEST_DEVICES": "vulkan webgpu", "LP_NATIVE_VECTOR_WIDTH": "512"},
     "no optional features": {"TREADLE_TEST_DEVICES": "vulkan,minimal webgpu,limits=default"},
 }
+MODELS_ON_EVERY_SHAPE = "(test_resnet and 18) or (test_matches_onnx_runtime and minilm and not quantized)"
 
 
 @dataclass
@@ -108,11 +109,11 @@ def without_passing_tests(log: str) -> str:
     return "\n".join(kept)
 
 
-def run_python_tests(build: Path, only: str, scratch: Path, tally: Tally) -> None:
-    report = scratch / "pytest.xml"
+def run_python_tests(build: Path, only: str, environment: dict[str, str], report: Path, tally: Tally) -> None:
+    report.unlink(missing_ok=True)
     status = subprocess.call(
         [sys.executable, "-m", "pytest", "--quiet", "-k", only, f"--junit-xml={report}"],
-        env={**os.environ, "PYTHONPATH": str(build / "python"), "TREADLE_BUILD_DIR": str(build)},
+        env=environment | {"PYTHONPATH": str(build / "python"), "TREADLE_BUILD_DIR": str(build)},
         cwd=ROOT,
     )
     tally.add("pytest", 0 if only and status == PYTEST_FOUND_NO_TESTS else status, report)
@@ -142,10 +143,14 @@ def main() -> int:
             run_cpp_tests("Sanitized", options.build, f"*{options.only}*-{DRIVER_TESTS}", dict(os.environ), tally)
         else:
             run_cpp_tests("C++ tests", options.build, f"*{options.only}*", with_validation(dict(os.environ)), tally)
+        report = Path(scratch) / "pytest.xml"
         for title, settings in OTHER_GPU_SHAPES.items() if options.gpu_shapes else ():
-            run_cpp_tests(title, options.build, f"On/*{options.only}*", with_validation(os.environ | settings), tally)
+            environment = with_validation(os.environ | settings)
+            run_cpp_tests(title, options.build, f"On/*{options.only}*", environment, tally)
+            if not options.only:
+                run_python_tests(options.build, MODELS_ON_EVERY_SHAPE, environment, report, tally)
         if not options.sanitize:
-            run_python_tests(options.build, options.only, Path(scratch), tally)
+            run_python_tests(options.build, options.only, dict(os.environ), report, tally)
     tally.print()
     return 0 if tally.passed and not tally.failed else 1
 

@@ -51,6 +51,7 @@ struct TensorInfo {
   std::optional<std::vector<Dimension>> shape;  ///< Nothing if even the rank is undeclared.
   bool required = true;                         ///< False for an input that has a default or is optional.
   bool is_sequence = false;                     ///< Its type and shape are then those of its items.
+  bool is_optional = false;                     ///< It may be absent, and not merely left to a default.
 };
 
 struct ModelMetadata {

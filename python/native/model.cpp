@@ -22,7 +22,8 @@ nb::list describe(const std::vector<TensorInfo>& infos) {
     nb::list shape;
     for (const Dimension& dimension : info.shape.value_or(std::vector<Dimension>())) shape.append(describe(dimension));
     all.append(nb::make_tuple(info.name, info.dtype ? nb::cast(to_string(*info.dtype)) : nb::none(),
-                              info.shape ? nb::object(nb::tuple(shape)) : nb::none(), info.required, info.is_sequence));
+                              info.shape ? nb::object(nb::tuple(shape)) : nb::none(), info.required, info.is_sequence,
+                              info.is_optional));
   }
   return all;
 }

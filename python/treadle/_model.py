@@ -28,6 +28,8 @@ class TensorInfo:
     required: bool
     is_sequence: bool = False
     """Its items pass in and out as `NAME[0]`, `NAME[1]` and so on."""
+    is_optional: bool = False
+    """It may be absent, and not merely left to a default."""
 
     def names_in(self, tensors: Container[str]) -> list[str]:
         """Those that belong to it: its own, its items', or none if it is optional and absent."""
@@ -95,8 +97,8 @@ def plan_step(step: _native.PlanStep) -> PlanStep:
 
 def tensor_infos(rows: "list[_native.TensorRow]") -> list[TensorInfo]:
     return [
-        TensorInfo(name, _arrays.numpy_type(dtype) if dtype else None, shape, required, is_sequence)
-        for name, dtype, shape, required, is_sequence in rows
+        TensorInfo(name, _arrays.numpy_type(dtype) if dtype else None, shape, required, is_sequence, is_optional)
+        for name, dtype, shape, required, is_sequence, is_optional in rows
     ]
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from treadle._native_arrays import ArrayFunctions, BlasRoutines
 from treadle._native_numerics import FftFunctions, PrimitiveFunctions, RandomFunctions
 
-TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
+TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool, bool]
 TunedRow: TypeAlias = tuple[str, str, str, float, float, int]
 TuningRow: TypeAlias = tuple[list[TunedRow], list[tuple[str, str, str]], int, int]
 

@@ -65,8 +65,12 @@ struct Model::State {
       input_positions[input.name] = inputs.size();
       inputs.push_back(describe(input, options.dimensions));
       inputs.back().required = session->is_required(inputs.size() - 1);
+      inputs.back().is_optional = input.type.is_optional;
     }
-    for (const onnx::ValueInfo& output : graph.outputs) outputs.push_back(describe(output, options.dimensions));
+    for (const onnx::ValueInfo& output : graph.outputs) {
+      outputs.push_back(describe(output, options.dimensions));
+      outputs.back().is_optional = output.type.is_optional;
+    }
   }
 
   /// Hold the result throughout any work for the model.

@@ -63,7 +63,6 @@ Tensor nanargmin(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
 Tensor sort(const Tensor& x, int64_t axis, bool descending) {
   const auto tracer = +[](const ops::Parts& z, int64_t along, bool downwards) {
     if (!z.imaginary) return ops::Parts{ops::sort(z.real, along, downwards)};
-    if (!z.imaginary) return ops::Parts{ops::sort(z.real, along, downwards)};
     const Value order = sorting_order(z, along, downwards);
     return map_parts(z, [&](const Value& part) { return ops::take_along_axis(part, order, along); });
   };

@@ -35,6 +35,12 @@ class Descriptor {
   fail<FileError>("cannot {} {}: {}", verb, path, std::generic_category().message(code));
 }
 
+/// The system would stop reading a path at a zero, and so open another file.
+const char* system_path(const std::string& path) {
+  require<FileError>(path.find('\0') == std::string::npos, "a path cannot contain a zero byte");
+  return path.c_str();
+}
+
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());
@@ -53,7 +59,7 @@ SharedBytes SharedBytes::adopt(std::string bytes) {
 
 SharedBytes map_file(const std::string& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const Descriptor file(open(system_path(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_with_errno("read", path, errno);
   require<FileError>(S_ISREG(status.st_mode), "cannot read {}: it is not a regular file", path);
@@ -67,7 +73,7 @@ SharedBytes map_file(const std::string& path) {
 void write_file(const std::string& path, std::string_view bytes) {
   static std::atomic<uint64_t> serial;
   const std::string temporary = formatted("{}.{}-{}.tmp", path, getpid(), serial++);
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  const Descriptor file(open(system_path(temporary), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file.get() < 0) fail_with_errno("write", path, errno);
   if (!write_all(file.get(), bytes) || std::rename(temporary.c_str(), path.c_str()) != 0) {
     const int code = errno;
@@ -77,7 +83,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 }
 
 OpenFile::OpenFile(std::string path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)), descriptor_(open(system_path(path_), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) fail_with_errno("write", path_, errno);
 }
 

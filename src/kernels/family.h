@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/error.h"
+#include "kernels/family_names.h"
 #include "kernels/recipe.h"
 
 namespace treadle::kernels {
@@ -21,6 +23,7 @@ struct Variant {
 template <class Problem>
 void build_best(Recipe& recipe, std::string_view family, const Problem& problem,
                 std::initializer_list<const Variant<Problem>*> variants, const runtime::ProblemKey& key = {}) {
+  internal_check(is_family(family), "a family is missing from family_names");
   const Capabilities& capabilities = recipe.capabilities();
   std::vector<runtime::Offer> offers;
   for (const Variant<Problem>* variant : variants) {

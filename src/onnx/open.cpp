@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "hub/snapshot.h"
+#include "kernels/family_names.h"
 #include "onnx/file/external_data.h"
 #include "package/onnx_operator.h"
 
@@ -27,6 +28,9 @@ Document load_document(const std::string& path, const DownloadProgress& progress
 }
 
 std::unique_ptr<Session> open_session(Document document, const ModelOptions& options, bool poison) {
+  for (const auto& [family, variant] : options.variants)
+    require(kernels::is_family(family), "there is no kernel family '{}'; choose from {}", family,
+            join(kernels::family_names));
   const graph::Options compiling{.kernels = {options.precision == Precision::tf32, options.variants},
                                  .poison = poison,
                                  .float16 = options.precision == Precision::f16};

@@ -30,6 +30,9 @@ std::vector<Problem> all_problems();
 /// The part of them that is Fourier transforms, scans, sorts and histograms.
 std::vector<Problem> line_problems();
 
+/// The part that is quantised products, segments, scatters, suppression and triangular systems.
+std::vector<Problem> irregular_problems();
+
 SelftestReport solve(const Device& device, std::span<const Problem> problems,
                      FunctionRef<void(const SelftestResult&)> progress);
 

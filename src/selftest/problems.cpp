@@ -196,7 +196,7 @@ std::vector<Problem> all_problems() {
   add_attention(problems);
   add_pools(problems);
   add_recurrences(problems);
-  for (Problem& problem : line_problems()) problems.push_back(std::move(problem));
+  for (const auto part : {line_problems, irregular_problems}) std::ranges::move(part(), std::back_inserter(problems));
   return problems;
 }
 

@@ -48,7 +48,9 @@ def test_devices_gives_capabilities_or_a_reason(treadle: Treadle) -> None:
 
 def test_selftest_reports_every_family(treadle: Treadle) -> None:
     report = json_of(treadle, "selftest")
-    families = {"pointwise", "reduce", "matmul", "conv", "attention", "pool", "recurrent", "fft", "scan", "sort", "histogram"}
+    refusal = treadle("run", "model.onnx", "--variant", "pol=separable", status=1).stderr
+    # The parts of a split reduction have no problem of their own, and pointwise work has no variants.
+    families = set(refusal.strip().partition("choose from ")[2].split(", ")) - {"reduce_part"} | {"pointwise"}
     assert {result["family"] for result in report["results"]} == families
     assert all(result["error"] <= result["tolerance"] for result in report["results"])
     assert "matmul/wgmma" in report["variants_not_run"]
@@ -133,6 +135,21 @@ def test_images_match_pillow(treadle: Treadle, file: str, size: tuple[int, int])
     pixels = (-np.load("y.npy")[0].transpose(1, 2, 0) * 0.5 + [0.1, 0.2, 0.3]) * 255
     # Pillow rounds to bytes after each axis, and JPEG decoders differ a little.
     np.testing.assert_allclose(pixels, np.asarray(Image.open(file).resize(size, Image.Resampling.BILINEAR)), atol=3)
+
+
+def test_an_image_suits_open_channels_and_float16(treadle: Treadle) -> None:
+    Path("model.onnx").write_bytes(parse("g (float16[n, c, h, w] x) => (float16[n, c, h, w] y) { y = Neg(x) }"))
+    Image.new("RGB", (2, 1), (255, 0, 51)).save("photo.png")
+    treadle("run", "model.onnx", "--input", "photo.png", "--output", ".")
+    np.testing.assert_array_equal(np.load("y.npy")[0, :, 0, 0], np.float16([-1, 0, -0.2]))
+
+
+def test_run_takes_the_items_of_a_sequence(treadle: Treadle) -> None:
+    graph = "g (seq(float[rows, 3]) s) => (float[n, 3] y) { y = ConcatFromSequence<axis = 0>(s) }"
+    Path("model.onnx").write_bytes(parse(graph))
+    treadle("run", "model.onnx", "--input", "s[0]=x.npy", "--input", "s[1]=x.npy", "--output", ".")
+    np.testing.assert_array_equal(np.load("y.npy"), np.concatenate([X, X]))
+    assert "s[0] is random" in treadle("run", "model.onnx", "--random").stderr
 
 
 @pytest.mark.parametrize(

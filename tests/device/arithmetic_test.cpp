@@ -199,6 +199,7 @@ TEST_P(DeviceArithmetic, Int64) { check_integers<int64_t>(*device()); }
 TEST_P(DeviceArithmetic, Uint64) { check_integers<uint64_t>(*device()); }
 /// Resizing and quantising round such quotients to integers, so an error in the last bit would change whole results.
 TEST_P(DeviceArithmetic, QuotientsThatFitAreExact) {
+  using Number = float;
   std::vector<float> numbers;
   for (int i = 1; i <= 100; ++i) numbers.push_back(static_cast<float>(i) * 0.5F);
   const std::vector<Operation<float>> operations{ALIKE(floor(a * b) / b), ALIKE(floor(a * 49) / 49)};

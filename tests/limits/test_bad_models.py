@@ -151,3 +151,15 @@ def test_wrong_declarations_do_no_harm(build, cpu, graph, warns, tmp_path, monke
     for y in np.load("out/y.npy"), treadle.Model("model.onnx", cpu).run(inputs)["y"]:
         np.testing.assert_array_equal(y, [1, 1, 1, -1, -1])
     assert ("warning" in result.stderr) == ("warning" in capfd.readouterr().err) == warns
+
+
+def test_a_split_into_millions_of_parts_is_refused(cpu):
+    model = parse("g (float[n] x) => (seq(float) y) { y = SplitToSequence(x) }")
+    with pytest.raises(Unsupported, match="at most 65536 parts"):
+        treadle.Model(model, cpu).run({"x": np.zeros(1 << 24, np.float32)})
+
+
+def test_a_path_does_not_end_at_a_zero_byte(cpu, tmp_path):
+    (tmp_path / "model.onnx").write_bytes(ARITHMETIC)
+    with pytest.raises(FileError, match="zero byte"):
+        treadle.Model(f"{tmp_path}/model.onnx\0.txt", cpu)

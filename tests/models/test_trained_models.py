@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ from tests.support.models import DIGITS, IS_FULL_RUN, Array, relative_error, run
 def resnet_model(depth: int) -> bytes:
     try:
         trained = load_file(from_hub(f"timm/resnet{depth}.a1_in1k", "model.safetensors"))
-    except Missing:
+    except Missing as reason:
+        warnings.warn(f"ResNet-{depth} takes seeded weights: {reason}", stacklevel=1)
         trained = None
     return bytes(resnet(depth, (lambda name, _: trained[name]) if trained else seeded_weights).SerializeToString())
 

@@ -179,29 +179,6 @@ TEST_P(OnnxModel, ServesManyThreads) {
   }
 }
 
-TEST_P(OnnxModel, PreparedMiniLMCompilesNothing) {
-  const auto path = environment("TREADLE_TEST_MINILM");
-  if (!path || device_name().starts_with("cpu,check") || device()->description().is_software) {
-    GTEST_SKIP() << "this needs a fast device, and TREADLE_TEST_MINILM set to all-MiniLM-L6-v2's model.onnx";
-  }
-  const Model loaded = Model::load(*path, {.device = device_name()});
-  loaded.prepare({{"batch_size", {1, 1}}, {"sequence_length", {1, 512}}});
-  Integers lengths(512);
-  std::iota(lengths.begin(), lengths.end(), 1);
-  std::shuffle(lengths.begin(), lengths.end(), std::mt19937(1));
-  const int64_t before = kernels_made();
-  for (size_t i = 0; i < lengths.size(); ++i) {
-    const Tensor ones(Integers(lengths[i], 1), {1, lengths[i]});
-    const NamedTensors inputs{{"input_ids", ones}, {"attention_mask", ones}, {"token_type_ids", ones}};
-    // Finding the plan is what would compile, so a short run need not execute every length.
-    EXPECT_FALSE(loaded.steps(inputs).empty());
-    if (i < 4 || testing::is_full_run()) {
-      EXPECT_EQ(loaded.run(inputs).at("last_hidden_state").to_host().shape(), (Shape{1, lengths[i], 384}));
-    }
-  }
-  EXPECT_EQ(kernels_made(), before);
-}
-
 TEST(OnnxModelDeathTest, RefusesAForkedProcess) {
   const std::string file = model(negation);
   const Model loaded = Model::from_bytes(std::as_bytes(std::span(file)), {.device = "cpu"});

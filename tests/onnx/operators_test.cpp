@@ -60,9 +60,9 @@ TEST_P(OnnxOperators, QuantizedWeightsStayPacked) {
   const Tensor row = filled({1, depth}, 1);
 
   // Scales, and the few temporaries, may add half as much again. Plans for one row and for many share the weights.
-  const int64_t four_bits =
-      bytes_held(rows + weights(u8, {columns, depth / 32, 16}, count / 2) + scales({count / 32}) + n_bits,
-                 {row, filled({17, depth}, 1)});
+  const std::string packed = rows + weights(u8, {columns, depth / 32, 16}, count / 2) + scales({count / 32}) + n_bits;
+  const int64_t four_bits = bytes_held(packed, {row});
+  EXPECT_LT(bytes_held(packed, {row, filled({17, depth}, 1)}), four_bits + count / 2 + count / 32 * 4);
   EXPECT_GE(four_bits, count / 2);
   EXPECT_LE(four_bits, count * 3 / 4);
   if (capabilities().slow_compiler && !is_full_run()) return;

@@ -32,6 +32,14 @@ NODES = {
     "gather beyond the table": Node(
         "ms:GatherBlockQuantized", unsigned(3, 8), Fed(np.array([3, 1, -4])), scales(3, 1), block_size=16
     ),
+    "corners at a fractional scale": Node(
+        "Resize",
+        Fed(floats(1, 1, 5, 7)),
+        None,
+        np.float32([1, 1, 1.5, 0.6]),
+        mode="linear",
+        coordinate_transformation_mode="align_corners",
+    ),
     "sibling integer products": Node(
         "Add", *(Node("ms:DynamicQuantizeMatMul", TOKENS, signed(8, 8), scales(8)) for _ in range(2))
     ),

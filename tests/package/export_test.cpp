@@ -181,6 +181,7 @@ TEST(PackageExport, ExtremeCallsRenderUnderDefaultLimits) {
   EXPECT_EQ(served_by("RNN", rnn_inputs(70000, 1, 1, 300)), "sweep");
   EXPECT_EQ(served_by("RNN", rnn_inputs(2, 70000, 3, 5)), "workgroup_128_portable");
   EXPECT_EQ(served_by("RNN", rnn_inputs(2, 1, 3, 5001)), "step_portable");
+  EXPECT_EQ(served_by("RNN", rnn_inputs(1, 60000, 1, 500)), "step_portable");
   const PortTypes tall{{"x", {DType::f32, {1, 1, 1000000, 4}}}};
   EXPECT_EQ(served_by("AveragePool", tall, {{"kernel_shape", Shape{3, 3}}, {"strides", Shape{400000, 1}}}), "unrolled");
   EXPECT_EQ(served_by("AveragePool", tall, {{"kernel_shape", Shape{3, 3}}, {"dilations", Shape{400000, 1}}}),

@@ -204,3 +204,10 @@ def test_onnx_backend() -> None:
     np.testing.assert_array_equal(outputs, [X + 1, 2 * X])
     np.testing.assert_array_equal(treadle.backend.run_node(onnx.helper.make_node("Neg", ["x"], ["y"]), [X]), [-X])
     assert treadle.backend.supports_device("CPU") and not treadle.backend.supports_device("CPU:7")
+
+
+def test_an_optional_input_is_listed_among_the_inputs():
+    model = parse("g (optional(float[3]) x) => (bool y) { y = OptionalHasElement(x) }")
+    session = treadle.InferenceSession(model, device="cpu")
+    assert [(each.name, each.type) for each in session.get_inputs()] == [("x", "optional(tensor(float))")]
+    assert not session.get_overridable_initializers()

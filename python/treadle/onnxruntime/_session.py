@@ -35,9 +35,8 @@ class ModelMetadata:
 
 def node_arg(info: TensorInfo) -> NodeArg:
     element = "" if info.dtype is None else onnx_type(info.dtype)
-    if info.is_sequence:
-        return NodeArg(info.name, f"seq({element})", [])
-    return NodeArg(info.name, element, list(info.shape or ()))
+    kind, shape = (f"seq({element})", []) if info.is_sequence else (element, list(info.shape or ()))
+    return NodeArg(info.name, f"optional({kind})" if info.is_optional else kind, shape)
 
 
 def as_numpy(info: TensorInfo, outputs: Mapping[str, Tensor]) -> Any:
@@ -150,10 +149,10 @@ class InferenceSession:
         return self.__model.run(inputs, cancelled=(lambda: options.terminate) if options else None)
 
     def get_inputs(self) -> list[NodeArg]:
-        return [node_arg(info) for info in self.__model.inputs if info.required]
+        return [node_arg(info) for info in self.__model.inputs if info.required or info.is_optional]
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        return [node_arg(info) for info in self.__model.inputs if not info.required]
+        return [node_arg(info) for info in self.__model.inputs if not (info.required or info.is_optional)]
 
     def get_outputs(self) -> list[NodeArg]:
         return [node_arg(info) for info in self.__model.outputs]

@@ -59,8 +59,10 @@ kernel::Value Gather::element(Evaluator& evaluator, const Node& node, const Coor
     const kernel::Value given = evaluator.element(node.input(i + 1), at, guard);
     const kernel::Value index = select(given < 0, given + size, given);
     const std::string where = node.origin ? *node.origin + ": " : "";
+    // One kernel serves every value of a symbolic size.
+    const std::string extent = size.constant() ? formatted(", which has size {}", size) : "";
     evaluator.report(((index < 0) | (index >= size)) & guard,
-                     formatted("{}an index is out of range for axis {}, which has size {}", where, axis, size));
+                     formatted("{}an index is out of range for axis {}{}", where, axis, extent));
     from[axis] = k.index(max(min(index, kernel::Value(size - 1)), 0), size);
     readable = readable && size > 0;
   }

@@ -41,6 +41,13 @@ Value wide_bit_count(Op op, const Value& wide) {
               wide.dtype());
 }
 
+Value nearest_even(const Value& real) {
+  const Value whole = trunc(real);
+  const Value rest = abs(real - whole);
+  const Value is_odd = not_equal(trunc(whole * 0.5) * 2, whole);
+  return select((rest > 0.5) | (equal(rest, 0.5) & is_odd), select(real < 0, whole - 1, whole + 1), whole);
+}
+
 class ArithmeticExpander : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -54,6 +61,9 @@ class ArithmeticExpander : public Rewriter {
       case Op::multiply_high: return product_high(operand(id, 0), operand(id, 1)).id();
       case Op::min:
       case Op::max: return is_float(dtype) ? extreme(op, operand(id, 0), operand(id, 1)).id() : copy(id);
+      case Op::round:
+        // lavapipe rounds the ties of float64 towards zero.
+        return dtype == DType::f64 ? nearest_even(operand(id, 0)).id() : copy(id);
       case Op::remainder:
         // Vulkan leaves the remainder of a negative number undefined.
         if (!is_signed_integer(dtype)) return copy(id);

@@ -90,7 +90,9 @@ void build_in_shares(Recipe& recipe, const AttentionProblem& problem, const Conf
   };
   std::optional<PartialResults> partials;
   if (parts > 1) partials = {scratch(problem.values.shape.back()), scratch(2)};
-  recipe.kernel("attention", {sym::product(grid), workgroup_size},
+  // Without a bound, ptxas spills registers to fit more workgroups.
+  recipe.kernel("attention",
+                {.workgroups = sym::product(grid), .workgroup_size = workgroup_size, .resident_workgroups = 1},
                 [&](const Builder& k) { work(k, Share(k, problem, config, partials)); });
   if (partials) join_parts(recipe, problem, *partials, parts);
 }

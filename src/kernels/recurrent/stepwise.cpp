@@ -8,9 +8,11 @@ StepwiseLayer::StepwiseLayer(Recipe& recipe, const RecurrentProblem& problem, DT
     : recipe_(recipe),
       problem_(problem),
       width_(round_up(problem.hidden, 16 / byte_width(operand_dtype))),
-      operands_(recipe.scratch(operand_dtype, {2, problem.directions, problem.batch, width_}, {0, 1, 2, 3})),
-      states_(recipe.scratch(problem.compute_dtype(), {2, problem.directions, problem.batch, problem.hidden},
-                             {0, 1, 2, 3})) {}
+      halves_(problem.cell.rounds().size() == 1 ? min(max(problem.steps, 1), 2) : 2),
+      operands_(recipe.scratch(operand_dtype, {halves_, problem.directions, problem.batch, width_}, {0, 1, 2, 3})),
+      states_(recipe.scratch(problem.compute_dtype(),
+                             {has_memory() ? 2 : 1, problem.directions, problem.batch, problem.hidden}, {0, 1, 2, 3})) {
+}
 
 void StepwiseLayer::build(AddRound add_round) const {
   build_around([&] {
@@ -26,7 +28,8 @@ void StepwiseLayer::build_around(FunctionRef<void()> add_steps) const {
     const CellState state = unit.initial_state();
     store_state(k, place, state);
     for (const int half : {0, 1})
-      operands_.memory.in(k).store(operands_.index({half, place.direction, place.row, place.unit}), state.hidden);
+      operands_.memory.in(k).store(operands_.index({half, place.direction, place.row, place.unit}), state.hidden,
+                                   half < halves_);
   });
   if (problem_.steps != 0) add_steps();
   if (!problem_.final_hidden.wanted && !problem_.final_memory.wanted) return;
@@ -47,7 +50,8 @@ void StepwiseLayer::finish_round(const Builder& k, const Unit& unit, const Index
   store_state(k, place, state);
   const bool is_last = round.first_gate + round.gates == problem_.cell.gates();
   const Strided next = operand_of(step + 1, is_last ? problem_.cell.rounds().front() : problem_.cell.rounds().back());
-  next.memory.in(k).store(next.index({place.direction, place.row, place.unit}), value, place.exists && place.writes);
+  next.memory.in(k).store(next.index({place.direction, place.row, place.unit}), value,
+                          place.exists && place.writes && halves_ > 1);
   if (is_last) unit.store_output(step, value);
 }
 
@@ -64,7 +68,7 @@ CellState StepwiseLayer::load_state(const Builder& k, const UnitPlace& place) co
     return states_.memory.in(k).load(states_.index({part, place.direction, place.row, place.unit}),
                                      place.exists && place.writes);
   };
-  return {load(0), load(1)};
+  return {load(0), has_memory() ? load(1) : k.value(states_.memory.dtype, 0)};
 }
 
 void StepwiseLayer::store_state(const Builder& k, const UnitPlace& place, const CellState& state) const {
@@ -73,7 +77,7 @@ void StepwiseLayer::store_state(const Builder& k, const UnitPlace& place, const 
                                place.exists && place.writes);
   };
   store(0, state.hidden);
-  store(1, state.memory);
+  if (has_memory()) store(1, state.memory);
 }
 
 }  // namespace treadle::kernels

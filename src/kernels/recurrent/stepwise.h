@@ -21,6 +21,7 @@ class StepwiseLayer {
                     std::vector<Value> products) const;
 
  private:
+  bool has_memory() const { return problem_.cell.kind == Cell::Kind::lstm || problem_.cell.rounds().size() > 1; }
   void for_each_unit(std::string_view name, const Index& width,
                      FunctionRef<void(const Builder&, const Unit&)> visit) const;
   CellState load_state(const Builder& k, const UnitPlace& place) const;
@@ -29,8 +30,9 @@ class StepwiseLayer {
   Recipe& recipe_;
   const RecurrentProblem& problem_;
   Index width_;
-  Strided operands_;  ///< [2, directions, batch, width]: a round reads one half and writes the other.
-  Strided states_;    ///< [2, directions, batch, hidden]
+  Index halves_;      ///< A round reads one half of the operands and writes the other, unless it is the only round.
+  Strided operands_;  ///< [halves, directions, batch, width]
+  Strided states_;    ///< [hidden state and memory, directions, batch, hidden]
 };
 
 }  // namespace treadle::kernels

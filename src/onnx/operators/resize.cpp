@@ -48,7 +48,8 @@ Value source_positions(Transform transform, const ResizedAxis& line) {
   switch (transform) {
     case Transform::asymmetric: return unscaled(at);
     case Transform::tf_half_pixel_for_nn: return unscaled(at + 0.5);
-    case Transform::align_corners: return where(is_single, 0, at * last / (exact_size - 1));
+    // By the whole size, as PyTorch and ONNX Runtime have it. ONNX's own cases keep its fraction, and miss the corner.
+    case Transform::align_corners: return at * last / real(max(line.to - 1, 1));
     case Transform::pytorch_half_pixel: return where(real(line.to) <= 1, 0, unscaled(at + 0.5) - 0.5);
     case Transform::half_pixel_symmetric:
       return real(line.from) * 0.5 * (1 - real(line.to) / exact_size) + unscaled(at + 0.5) - 0.5;

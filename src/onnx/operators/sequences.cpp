@@ -40,6 +40,8 @@ Value concat_from_sequence(Call& call) {
 }
 
 Results split_to_sequence(Call& call) {
+  // Each part is a node of the graph.
+  constexpr int64_t most_parts = 65536;
   const Value x = call.input(0);
   const int axis = normalize_axis(call.integer("axis", 0), x.rank());
   std::vector<Expr> sizes;
@@ -48,7 +50,10 @@ Results split_to_sequence(Call& call) {
   } else {
     const int64_t each = call.has(1) ? call.fixed_scalar(call.input(1)) : 1;
     require(each > 0, "split must be positive, got {}", each);
-    for (int64_t left = hints().fix(x.shape()[axis]); left > 0; left -= each) sizes.emplace_back(std::min(each, left));
+    const int64_t length = hints().fix(x.shape()[axis]);
+    require<Unsupported>(length / each <= most_parts, "a sequence holds at most {} parts of a split, and this has {}",
+                         most_parts, length / each);
+    for (int64_t left = length; left > 0; left -= each) sizes.emplace_back(std::min(each, left));
   }
   std::vector<Value> parts = split(x, sizes, axis);
   for (Value& part : parts) part = call.has(1) || call.flag("keepdims", true) ? part : squeeze(part, {axis});

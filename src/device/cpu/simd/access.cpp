@@ -13,6 +13,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class T>
 using Lane = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
+/// Highway's portable targets load the lanes that a mask leaves out, though they claim not to fault.
+constexpr bool masks_skip_memory = !HWY_MEM_OPS_MIGHT_FAULT && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+
 template <class To, class From>
 HWY_INLINE void copy_contiguous(To* to, const From* from, int64_t count) {
   int64_t done = 0;
@@ -20,11 +23,11 @@ HWY_INLINE void copy_contiguous(To* to, const From* from, int64_t count) {
     const hn::ScalableTag<To> tag;
     for (constexpr int64_t lanes = hn::MaxLanes(tag); done + lanes <= count; done += lanes)
       hn::StoreU(hn::LoadU(tag, from + done), tag, to + done);
-#if !HWY_MEM_OPS_MIGHT_FAULT
-    if (done == count) return;
-    const auto mask = hn::FirstN(tag, count - done);
-    return hn::BlendedStore(hn::MaskedLoad(mask, tag, from + done), mask, tag, to + done);
-#endif
+    if constexpr (masks_skip_memory) {
+      if (done == count) return;
+      const auto mask = hn::FirstN(tag, count - done);
+      return hn::BlendedStore(hn::MaskedLoad(mask, tag, from + done), mask, tag, to + done);
+    }
   } else {
     for (; done + chunk_lanes <= count; done += chunk_lanes) {
 #pragma omp simd
@@ -67,7 +70,7 @@ struct Span {
 /// Loads a contiguous span, with zeros around it.
 template <class T>
 HWY_INLINE void load_padded(Lane<T>* to, const T* from, const Span& span, int columns) {
-  if constexpr (sizeof(T) == 4 && !HWY_MEM_OPS_MIGHT_FAULT) {
+  if constexpr (sizeof(T) == 4 && masks_skip_memory) {
     const hn::ScalableTag<T> tag;
     auto positions = hn::Sub(hn::Iota(tag, 0), hn::Set(tag, static_cast<T>(span.begin)));
     for (int done = 0; done < columns; done += hn::MaxLanes(tag)) {
