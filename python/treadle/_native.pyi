@@ -9,7 +9,7 @@ from treadle._native_arrays import ArrayFunctions, BlasRoutines
 from treadle._native_numerics import FftFunctions, LinalgFunctions, PrimitiveFunctions, RandomFunctions
 from treadle._native_sparse import SparseFunctions
 
-TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool]
+TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool, bool]
 TunedRow: TypeAlias = tuple[str, str, str, float, float, int]
 TuningRow: TypeAlias = tuple[list[TunedRow], list[tuple[str, str, str]], int, int]
 
