@@ -15,8 +15,8 @@ class TREADLE_API LinAlgError : public InvalidArgument {
 /// Dense linear algebra, under NumPy's and SciPy's names. Leading axes are a batch, and broadcast. Work is done in
 /// float32, float64 or their complex types: narrower floats become float32, and integers the device's `default_float`.
 ///
-/// A function that can throw `LinAlgError` for the elements it is given waits for the device. Inside a compiled function
-/// it cannot, and its results then hold infinities or NaN instead.
+/// A function that can throw `LinAlgError` for the elements it is given waits for the device. Inside a compiled
+/// function it cannot, and its results then hold infinities or NaN instead.
 namespace treadle::linalg {
 
 using blas::Diagonal;

@@ -8,7 +8,9 @@ namespace {
 using Tensors = std::vector<Tensor>;
 
 Tensors listed(const linalg::Eigen& eigen) { return {eigen.values, eigen.vectors}; }
-Tensors listed(const linalg::LeastSquares& fit) { return {fit.x, fit.squared_residuals, fit.rank, fit.singular_values}; }
+Tensors listed(const linalg::LeastSquares& fit) {
+  return {fit.x, fit.squared_residuals, fit.rank, fit.singular_values};
+}
 Tensors listed(const linalg::LogDeterminant& determinant) { return {determinant.sign, determinant.log_magnitude}; }
 Tensors listed(const linalg::Lu& lu) { return {lu.factors, lu.pivots}; }
 Tensors listed(const linalg::Qr& qr) { return {qr.q, qr.r}; }

@@ -150,7 +150,8 @@ void bind_sparse(nb::module_& parent) {
 
   module.def("read", read_market_file);
   define<void, const std::string&, const Matrix&, const std::string&>(module, "write", sparse::write_matrix_market);
-  define<void, const std::string&, const Tensor&, const std::string&>(module, "write_dense", sparse::write_matrix_market);
+  define<void, const std::string&, const Tensor&, const std::string&>(module, "write_dense",
+                                                                      sparse::write_matrix_market);
 }
 
 }  // namespace treadle::python

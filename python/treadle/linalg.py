@@ -113,12 +113,12 @@ def qr(x: ArrayLike, /, mode: str = "reduced") -> QRResult | Tensor:
     return result.R if mode == "r" else result
 
 
-def eigh(x: ArrayLike, /, UPLO: Triangle = "L") -> EighResult:  # noqa: N803
+def eigh(x: ArrayLike, /, UPLO: Triangle = "L") -> EighResult:
     """Of the Hermitian matrix that one triangle stands for, in ascending order."""
     return EighResult(*_linalg.eigh(x, _triangle(UPLO)))
 
 
-def eigvalsh(x: ArrayLike, /, UPLO: Triangle = "L") -> Tensor:  # noqa: N803
+def eigvalsh(x: ArrayLike, /, UPLO: Triangle = "L") -> Tensor:
     return _linalg.eigvalsh(x, _triangle(UPLO))
 
 

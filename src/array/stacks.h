@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/dtype.h"
 #include "treadle/array.h"
 
 // Kernels take a batch of matrices with exactly one leading axis.

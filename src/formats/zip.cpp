@@ -1,6 +1,5 @@
 #include "formats/zip.h"
 
-
 #include "formats/byte_reader.h"
 #include "formats/inflate.h"
 

@@ -8,8 +8,9 @@ namespace treadle::kernels {
 
 /// Every family that has a choice of variants. The self-test has problems for each.
 constexpr auto family_names = std::to_array<std::string_view>(
-    {"attention", "conv", "fft", "histogram", "matmul", "pool", "quantized", "recurrent", "reduce", "reduce_part",
-     "scan", "scatter", "segments", "sort", "suppress", "triangular"});
+    {"attention", "cholesky", "conv",      "fft",           "histogram",      "lu",          "matmul",
+     "pool",      "qr",       "quantized", "recurrent",     "reduce",         "reduce_part", "scan",
+     "scatter",   "segments", "sort",      "sparse_levels", "sparse_product", "suppress",    "triangular"});
 
 inline bool is_family(std::string_view name) { return std::ranges::count(family_names, name) != 0; }
 

@@ -46,8 +46,8 @@ class Recipe {
   /// Traces a kernel, to run after those before it. It is skipped when it has no workgroups.
   void kernel(std::string_view name, const ir::LaunchShape& launch, FunctionRef<void(const Builder&)> body);
   void zero(const Memory& memory);
-  /// The passes that `body` adds run `count` times. Repeats do not nest. Their grids and their scratch memory may depend
-  /// on the counter; the memory must then be largest in the first turn or the last.
+  /// The passes that `body` adds run `count` times. Repeats do not nest. Their grids and their scratch memory may
+  /// depend on the counter; the memory must then be largest in the first turn or the last.
   void repeat(const Index& count, FunctionRef<void(const Index& counter)> body);
 
   void note(runtime::Choice choice) { choices_.push_back(std::move(choice)); }

@@ -51,7 +51,8 @@ Tensor row_order(const Lu& lu) {
   const Shape batch = batch_of(factors);
   const Shape expected = array::joined(batch, {std::min(row_count(factors), column_count(factors))});
   require(is_integer(lu.pivots.dtype()) && lu.pivots.shape() == expected,
-          "the pivots must be integers of shape {}, got {} of shape {}", expected, lu.pivots.dtype(), lu.pivots.shape());
+          "the pivots must be integers of shape {}, got {} of shape {}", expected, lu.pivots.dtype(),
+          lu.pivots.shape());
   const Tensor pivots = array::stacked(asarray(lu.pivots, {DType::i32, factors.device()}), batch, 1);
   return array::unstacked(lazy::defer("row_order", ops::row_order, pivots, row_count(factors)), batch);
 }

@@ -32,8 +32,8 @@ Tensor pade_exponential(const Tensor& a) {
 Tensor halvings_for(const Tensor& a) {
   const Tensor second = matmul(a, a);
   const Tensor fourth = matmul(second, second);
-  const Tensor by_powers =
-      maximum(pow(matrix_norm(fourth, Norm::one), 1.0 / 4), pow(matrix_norm(matmul(second, fourth), Norm::one), 1.0 / 6));
+  const Tensor by_powers = maximum(pow(matrix_norm(fourth, Norm::one), 1.0 / 4),
+                                   pow(matrix_norm(matmul(second, fourth), Norm::one), 1.0 / 6));
   const Tensor size = where(isfinite(by_powers), by_powers, matrix_norm(a, Norm::one));
   return where(isfinite(size) & (size > pade_reach), ceil(log2(size / pade_reach)), 0);
 }

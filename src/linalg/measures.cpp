@@ -13,9 +13,7 @@ Tensor signed_pivots(std::string_view name, const Tensor& given) {
   return where(equal(lu.pivots, arange(0, row_count(a), 1, {DType::i32, a.device()})), values, -values);
 }
 
-LogDeterminant log_of_product(const Tensor& factors) {
-  return {prod(sign(factors), -1), sum(log(abs(factors)), -1)};
-}
+LogDeterminant log_of_product(const Tensor& factors) { return {prod(sign(factors), -1), sum(log(abs(factors)), -1)}; }
 
 /// Every comparison with NaN fails, so a singular matrix can leave it where an infinity is meant.
 Tensor infinite_if_singular(const Tensor& condition, const Tensor& a) {
@@ -70,7 +68,8 @@ Tensor cond(const Tensor& given, Norm norm) {
     const Tensor smallest = min(values, -1);
     return infinite_if_singular(norm == Norm::two ? largest / smallest : smallest / largest, a);
   }
-  const Tensor inverse = lu_solve(lu_factor(square_matrices("cond", a)), eye(row_count(a), row_count(a), 0, options_of(a)));
+  const Tensor inverse =
+      lu_solve(lu_factor(square_matrices("cond", a)), eye(row_count(a), row_count(a), 0, options_of(a)));
   const Tensor is_regular = all(isfinite(inverse), {-2, -1});
   const Tensor of_inverse = matrix_norm(where(as_column(as_column(is_regular)), inverse, 0), norm);
   return infinite_if_singular(where(is_regular, matrix_norm(a, norm) * of_inverse, NAN), a);

@@ -85,8 +85,12 @@ Tensor solve_tridiagonal(const Tensor& below, const Tensor& diagonal, const Tens
 Tensor lu_solve(const Lu& lu, const Tensor& b, Op op) {
   const System system = square_system("lu_solve", lu.factors, b);
   const Tensor order = row_order({system.a, lu.pivots});
-  const auto by_lower = [&](const Tensor& x) { return solve_by_triangle(system.a, Triangle::lower, op, Diagonal::unit, x); };
-  const auto by_upper = [&](const Tensor& x) { return solve_by_triangle(system.a, Triangle::upper, op, Diagonal::stored, x); };
+  const auto by_lower = [&](const Tensor& x) {
+    return solve_by_triangle(system.a, Triangle::lower, op, Diagonal::unit, x);
+  };
+  const auto by_upper = [&](const Tensor& x) {
+    return solve_by_triangle(system.a, Triangle::upper, op, Diagonal::stored, x);
+  };
   return system.shaped_like_b(op == Op::none ? by_upper(by_lower(rows_in_order(system.b, order)))
                                              : rows_in_order(by_lower(by_upper(system.b)), argsort(order)));
 }

@@ -121,7 +121,8 @@ Svd svd_of_stack(const Tensor& a, Vectors wanted) {
   }
   if (a.size() == 0) {
     return {identities(batch_of(a), rows, wanted == Vectors::complete ? rows : columns, options_of(a)),
-            zeros({a.shape()[0], columns}, real_options_of(a)), identities(batch_of(a), columns, columns, options_of(a))};
+            zeros({a.shape()[0], columns}, real_options_of(a)),
+            identities(batch_of(a), columns, columns, options_of(a))};
   }
   if (fits_one_kernel(a)) return svd_in_one_kernel(a, wanted);
 

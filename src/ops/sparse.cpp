@@ -26,7 +26,8 @@ Expr sparse_row_count(const SparseRows& a) { return a[0].real.shape()[0] - 1; }
 
 Parts sparse_product(const SparseRows& a, const Value& granule_rows, bool has_long_rows, const Parts& x) {
   const auto schedule = [=](kernels::Recipe& recipe, NumberInputs in, NumberOutputs out) {
-    kernels::sparse::multiply(recipe, {compressed_rows(in, in[4].shape()[0]), in[3].real, has_long_rows, in[4], out[0]});
+    kernels::sparse::multiply(recipe,
+                              {compressed_rows(in, in[4].shape()[0]), in[3].real, has_long_rows, in[4], out[0]});
   };
   return call_family("sparse_product", followed_by(a, {{granule_rows}, x}),
                      {type_like(x, {sparse_row_count(a), x.real.shape()[1]})}, schedule)[0];

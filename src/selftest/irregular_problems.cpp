@@ -1,7 +1,6 @@
-// Families whose work depends on indices, on codes or on their own earlier results.
+// Families whose work depends on indices or on codes.
 #include <cmath>
 
-#include "graph/primitives/substitute.h"
 #include "graph/primitives/suppress.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/scatter/scatter.h"
@@ -17,7 +16,7 @@
 namespace treadle::diagnosis {
 namespace {
 
-using ops::operator-, ops::operator/, ops::operator<;
+using ops::operator-, ops::operator<;
 
 Problem packed_product(DType dtype, int64_t rows) {
   constexpr int64_t depth = 96;
@@ -106,31 +105,11 @@ Problem points_kept_apart() {
           }};
 }
 
-Problem forward_substitution() {
-  constexpr int64_t rows = 19;
-  constexpr int damping = 8;
-  return {"triangular",
-          "unit lower system",
-          DType::f32,
-          {{3, rows, rows}, {3, rows, 37}},
-          [](Values in) { return apply_primitive(graph::Substitute(true), {in[0] / damping, in[1]}, in[1].type()); },
-          [](Arrays in) {
-            Array x = in[1];
-            size_t place = 0;
-            reference::for_each_position(x.shape, [&](const Sizes& at) {
-              for (int64_t k = 0; k < at[1]; ++k)
-                x.elements[place] -= in[0][{at[0], at[1], k}] / damping * x[{at[0], k, at[2]}];
-              ++place;
-            });
-            return x;
-          }};
-}
-
 }  // namespace
 
 std::vector<Problem> irregular_problems() {
   return {packed_product(DType::f32, 3), packed_product(DType::f16, 37), sums_between_squares(), scattered_sums(),
-          points_kept_apart(),           forward_substitution()};
+          points_kept_apart()};
 }
 
 }  // namespace treadle::diagnosis

@@ -30,8 +30,11 @@ std::vector<Problem> all_problems();
 /// The part of them that is Fourier transforms, scans, sorts and histograms.
 std::vector<Problem> line_problems();
 
-/// The part that is quantised products, segments, scatters, suppression and triangular systems.
+/// The part that is quantised products, segments, scatters and suppression.
 std::vector<Problem> irregular_problems();
+
+/// The part that is dense and sparse solvers.
+std::vector<Problem> solver_problems();
 
 SelftestReport solve(const Device& device, std::span<const Problem> problems,
                      FunctionRef<void(const SelftestResult&)> progress);

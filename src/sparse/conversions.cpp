@@ -49,7 +49,9 @@ Matrix assembled(const Shape& shape, const Entries& entries) {
           entries.values};
 }
 
-Matrix canonical(const Matrix& a) { return a.pattern().is_canonical() ? a : assembled(a.shape(), merged(entries_of(a))); }
+Matrix canonical(const Matrix& a) {
+  return a.pattern().is_canonical() ? a : assembled(a.shape(), merged(entries_of(a)));
+}
 
 Matrix Matrix::from_dense(const Tensor& dense) {
   require(dense.shape().size() == 2, "a sparse matrix needs two axes, got the shape {}", dense.shape());

@@ -23,7 +23,8 @@ class Method {
   Method& operator=(const Method&) = delete;
   virtual ~Method() = default;
 
-  /// Gives the norm of the new residual. The step must leave the correction alone unless that is finite and `is_needed`.
+  /// Gives the norm of the new residual. The step must leave the correction alone unless that is finite and
+  /// `is_needed`.
   virtual Tensor step(int64_t number, const Tensor& is_needed) = 0;
   /// Queues the step, together with `others`.
   virtual void queue(std::vector<Tensor> others) = 0;

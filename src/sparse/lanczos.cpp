@@ -38,7 +38,8 @@ class Lanczos {
     const Tensor weights = pad(matrix_transpose(kept.vectors), {{0, spare}, {0, basis_.capacity() - size_}});
     assign(weights, {count_, size_}, 1);
     basis_.recombine(weights);
-    projection_ = eye(basis_.capacity(), basis_.capacity(), 0, linalg::options_of(weights)) * pad(kept.values, {{0, spare}});
+    projection_ =
+        eye(basis_.capacity(), basis_.capacity(), 0, linalg::options_of(weights)) * pad(kept.values, {{0, spare}});
     eval(projection_);
   }
 
@@ -55,7 +56,8 @@ class Lanczos {
       const Tensor weight = where(is_new, size, 0);
       const Tensor remaining = length(second.rest);
       const Tensor is_this_column = equal(arange(0, basis_.capacity(), 1, {DType::i32, size.device()}), count_);
-      projection_ = where(is_this_column, array::as_column(first.coefficients + weight * second.coefficients), projection_);
+      projection_ =
+          where(is_this_column, array::as_column(first.coefficients + weight * second.coefficients), projection_);
       coupling_ = weight * remaining;
       return second.rest / remaining;
     }();
@@ -74,7 +76,8 @@ class Lanczos {
 
 Tensor best_first(const Tensor& values, Wanted wanted) {
   const bool by_magnitude = wanted == Wanted::largest_magnitude || wanted == Wanted::smallest_magnitude;
-  return argsort(by_magnitude ? abs(values) : values, 0, wanted == Wanted::largest_magnitude || wanted == Wanted::largest);
+  return argsort(by_magnitude ? abs(values) : values, 0,
+                 wanted == Wanted::largest_magnitude || wanted == Wanted::largest);
 }
 
 linalg::Eigen some_of(const linalg::Eigen& pairs, const Tensor& order, int64_t count) {

@@ -67,7 +67,8 @@ void write_matrix_market(const std::string& path, const Matrix& matrix, const st
 void write_matrix_market(const std::string& path, const Tensor& dense, const std::string& comment) {
   const Tensor a = linalg::matrices("write_matrix_market", dense.shape().size() == 1 ? array::as_column(dense) : dense);
   require(a.shape().size() == 2, "write_matrix_market: expected one matrix, got the shape {}", a.shape());
-  write_market_file(path, {.rows = a.shape()[0], .columns = a.shape()[1], .is_dense = true}, matrix_transpose(a), comment);
+  write_market_file(path, {.rows = a.shape()[0], .columns = a.shape()[1], .is_dense = true}, matrix_transpose(a),
+                    comment);
 }
 
 }  // namespace treadle::sparse

@@ -24,7 +24,8 @@ class Ingredients {
     const Tensor near = asarray(given, {.device = values.device()});
     const std::vector<int64_t> bounds = astype(stack({min(near), max(near)}), DType::i64).to_vector<int64_t>();
     for (const int64_t bound : bounds)
-      require(bound >= lowest && bound < end, "the {} must be from {} to {}, but one is {}", name, lowest, end - 1, bound);
+      require(bound >= lowest && bound < end, "the {} must be from {} to {}, but one is {}", name, lowest, end - 1,
+              bound);
     return astype(near, DType::i32);
   }
 
@@ -56,8 +57,9 @@ Matrix Matrix::csc(const Shape& shape, const Tensor& values, const Tensor& rows,
 Matrix Matrix::coo(const Shape& shape, const Tensor& values, const Tensor& rows, const Tensor& columns) {
   const Ingredients given(shape, values, 1);
   const Tensor major = given.indices("rows", rows, values.shape(), shape[0]);
-  return {std::make_shared<Pattern>(Format::coo, shape, major, given.indices("columns", columns, values.shape(), shape[1])),
-          given.values};
+  return {
+      std::make_shared<Pattern>(Format::coo, shape, major, given.indices("columns", columns, values.shape(), shape[1])),
+      given.values};
 }
 
 Matrix Matrix::bsr(const Shape& shape, const Tensor& blocks, const Tensor& columns, const Tensor& offsets) {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "lazy/trace.h"
+#include "treadle/array.h"
 #include "treadle/sparse/matrix.h"
 
 // Where a matrix has entries, and what has been worked out about that. All indices are int32.

@@ -20,13 +20,15 @@ Matrix product_by_merging(const Matrix& a, const Matrix& b, DType dtype) {
   const int64_t longest = ceil_power_of_two(a.pattern().by_rows().longest_row);
   const std::vector<Tensor> left = compressed(a, dtype);
   const std::vector<Tensor> right = compressed(b, dtype);
-  const Tensor ends = cumulative_sum(lazy::defer("matmul", ops::merged_lengths, left, right, shape[1], longest), 0, true);
+  const Tensor ends =
+      cumulative_sum(lazy::defer("matmul", ops::merged_lengths, left, right, shape[1], longest), 0, true);
   eval(ends);
   const int64_t count = read_integer(index(ends, {-1}));
   require<Unsupported>(count < most_entries, "matmul: {} entries are too many for 32-bit indices", count);
   if (count == 0) return without_entries(shape, {dtype, a.device()});
   const Tensor offsets = astype(ends, DType::i32);
-  const std::vector<Tensor> rows = lazy::defer("matmul", ops::merged_rows, left, right, shape[1], longest, offsets, count);
+  const std::vector<Tensor> rows =
+      lazy::defer("matmul", ops::merged_rows, left, right, shape[1], longest, offsets, count);
   eval({offsets, rows[0], rows[1]});
   return {std::make_shared<Pattern>(Format::csr, shape, offsets, rows[0]), rows[1]};
 }
@@ -60,7 +62,8 @@ Matrix product_by_sorting(const Matrix& a, const Matrix& b, DType dtype) {
 
     // The last row may go on in the next batch.
     const Tensor last = index(batch.keys, {-1});
-    const int64_t closed = end == products ? batch.keys.size() : read_integer(searchsorted(batch.keys, last - last % shape[1]));
+    const int64_t closed =
+        end == products ? batch.keys.size() : read_integer(searchsorted(batch.keys, last - last % shape[1]));
     keys.push_back(index(batch.keys, {Slice{0, closed}}));
     values.push_back(index(batch.values, {Slice{0, closed}}));
     open_row = {index(batch.keys, {Slice{closed}}), index(batch.values, {Slice{closed}})};
@@ -87,8 +90,8 @@ Tensor matmul(const Matrix& a, const Tensor& x) {
 
 Tensor matmul(const Tensor& x, const Matrix& a) {
   require(!x.shape().empty() && x.shape().size() <= 2 && x.shape().back() == a.shape()[0],
-          "matmul: a matrix of shape {} needs a vector or matrix with {} columns before it, got the shape {}", a.shape(),
-          a.shape()[0], x.shape());
+          "matmul: a matrix of shape {} needs a vector or matrix with {} columns before it, got the shape {}",
+          a.shape(), a.shape()[0], x.shape());
   if (x.shape().size() == 1) return matmul(a.transposed(), x);
   return copy(matrix_transpose(matmul(a.transposed(), matrix_transpose(x))));
 }

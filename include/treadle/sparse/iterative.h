@@ -59,7 +59,8 @@ struct LanczosOptions {
 };
 
 /// A few eigenpairs of a Hermitian operator, in ascending order, by Lanczos's method from the vector `start`. Throws
-/// `LinAlgError` unless they converge. Like any method with one starting vector, it may miss copies of a repeated value.
+/// `LinAlgError` unless they converge. Like any method with one starting vector, it may miss copies of a repeated
+/// value.
 TREADLE_API linalg::Eigen eigsh(const Operator& a, const Tensor& start, const LanczosOptions& options = {});
 /// From a random vector that is the same in every call.
 TREADLE_API linalg::Eigen eigsh(const Matrix& a, const LanczosOptions& options = {});

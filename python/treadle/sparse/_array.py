@@ -24,7 +24,7 @@ def is_from_scipy(matrix: object) -> bool:
     return type(matrix).__module__.startswith("scipy.sparse") and hasattr(matrix, "tocsr")
 
 
-class sparray:  # noqa: N801
+class sparray:
     """A matrix whose pattern never changes. Indices may come in any order, and the values for one place add up."""
 
     format: ClassVar[str]
@@ -81,7 +81,7 @@ class sparray:  # noqa: N801
         return self.data.size
 
     @property
-    def T(self) -> sparray:  # noqa: N802
+    def T(self) -> sparray:
         return self.transpose()
 
     def __repr__(self) -> str:

@@ -88,19 +88,19 @@ class _Compressed(_Constructible):
         return functions.offsets(self._handle)
 
 
-class csr_array(_Compressed):  # noqa: N801
+class csr_array(_Compressed):
     """Compressed rows, `(data, indices, indptr)`. Products are fastest with these."""
 
     format = "csr"
 
 
-class csc_array(_Compressed):  # noqa: N801
+class csc_array(_Compressed):
     """Compressed columns, `(data, indices, indptr)`."""
 
     format = "csc"
 
 
-class bsr_array(_Compressed):  # noqa: N801
+class bsr_array(_Compressed):
     """Compressed rows of dense blocks, `(data, indices, indptr)`."""
 
     format = "bsr"
@@ -124,7 +124,7 @@ class bsr_array(_Compressed):  # noqa: N801
         return self.data.shape[1:]
 
 
-class coo_array(_Constructible):  # noqa: N801
+class coo_array(_Constructible):
     """Coordinates, `(data, (row, col))`."""
 
     format = "coo"
@@ -142,7 +142,7 @@ class coo_array(_Constructible):  # noqa: N801
         return self.row, self.col
 
 
-class ell_array(_Constructible):  # noqa: N801
+class ell_array(_Constructible):
     """Rows padded to one length, `(data, indices)`. A column of -1 is padding."""
 
     format = "ell"

@@ -91,7 +91,9 @@ def spsolve_triangular(a: Any, b: ArrayLike, /, lower: bool = True, *, unit_diag
     return functions.solve_triangular(matrix._handle, b, int(not lower), int(unit_diagonal))
 
 
-def _solve(solver: "Solver", a: Any, b: ArrayLike, residuals: list[float] | None, **settings: Any) -> tuple[Tensor, int]:
+def _solve(
+    solver: "Solver", a: Any, b: ArrayLike, residuals: list[float] | None, **settings: Any
+) -> tuple[Tensor, int]:
     device = _device_of(a, b, settings["start"], settings["preconditioner"])
 
     def as_vector(x: ArrayLike) -> Tensor:
@@ -116,31 +118,31 @@ def _solve(solver: "Solver", a: Any, b: ArrayLike, residuals: list[float] | None
 
 
 def cg(
-    A: Any,  # noqa: N803
+    A: Any,
     b: ArrayLike,
     x0: "ArrayLike | None" = None,
     *,
     rtol: float = 1e-5,
     atol: float = 0.0,
     maxiter: int | None = None,
-    M: Any = None,  # noqa: N803
+    M: Any = None,
     callback: Callback = None,
     residuals: list[float] | None = None,
 ) -> tuple[Tensor, int]:
-    """The solution, and 0 if it converged. `residuals` is filled with the norm at the start and after each iteration."""
+    """The solution, and 0 if it converged. `residuals` gets the norm at the start and after each iteration."""
     settings = {"start": x0, "max_iterations": maxiter, "preconditioner": M, "on_iterate": callback}
     return _solve(functions.cg, A, b, residuals, rtol=rtol, atol=atol, **settings)
 
 
 def bicgstab(
-    A: Any,  # noqa: N803
+    A: Any,
     b: ArrayLike,
     x0: "ArrayLike | None" = None,
     *,
     rtol: float = 1e-5,
     atol: float = 0.0,
     maxiter: int | None = None,
-    M: Any = None,  # noqa: N803
+    M: Any = None,
     callback: Callback = None,
     residuals: list[float] | None = None,
 ) -> tuple[Tensor, int]:
@@ -150,7 +152,7 @@ def bicgstab(
 
 
 def gmres(
-    A: Any,  # noqa: N803
+    A: Any,
     b: ArrayLike,
     x0: "ArrayLike | None" = None,
     *,
@@ -158,7 +160,7 @@ def gmres(
     atol: float = 0.0,
     restart: int | None = None,
     maxiter: int | None = None,
-    M: Any = None,  # noqa: N803
+    M: Any = None,
     callback: Callback = None,
     callback_type: Literal["x", "pr_norm", "legacy"] | None = None,
     residuals: list[float] | None = None,
@@ -175,7 +177,7 @@ def gmres(
 
 
 def eigsh(
-    A: Any,  # noqa: N803
+    A: Any,
     k: int = 6,
     *,
     which: Literal["LM", "SM", "LA", "SA"] = "LM",

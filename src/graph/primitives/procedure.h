@@ -8,8 +8,7 @@ namespace treadle::graph {
 
 /// A call of a kernel family that no rewrite needs to recognise. Its results are row-major.
 struct Procedure final : Scheduled {
-  using Body =
-      std::function<void(kernels::Recipe&, std::span<const kernels::Input>, std::span<const kernels::Output>)>;
+  using Body = std::function<void(kernels::Recipe&, std::span<const kernels::Input>, std::span<const kernels::Output>)>;
 
   Procedure(std::string_view label, Body body) : label(label), body(std::move(body)) {}
 

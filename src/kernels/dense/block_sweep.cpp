@@ -114,14 +114,14 @@ void sweep_blocks(Recipe& recipe, const SweepProblem& problem) {
 
   // The vectors lie under the matrix, so that one launch turns both.
   const Index vector_rows = problem.vectors.shape()[1];
-  const Stack both = Stack::filled(
-      recipe, type, {shape[0], rows + vector_rows, columns}, Stack::Order::by_columns,
-      [&](const Builder& k, const Coordinates& at, const Condition& guard) {
-        const Condition has_column = guard && at[2] < shape[2];
-        const Number element = problem.a.load(k, at, has_column && at[1] < shape[1]);
-        if (vector_rows == 0) return element;
-        return element + problem.vectors.load(k, {at[0], at[1] - rows, at[2]}, has_column && at[1] >= rows);
-      });
+  const Stack both = Stack::filled(recipe, type, {shape[0], rows + vector_rows, columns}, Stack::Order::by_columns,
+                                   [&](const Builder& k, const Coordinates& at, const Condition& guard) {
+                                     const Condition has_column = guard && at[2] < shape[2];
+                                     const Number element = problem.a.load(k, at, has_column && at[1] < shape[1]);
+                                     if (vector_rows == 0) return element;
+                                     return element + problem.vectors.load(k, {at[0], at[1] - rows, at[2]},
+                                                                           has_column && at[1] >= rows);
+                                   });
   const Stack a = both.block(0, 0, rows, columns);
   const Shape of_pairs{shape[0] * (columns / width), width, width};
   const Stack turns = Stack::scratch(recipe, type, of_pairs, both.order);

@@ -9,11 +9,13 @@ Number make_reflection(const Team& team, const Matrix& x) {
   const NumberType& type = x.type;
   const auto over_tail = [&](Reducer reducer, FunctionRef<Value(const Number&)> term) {
     const Variable total = k.variable(k.value(type.dtype, 0));
-    team.for_each(x.rows - 1, [&](const Index& i) { total.set(combine(reducer, total.get(), term(x.load(i + 1, 0)))); });
+    team.for_each(x.rows - 1,
+                  [&](const Index& i) { total.set(combine(reducer, total.get(), term(x.load(i + 1, 0)))); });
     return team.reduce(reducer, total.get());
   };
   const Number head = x.load(0, 0);
-  const Value to_remove = max(over_tail(Reducer::max, taxicab_size), head.imaginary ? abs(*head.imaginary) : Value(0));
+  const Value largest = over_tail(Reducer::max, [](const Number& element) { return taxicab_size(element); });
+  const Value to_remove = max(largest, head.imaginary ? abs(*head.imaginary) : Value(0));
   const Value is_done = to_remove < type.smallest_normal();
 
   // Scaled, so that the squares neither overflow nor vanish. The `min` keeps a driver from squaring first.
@@ -64,7 +66,8 @@ void reflect_columns(const Team& team, int width, const Matrix& a, const Index& 
   team.k.loop(steps, [&](const Index& step) {
     const Matrix v = a.block(step, step, a.rows - step, 1);
     const Number tau = make_reflection(team, v);
-    const Number product = apply_reflection(team, width, v, conjugate(tau), a.block(step, 0, v.rows, a.columns), step + 1);
+    const Number product =
+        apply_reflection(team, width, v, conjugate(tau), a.block(step, 0, v.rows, a.columns), step + 1);
     team.k.when(equal(team.rank % lanes, 0) && column <= step,
                 [&] { record(step, column, choose(equal(column, step), tau, product)); });
     team.sync();

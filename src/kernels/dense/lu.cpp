@@ -198,7 +198,8 @@ class BlockedLu {
                         a_.block(first, next, height, columns_from(next)), lu_strip, true);
 
     const Condition ends_panel = equal(earlier, panel_width - lu_strip);
-    subtract(next, max(a_.rows - next, 0), next, min(columns_from(next), select(ends_panel, a_.columns, panel_end - next)),
+    subtract(next, max(a_.rows - next, 0), next,
+             min(columns_from(next), select(ends_panel, a_.columns, panel_end - next)),
              select(ends_panel, panel_width, lu_strip), {ceil_div(a_.rows, 2), ceil_div(a_.columns, 8), panel_width});
   }
 
@@ -231,7 +232,9 @@ const Variant<LuProblem> blocked_lu{
 
 }  // namespace
 
-void factor_lu(Recipe& recipe, const LuProblem& problem) { build_best(recipe, "lu", problem, {&small_lu, &blocked_lu}); }
+void factor_lu(Recipe& recipe, const LuProblem& problem) {
+  build_best(recipe, "lu", problem, {&small_lu, &blocked_lu});
+}
 
 void find_row_order(Recipe& recipe, const Input& pivots, const Output& order) {
   for_each_invocation(recipe, "row_order", order.shape, [&](const Builder& k, const Coordinates& at) {

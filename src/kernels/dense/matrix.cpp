@@ -5,7 +5,9 @@
 namespace treadle::kernels::dense {
 namespace {
 
-AxisOrder axes_of(Stack::Order order) { return order == Stack::Order::by_rows ? AxisOrder{0, 1, 2} : AxisOrder{0, 2, 1}; }
+AxisOrder axes_of(Stack::Order order) {
+  return order == Stack::Order::by_rows ? AxisOrder{0, 1, 2} : AxisOrder{0, 2, 1};
+}
 
 Shape with_padded_lines(Shape shape, Stack::Order order) {
   Index& line = shape[axes_of(order).back()];
@@ -52,8 +54,9 @@ Stack Stack::filled(Recipe& recipe, const NumberType& type, const Shape& shape, 
 }
 
 Stack Stack::copy_of(Recipe& recipe, const NumberInput& input, Order order) {
-  return filled(recipe, input.type(), input.shape(), order,
-                [&](const Builder& k, const Coordinates& at, const Condition& guard) { return input.load(k, at, guard); });
+  return filled(
+      recipe, input.type(), input.shape(), order,
+      [&](const Builder& k, const Coordinates& at, const Condition& guard) { return input.load(k, at, guard); });
 }
 
 Stack Stack::block(const Index& row, const Index& column, const Index& height, const Index& width) const {

@@ -30,8 +30,14 @@ gemm::Source complex_source(const Stack& stack, bool is_right) {
 void multiply(Recipe& recipe, const Product& product) {
   const auto& [a, b, c, typical, effect, may_split, is_lower, tf32] = product;
   if (c.order == Stack::Order::by_columns) {
-    return multiply(recipe, {b.transposed(), a.transposed(), c.transposed(), {typical[1], typical[0], typical[2]},
-                             effect, may_split, false, tf32});
+    return multiply(recipe, {b.transposed(),
+                             a.transposed(),
+                             c.transposed(),
+                             {typical[1], typical[0], typical[2]},
+                             effect,
+                             may_split,
+                             false,
+                             tf32});
   }
   const NumberType& type = c.type;
   const int parts = type.parts();
@@ -53,8 +59,8 @@ void multiply(Recipe& recipe, const Product& product) {
   const gemm::Sizes usual{c.count, typical[0], typical[1] * parts, typical[2] * parts, type.dtype, tf32};
   const Capabilities& capabilities = recipe.capabilities();
   const bool has_units = gemm::matrix_shape_for(usual, capabilities).has_value();
-  Config config = (has_units ? gemm::mma_configurations : gemm::plain_configurations)(usual, capabilities,
-                                                                                      recipe.hints())[0];
+  Config config =
+      (has_units ? gemm::mma_configurations : gemm::plain_configurations)(usual, capabilities, recipe.hints())[0];
   if (!may_split) config["parts"] = 1;
   (has_units ? gemm::build_mma : gemm::build_plain)(recipe, problem, config);
 }

@@ -90,19 +90,21 @@ class BlockedQr {
 
     const bool is_forwards = direction == Direction::forwards;
     const auto step_of = [&](const Index& turn) { return is_forwards ? turn : steps - 1 - turn; };
-    for_each_team(recipe_, "weigh", {a_.count * target.columns, qr_strip, type_.bytes(qr_strip)}, [&](const Team& team) {
-      const Condition has_step = team.exists && team.rank < steps;
-      const Matrix overlaps = overlaps_.block(first, 0, steps, steps).in(team.k, team.job / target.columns, has_step);
-      const Matrix column = weights.in(team.k, team.job / target.columns, has_step);
-      const Index own = step_of(team.rank);
-      const Number tau = is_forwards ? conjugate(overlaps.load(own, own)) : overlaps.load(own, own);
-      const auto overlap = [&](const Index&, const Index& turn, const Condition& guard) {
-        return is_forwards ? overlaps.load(own, turn, guard) : conjugate(overlaps.load(step_of(turn), own, guard));
-      };
-      const auto finish = [&](const Number& rest) { return tau * rest; };
-      const Index j = team.job % target.columns;
-      column.store(own, j, substitute(team, type_, {steps, overlap, finish}, column.load(own, j)));
-    });
+    for_each_team(
+        recipe_, "weigh", {a_.count * target.columns, qr_strip, type_.bytes(qr_strip)}, [&](const Team& team) {
+          const Condition has_step = team.exists && team.rank < steps;
+          const Matrix overlaps =
+              overlaps_.block(first, 0, steps, steps).in(team.k, team.job / target.columns, has_step);
+          const Matrix column = weights.in(team.k, team.job / target.columns, has_step);
+          const Index own = step_of(team.rank);
+          const Number tau = is_forwards ? conjugate(overlaps.load(own, own)) : overlaps.load(own, own);
+          const auto overlap = [&](const Index&, const Index& turn, const Condition& guard) {
+            return is_forwards ? overlaps.load(own, turn, guard) : conjugate(overlaps.load(step_of(turn), own, guard));
+          };
+          const auto finish = [&](const Number& rest) { return tau * rest; };
+          const Index j = team.job % target.columns;
+          column.store(own, j, substitute(team, type_, {steps, overlap, finish}, column.load(own, j)));
+        });
     multiply(recipe_, {vectors, weights, target, {ceil_div(a_.rows, 2), ceil_div(room.columns, 8), qr_strip}});
   }
 
@@ -130,14 +132,16 @@ void build_small_qr(Recipe& recipe, const QrProblem& problem, const Config&) {
     const Matrix a = team.shared(type, capacity, capacity).block(0, 0, shape[1], shape[2]);
     std::optional<Matrix> q;
     if (problem.q.is_wanted()) q = team.shared(type, capacity, capacity).block(0, 0, shape[1], inner);
-    team.for_each(a, [&](const Index& i, const Index& j) { a.store(i, j, problem.a.load(k, {team.job, i, j}, team.exists)); });
+    team.for_each(
+        a, [&](const Index& i, const Index& j) { a.store(i, j, problem.a.load(k, {team.job, i, j}, team.exists)); });
     team.sync();
     factor_small_qr(team, capacity, a, q);
     team.for_each(a.block(0, 0, inner, a.columns), [&](const Index& i, const Index& j) {
       problem.r.store(k, {team.job, i, j}, a.load(i, j, i <= j), team.exists);
     });
     if (!q) return;
-    team.for_each(*q, [&](const Index& i, const Index& j) { problem.q.store(k, {team.job, i, j}, q->load(i, j), team.exists); });
+    team.for_each(
+        *q, [&](const Index& i, const Index& j) { problem.q.store(k, {team.job, i, j}, q->load(i, j), team.exists); });
   });
 }
 
@@ -159,6 +163,8 @@ const Variant<QrProblem> blocked_qr{
 
 }  // namespace
 
-void factor_qr(Recipe& recipe, const QrProblem& problem) { build_best(recipe, "qr", problem, {&small_qr, &blocked_qr}); }
+void factor_qr(Recipe& recipe, const QrProblem& problem) {
+  build_best(recipe, "qr", problem, {&small_qr, &blocked_qr});
+}
 
 }  // namespace treadle::kernels::dense

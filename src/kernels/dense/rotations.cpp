@@ -49,7 +49,9 @@ void sweep(const Team& team, int capacity, const Coupling& coupling, const Matri
   const Index tables = g.rows / 2;
   const Matrix sines = team.shared(g.type, capacity / 2, 1);
   const Matrix versines = team.shared({g.type.dtype}, capacity / 2, 1);
-  const auto rotation_at = [&](const Index& table) { return Rotation{sines.load(table, 0), versines.load(table, 0).real}; };
+  const auto rotation_at = [&](const Index& table) {
+    return Rotation{sines.load(table, 0), versines.load(table, 0).real};
+  };
   const Number zero = g.type.of(k, 0);
 
   k.loop(g.rows - 1, [&](const Index& round) {

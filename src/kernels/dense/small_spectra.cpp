@@ -65,8 +65,8 @@ Value diagonalize(const Team& team, int capacity, const Coupling& coupling, cons
       k.when(p < g.rows - 1 && q < g.rows / 2,
              [&] { is_coupled.set(is_coupled.get() | cast(coupling.holds(g, players[0], players[1]), DType::i32)); });
     });
-    const Value goes_on = (reduce_across(k, Reducer::max, is_coupled.get(), k.workgroup_size()) > 0) &
-                          (sweeps.get() < most_small_sweeps);
+    const Value goes_on =
+        (reduce_across(k, Reducer::max, is_coupled.get(), k.workgroup_size()) > 0) & (sweeps.get() < most_small_sweeps);
     k.barrier();
     k.when(goes_on, [&] { sweep(team, capacity, coupling, g, vectors); });
     sweeps.set(sweeps.get() + 1);
@@ -101,7 +101,8 @@ void decompose_small_hermitian(Recipe& recipe, const EigenProblem& problem) {
     const Builder& k = team.k;
     const Index even = round_up(size, 2);
     const Matrix g = team.shared(type, capacity, capacity).block(0, 0, even, even);
-    const Matrix vectors = team.shared(type, capacity, capacity).block(0, 0, problem.vectors.is_wanted() ? size : 0, even);
+    const Matrix vectors =
+        team.shared(type, capacity, capacity).block(0, 0, problem.vectors.is_wanted() ? size : 0, even);
     const Value scale = load_scaled(team, problem.a, g);
     set_to_identity(team, vectors);
     const Value converged = diagonalize(team, capacity, {false, type.epsilon() / 2}, g, vectors, [] {});
@@ -150,8 +151,10 @@ void decompose_small(Recipe& recipe, const SvdProblem& problem) {
     const Matrix sorted = room.block(0, 0, rows, columns);
     k.when(team.rank < columns, [&] {
       const Index place = place_in_order(k, columns, team.rank, [&](const Index& j) { return -norms.load(j, 0).real; });
-      problem.values.store(k, {team.job, place}, select(converged, norms.load(team.rank, 0).real * scale, NAN), team.exists);
-      k.loop(v.rows, [&](const Index& i) { problem.v.store(k, {team.job, i, place}, v.load(i, team.rank), team.exists); });
+      problem.values.store(k, {team.job, place}, select(converged, norms.load(team.rank, 0).real * scale, NAN),
+                           team.exists);
+      k.loop(v.rows,
+             [&](const Index& i) { problem.v.store(k, {team.job, i, place}, v.load(i, team.rank), team.exists); });
       k.loop(rows, [&](const Index& i) { sorted.store(i, place, x.load(i, team.rank)); });
     });
     if (!problem.u.is_wanted()) return;

@@ -30,7 +30,7 @@ struct Team {
 
 struct Teams {
   Index jobs;
-  int size;  ///< A power of two.
+  int size;                  ///< A power of two.
   int64_t shared_bytes = 0;  ///< For each, reductions aside.
 
   bool fit(const Capabilities& capabilities) const;

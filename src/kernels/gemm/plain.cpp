@@ -22,8 +22,8 @@ struct PlainTile {
 /// The place in the tile of element `i` of the block of invocation `position`, among `count` along that axis.
 Index spread(const Index& position, int count, int i) { return (position + i / group * count) * group + i % group; }
 
-void trace(const Builder& k, const Problem& problem, const PlainTile& tile, const TilePlace& place, const SharedTiles::Layout& a_layout,
-           const SharedTiles::Layout& b_layout) {
+void trace(const Builder& k, const Problem& problem, const PlainTile& tile, const TilePlace& place,
+           const SharedTiles::Layout& a_layout, const SharedTiles::Layout& b_layout) {
   const Sizes& sizes = problem.sizes;
   const SharedTiles a(k, a_layout, problem.a, {place.batch, place.m * tile.m, sizes.m, sizes.k});
   const SharedTiles b(k, b_layout, problem.b, {place.batch, place.n * tile.n, sizes.n, sizes.k});
@@ -104,9 +104,10 @@ void build_plain(Recipe& recipe, const Problem& problem, const Config& config) {
         "gemm",
         {.workgroups = tiles, .workgroup_size = tile.invocations(), .resident_workgroups = config.at("resident")},
         [&](const Builder& k) {
-  const TilePlace place =
-      place_tile(k.workgroup_index(), part.sizes.batch, ceil_div(part.sizes.m, tile.m), ceil_div(part.sizes.n, tile.n), tile.n);
- k.when(part.needs(place.m, tile.m, place.n, tile.n), [&] { trace(k, part, tile, place, a, b_like()); }); });
+          const TilePlace place = place_tile(k.workgroup_index(), part.sizes.batch, ceil_div(part.sizes.m, tile.m),
+                                             ceil_div(part.sizes.n, tile.n), tile.n);
+          k.when(part.needs(place.m, tile.m, place.n, tile.n), [&] { trace(k, part, tile, place, a, b_like()); });
+        });
   });
 }
 

@@ -291,6 +291,4 @@ def test_bad_matrices_are_reported_as_in_numpy(device, rng, size):
 @pytest.mark.parametrize("function", [linalg.lu_factor, linalg.qr])
 def test_many_small_matrices_take_one_kernel(cpu, function):
     a = treadle.asarray(np.random.default_rng(0).standard_normal((100, 8, 8)), device=cpu)
-    before = cpu.statistics().launches
-    treadle.eval(*function(a))
-    assert cpu.statistics().launches == before + 1
+    assert treadle.inspect(*function(a)).count("launch ") == 1
