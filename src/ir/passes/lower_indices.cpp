@@ -27,7 +27,8 @@ Value divide_by_constant(const Value& x, int64_t greatest, int64_t divisor, cons
     if (shift < 63) return x * ceil_div(int64_t{1} << shift, divisor) >> shift;
   }
   const Value natural = cast(x, unsigned_type(x.dtype()));
-  if (!capabilities.multiply_high) return cast(natural / divisor, x.dtype());
+  // NVIDIA's shader compiler gets the remainder wrong after a 64-bit division by a constant, so it is given none.
+  if (!capabilities.multiply_high && x.dtype() == DType::i32) return cast(natural / divisor, x.dtype());
   // The sign bit is free, so the rounded-up reciprocal fits in a word and is exact.
   const auto reciprocal =
       static_cast<uint64_t>((__uint128_t{1} << (bit_width(x.dtype()) - 1 + divisor_bits)) / divisor + 1);
