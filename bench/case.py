@@ -1,11 +1,13 @@
 """What a suite is made of."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import torch
+
+import treadle
 
 Function = Callable[..., Any]
 
@@ -21,6 +23,8 @@ class ArrayProgram:
     function: Function
     # It reads from the device to learn a shape, so neither it nor its peers can be recorded.
     waits: bool = False
+    # Makes the arguments that come before the inputs, and are the same in every call.
+    constants: Callable[[treadle.Device], Sequence[object]] = lambda _: ()
 
 
 @dataclass

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -120,7 +121,8 @@ class Trial:
         return [treadle.asarray(tensor.cpu().numpy(), device=self.device, copy=True) for tensor in inputs]
 
     def add_program(self, program: ArrayProgram) -> None:
-        function: Function = program.function if program.waits else treadle.compile(program.function)
+        bound: Function = partial(program.function, *program.constants(self.device))
+        function: Function = bound if program.waits else treadle.compile(bound)
 
         def queue(*inputs: treadle.Tensor) -> tuple[treadle.Tensor, ...]:
             outputs = as_tuple(function(*inputs))

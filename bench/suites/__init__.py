@@ -1,4 +1,4 @@
-from bench.suites import cpu, dnn, fft, gemm, models, pool, primitives, random_numbers, recurrent, vulkan, webgpu
+from bench.suites import cpu, dnn, fft, gemm, models, pool, primitives, random_numbers, recurrent, solver, sparse, vulkan, webgpu
 
 SUITES = {
     "gemm": gemm.cases,
@@ -8,6 +8,8 @@ SUITES = {
     "fft": fft.cases,
     "primitives": primitives.cases,
     "random": random_numbers.cases,
+    "sparse": sparse.cases,
+    "solver": solver.cases,
     "models": models.cases,
     "cpu": cpu.cases,
     "vulkan": vulkan.cases,

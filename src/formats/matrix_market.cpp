@@ -52,7 +52,7 @@ class MarketLines {
 
   /// Passes over blank lines, and over comments once there has been a first line.
   bool next() {
-    expect(is_spent(), "unexpected '{}'", shown(line_));
+    if (!is_spent()) expect(false, "unexpected '{}'", shown(line_));
     const bool is_first = number_ == 0;
     while (!rest_.empty()) {
       const size_t end = std::min(rest_.find('\n'), rest_.size());

@@ -92,7 +92,7 @@ void pool(Recipe& recipe, const PoolProblem& problem) {
   recipe.cover(problem.taps());
   build_best(
       recipe, "pool", transposed(problem, traversal_order(problem)),
-      {&whole_plane_pool, &window_parallel_pool, &row_reuse_pool, &unrolled_pool, &separable_pool, &general_pool},
+      {&whole_plane_pool, &window_parallel_pool, &row_reuse_pool, &unrolled_pool, &staged_pool, &separable_pool, &general_pool},
       pool_key(problem));
 }
 

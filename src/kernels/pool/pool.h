@@ -50,6 +50,8 @@ struct PoolProblem {
   Shape each(Index PoolAxis::* member) const;
   Index outputs() const { return sym::product(each(&PoolAxis::output)); }
   Index taps() const { return sym::product(each(&PoolAxis::window)); }
+  /// Whether the windows overlap enough to pay for pooling an axis at a time, through memory.
+  Condition rereads_much() const { return outputs() * taps() > 8 * sym::product(input.shape); }
   Reducer reducer() const { return statistic >= PoolStatistic::max ? Reducer::max : Reducer::sum; }
   bool finds_position() const { return statistic == PoolStatistic::position_of_max; }
 
@@ -67,6 +69,7 @@ extern const Variant<PoolProblem> whole_plane_pool;
 extern const Variant<PoolProblem> window_parallel_pool;
 extern const Variant<PoolProblem> row_reuse_pool;
 extern const Variant<PoolProblem> unrolled_pool;
+extern const Variant<PoolProblem> staged_pool;
 extern const Variant<PoolProblem> separable_pool;
 extern const Variant<PoolProblem> general_pool;
 

@@ -39,11 +39,7 @@ const Variant<PoolProblem> separable_pool{
     .applies = [](const PoolProblem& problem, const Capabilities&) -> Condition {
       return !problem.finds_position() && std::ranges::count_if(problem.axes, has_wide_window) > 1;
     },
-    .preferred =
-        [](const PoolProblem& problem, const Capabilities&) {
-          // The windows must overlap enough to pay for the trip through memory.
-          return problem.outputs() * problem.taps() > 8 * sym::product(problem.input.shape);
-        },
+    .preferred = [](const PoolProblem& problem, const Capabilities&) { return problem.rereads_much(); },
     .build = build_separable,
 };
 
