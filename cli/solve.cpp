@@ -59,7 +59,8 @@ Tensor read_side(const std::string& path, const sparse::Matrix& a) {
 
 Tensor at_precision(const Tensor& x, const std::string& precision) {
   if (precision == "auto") return x;
-  if (x.dtype() == DType::c64 || x.dtype() == DType::c128) return astype(x, precision == "f64" ? DType::c128 : DType::c64);
+  if (x.dtype() == DType::c64 || x.dtype() == DType::c128)
+    return astype(x, precision == "f64" ? DType::c128 : DType::c64);
   return astype(x, precision == "f64" ? DType::f64 : DType::f32);
 }
 

@@ -1,4 +1,18 @@
-from bench.suites import cpu, dnn, fft, gemm, models, pool, primitives, random_numbers, recurrent, solver, sparse, vulkan, webgpu
+from bench.suites import (
+    cpu,
+    dnn,
+    fft,
+    gemm,
+    models,
+    pool,
+    primitives,
+    random_numbers,
+    recurrent,
+    solver,
+    sparse,
+    vulkan,
+    webgpu,
+)
 
 SUITES = {
     "gemm": gemm.cases,

@@ -85,7 +85,10 @@ def squared(make: Make, device: str) -> Problem:
 
     problem = with_matrix(matrix, values, values, (1,))
     return replace(
-        problem, reference=lambda x: in_torch(x).msort(), peers=problem.peers | {"PyTorch": in_torch}, summary=torch.msort
+        problem,
+        reference=lambda x: in_torch(x).msort(),
+        peers=problem.peers | {"PyTorch": in_torch},
+        summary=torch.msort,
     )
 
 

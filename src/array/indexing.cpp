@@ -123,8 +123,9 @@ class Selection {
     const size_t first = layout_.shape.size();
     keep_axes(axes_taken(picker));
     const Shape taken(layout_.shape.begin() + static_cast<int64_t>(first), layout_.shape.end());
-    require(!is_mask(picker) || picker.shape() == taken, "a mask of shape {} does not fit axes of the sizes {}",
-            picker.shape(), taken);
+    const auto fits = [](int64_t size, int64_t wanted) { return size == wanted || size == 0; };
+    require(!is_mask(picker) || std::ranges::equal(picker.shape(), taken, fits),
+            "a mask of shape {} does not fit axes of the sizes {}", picker.shape(), taken);
     if (taken.empty()) add_axis(1, 0);
     pickers_.push_back(taken.empty() ? reshape(picker, {1}) : picker);
     for (size_t axis = first; axis < layout_.shape.size(); ++axis) picked_axes_.push_back(static_cast<int64_t>(axis));
@@ -156,7 +157,7 @@ Tensor fitted(const Tensor& value, const Shape& shape) {
 void assign_picked(const Selection& selection, const Tensor& value) {
   const Tensor target = selection.view();
   const Tensor& first = selection.pickers()[0];
-  if (selection.pickers().size() == 1 && is_mask(first)) {
+  if (selection.pickers().size() == 1 && is_mask(first) && first.size() > 0) {
     // If every picked element gets the same, there is no need to count them.
     const Shape rest(target.shape().begin() + rank_of(first), target.shape().end());
     if (value.size() == 1 || rank_of(value) <= std::ssize(rest) - selection.place()) {

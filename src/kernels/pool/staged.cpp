@@ -110,8 +110,9 @@ class StagedTile {
 void build_staged(Recipe& recipe, const PoolProblem& problem, const Config& config) {
   const int height = config.at("height");
   const int width = config.at("width");
-  require(std::min({height, width, config.at("tall")}) > 0 && height % config.at("tall") == 0 && width % staged_run == 0,
-          "expected a height that is a multiple of tall, and a width that is one of 4, got {}", runtime::describe(config));
+  require(
+      std::min({height, width, config.at("tall")}) > 0 && height % config.at("tall") == 0 && width % staged_run == 0,
+      "expected a height that is a multiple of tall, and a width that is one of 4, got {}", runtime::describe(config));
   Shape tiles = problem.output.shape;
   tiles.end()[-2] = ceil_div(tiles.end()[-2], height);
   tiles.back() = ceil_div(tiles.back(), width);
@@ -132,17 +133,19 @@ std::vector<Config> staged_configurations(const PoolProblem& problem, const Capa
   const PoolAxis& rows = problem.axes.end()[-2];
   // Tiles of equal sides, of at most `most`.
   const auto side = [&](const PoolAxis& along, int64_t most, int multiple) {
-    const int64_t size = std::max<int64_t>(along.output.constant() ? *along.output.constant() : hints.bucket(along.output), 1);
+    const int64_t size =
+        std::max<int64_t>(along.output.constant() ? *along.output.constant() : hints.bucket(along.output), 1);
     return static_cast<int>(round_up(ceil_div(size, ceil_div(size, most / multiple * multiple)), multiple));
   };
-  const int64_t room = std::min<int64_t>(capabilities.max_shared_bytes, 40 << 10) /
-                       byte_width(compute_type(problem.input.dtype));
+  const int64_t room =
+      std::min<int64_t>(capabilities.max_shared_bytes, 40 << 10) / byte_width(compute_type(problem.input.dtype));
   const int tallest = capabilities.slow_compiler ? 2 : 8;
   std::vector<Config> space;
   for (const auto& [widest, tall] : {std::pair(64, tallest), {32, tallest}, {128, tallest / 2}, {16, 1}}) {
     const int width = side(problem.axes.back(), widest, staged_run);
     const int64_t most = (room / width - sym::constant_of(rows.span(1))) / sym::constant_of(rows.stride) + 1;
-    if (most >= std::max(tall, 2)) space.push_back({{"height", side(rows, most, tall)}, {"width", width}, {"tall", tall}});
+    if (most >= std::max(tall, 2))
+      space.push_back({{"height", side(rows, most, tall)}, {"width", width}, {"tall", tall}});
   }
   return space;
 }

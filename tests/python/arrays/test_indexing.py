@@ -16,6 +16,7 @@ KEYS = {
     "apart": np.s_[[0, 3], :, [1, 2]],
     "integer apart": np.s_[2, ::2, [1, 2]],
     "mask": np.s_[:, MASK],
+    "empty mask": np.zeros((4, 0), bool),
     "row mask": np.array([True, False, True, True]),
     "mask and list": np.s_[[0, 1], MASK[:, 1] & (np.arange(5) < 3), None],
     "true": True,

@@ -47,7 +47,11 @@ def test_wgsl():
     kernel = treadle.WgslKernel(WGSL, device=device)
     check_axpy(device, lambda x, y: kernel.launch(2, [x[::-1][::-1], y, np.float32(0.5)]))
     x = treadle.ones(6, "float32", device=device)
-    for message, arguments in [("takes 3 arguments", [x]), ("2 takes bytes", [x] * 3), ("size 1 .* expects 4", [x, +x, b"\0"])]:
+    for message, arguments in [
+        ("takes 3 arguments", [x]),
+        ("2 takes bytes", [x] * 3),
+        ("size 1 .* expects 4", [x, +x, b"\0"]),
+    ]:
         with pytest.raises(treadle.InvalidArgument, match=message):
             kernel.launch(1, arguments)
     for message, source in [
