@@ -14,7 +14,7 @@ from treadle._array.arguments import ArrayLike, Axes, choice, native, shape_of
 from treadle._array.manipulation import matrix_transpose
 from treadle._array.products import matmul, tensordot, vecdot
 from treadle._errors import InvalidArgument, LinAlgError
-from treadle._tensor import Tensor
+from treadle._tensor import Tensor, as_tensor
 
 __all__ = [
     "LinAlgError", "cho_factor", "cho_solve", "cholesky", "cond", "cond_estimate", "cross", "det", "diagonal", "eigh",
@@ -251,7 +251,11 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Tensor:
 
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Tensor:
-    a, b = (native.moveaxis(x, axis, -1) for x in (x1, x2))
+    # An operand on the host must follow the other before it is moved about.
+    device = next((x.device for x in (x1, x2) if isinstance(x, Tensor) and x.device), None)
+    a, b = (
+        native.moveaxis(x if isinstance(x, Tensor) and x.device else as_tensor(x, device), axis, -1) for x in (x1, x2)
+    )
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise InvalidArgument(f"cross: expected vectors of 3 elements, got {a.shape[-1]} and {b.shape[-1]}")
     parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]

@@ -195,7 +195,11 @@ Tensor where(const Tensor& condition, const TensorLike& if_true, const TensorLik
 
 Tensor clip(const Tensor& x, const std::optional<TensorLike>& lowest, const std::optional<TensorLike>& highest) {
   return lazy::in_routine([&] {
-    Tensor clipped = copy(x);
+    Tensor clipped = x;
+    for (const std::optional<TensorLike>& bound : {lowest, highest}) {
+      if (bound && bound->tensor() != nullptr) clipped = array::beside(clipped, *bound->tensor());
+    }
+    clipped = copy(clipped);
     if (lowest) clipped = OperandPair(clipped, *lowest).for_comparing().apply<OfOperands>("clip", ops::maximum);
     if (highest) clipped = OperandPair(clipped, *highest).for_comparing().apply<OfOperands>("clip", ops::minimum);
     return array::kind_of(clipped.dtype()) == array::kind_of(x.dtype()) ? array::converted(clipped, x.dtype())

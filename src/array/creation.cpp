@@ -139,11 +139,11 @@ Tensor triu(const Tensor& x, int64_t k) { return triangle("triu", x, k, true); }
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, GridIndexing indexing) {
   const bool swaps = indexing == GridIndexing::cartesian && vectors.size() > 1;
-  std::vector<Tensor> grids;
+  std::vector<Tensor> grids = array::together(vectors);
   for (size_t i = 0; i < vectors.size(); ++i) {
     Shape shape(vectors.size(), 1);
     shape[swaps && i < 2 ? 1 - i : i] = vectors[i].size();
-    grids.push_back(reshape(vectors[i], shape));
+    grids[i] = reshape(grids[i], shape);
   }
   grids = broadcast_arrays(grids);
   for (Tensor& grid : grids) grid = copy(grid);

@@ -217,7 +217,7 @@ void copyto(const Tensor& x, const TensorLike& value) {
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int64_t> axis) {
   require(!is_mask(indices), "take: indices must be integers, got bool");
   return lazy::in_routine([&] {
-    const Tensor source = axis ? x : reshape(x, {-1});
+    const Tensor source = axis ? x : reshape(array::beside(x, indices), {-1});
     const int along = ops::normalize_axis(axis.value_or(0), rank_of(source));
     require(source.shape()[along] > 0 || indices.size() == 0, "take: axis {} is empty", along);
     return defer(lazy::by_parts("take"), ops::take, source, indices, along);
@@ -231,9 +231,10 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int64_t axis) {
   Shape shape = x.shape();
   shape[along] = indices.shape()[along];
   shape = broadcast_shapes(shape, indices.shape());
-  const Tensor positions = broadcast_to(indices.device() ? indices : indices.to(array::device_for(x)), shape);
+  const Tensor positions = broadcast_to(array::beside(indices, x), shape);
   shape[along] = x.shape()[along];
-  return defer(lazy::by_parts("take_along_axis"), ops::take_along_axis, broadcast_to(x, shape), positions, along);
+  return defer(lazy::by_parts("take_along_axis"), ops::take_along_axis, broadcast_to(array::beside(x, indices), shape),
+               positions, along);
 }
 
 }  // namespace treadle

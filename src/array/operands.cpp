@@ -63,6 +63,15 @@ DType default_type(Kind kind, const Device& device) {
 
 Device device_for(const Tensor& x) { return x.variable()->context ? Device(x.variable()->context) : Device(); }
 
+std::vector<Tensor> together(std::vector<Tensor> tensors) {
+  std::optional<Device> device;
+  for (const Tensor& tensor : tensors) device = device ? device : tensor.device();
+  for (Tensor& tensor : tensors) {
+    if (device && !tensor.device()) tensor = tensor.to(*device);
+  }
+  return tensors;
+}
+
 Tensor converted(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : astype(x, dtype); }
 
 Tensor converted(const TensorLike& x, DType dtype, const Device& device) {

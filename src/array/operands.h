@@ -14,6 +14,9 @@ DType default_type(Kind kind, const Device& device);
 
 /// The device of a tensor; the default one for a host tensor.
 Device device_for(const Tensor& x);
+/// Those on the host are copied to the device of the first that has one. Work on one alone would take the default.
+std::vector<Tensor> together(std::vector<Tensor> tensors);
+inline Tensor beside(const Tensor& x, const Tensor& other) { return x.device() ? x : together({x, other})[0]; }
 
 /// These give `x` itself if it has the type. An integer literal must fit.
 Tensor converted(const Tensor& x, DType dtype);

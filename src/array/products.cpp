@@ -52,13 +52,15 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const std::vector<int64_t>& a
   const std::vector<int64_t> b_outer = array::other_axes(b_inner, array::rank_of(b));
   Shape shape = sizes_at(a, a_outer);
   for (const int64_t size : sizes_at(b, b_outer)) shape.push_back(size);
-  return lazy::in_routine(
-      [&] { return copy(reshape(matmul(as_matrix(a, a_outer, a_inner), as_matrix(b, b_inner, b_outer)), shape)); });
+  const std::vector<Tensor> pair = array::together({a, b});
+  return lazy::in_routine([&] {
+    return copy(reshape(matmul(as_matrix(pair[0], a_outer, a_inner), as_matrix(pair[1], b_inner, b_outer)), shape));
+  });
 }
 
 Tensor vecdot(const Tensor& a, const Tensor& b, int64_t axis) {
-  const Tensor left = moveaxis(a, axis, -1);
-  const Tensor right = moveaxis(b, axis, -1);
+  const Tensor left = moveaxis(array::beside(a, b), axis, -1);
+  const Tensor right = moveaxis(array::beside(b, a), axis, -1);
   require(left.shape().back() == right.shape().back(), "vecdot: the shapes {} and {} differ along axis {}", a.shape(),
           b.shape(), axis);
   return contracted({left, right}, [](const std::vector<Tensor>& pair) {

@@ -36,7 +36,7 @@ Tensor concat(const std::vector<Tensor>& tensors, std::optional<int64_t> axis) {
 
 Tensor stack(const std::vector<Tensor>& tensors, int64_t axis) {
   std::vector<Tensor> layers;
-  for (const Tensor& tensor : tensors) {
+  for (const Tensor& tensor : array::together(tensors)) {
     require(tensor.shape() == tensors[0].shape(), "stack: expected one shape, got {} and {}", tensors[0].shape(),
             tensor.shape());
     layers.push_back(expand_dims(tensor, axis));
@@ -55,7 +55,8 @@ Tensor tile(const Tensor& x, const std::vector<int64_t>& repetitions) {
 
 Tensor repeat(const Tensor& x, const TensorLike& counts, std::optional<int64_t> axis) {
   return lazy::in_routine([&] {
-    const Tensor source = axis ? x : reshape(x, {-1});
+    const Tensor near = counts.tensor() != nullptr ? array::beside(x, *counts.tensor()) : x;
+    const Tensor source = axis ? near : reshape(near, {-1});
     if (counts.tensor() != nullptr) return repeat_each(source, *counts.tensor(), axis.value_or(0));
     const auto* count = std::get_if<int64_t>(&counts.literal()->value);
     require(count != nullptr && *count >= 0, "repeat: the count must be a signed integer, and not negative");

@@ -162,7 +162,7 @@ std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& tensors) {
   Shape shape;
   for (const Tensor& tensor : tensors) shape = broadcast_shapes(shape, tensor.shape());
   std::vector<Tensor> views;
-  for (const Tensor& tensor : tensors) views.push_back(broadcast_to(tensor, shape));
+  for (const Tensor& tensor : array::together(tensors)) views.push_back(broadcast_to(tensor, shape));
   return views;
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "array/operands.h"
 #include "base/error.h"
 #include "blas/operands.h"
 #include "linalg/arguments.h"
@@ -69,8 +70,9 @@ Tensor solve_tridiagonal(const Tensor& below, const Tensor& diagonal, const Tens
     if (size > 0) widths.back() = {before, 1 - before};
     return pad(band, widths);
   };
-  const System system("solve_tridiagonal", stack(broadcast_arrays({by_row(below, 1), diagonal, by_row(above, 0)}), -1),
-                      b);
+  const std::vector<Tensor> near = array::together({below, diagonal, above, b});
+  const System system("solve_tridiagonal",
+                      stack(broadcast_arrays({by_row(near[0], 1), near[1], by_row(near[2], 0)}), -1), b);
   const Shape batch = broadcast_shapes(batch_of(system.a), batch_of(system.b));
   const Tensor sides = array::stacked(system.b, batch);
   if (sides.size() == 0) return system.shaped_like_b(array::unstacked(sides, batch));
@@ -83,7 +85,7 @@ Tensor solve_tridiagonal(const Tensor& below, const Tensor& diagonal, const Tens
 }
 
 Tensor lu_solve(const Lu& lu, const Tensor& b, Op op) {
-  const System system = square_system("lu_solve", lu.factors, b);
+  const System system = square_system("lu_solve", array::together({lu.factors, lu.pivots, b})[0], b);
   const Tensor order = row_order({system.a, lu.pivots});
   const auto by_lower = [&](const Tensor& x) {
     return solve_by_triangle(system.a, Triangle::lower, op, Diagonal::unit, x);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "array/operands.h"
 #include "base/math.h"
 #include "kernels/sparse/sparse.h"
 #include "ops/sparse.h"
@@ -93,7 +94,7 @@ Tensor matmul(const Tensor& x, const Matrix& a) {
           "matmul: a matrix of shape {} needs a vector or matrix with {} columns before it, got the shape {}",
           a.shape(), a.shape()[0], x.shape());
   if (x.shape().size() == 1) return matmul(a.transposed(), x);
-  return copy(matrix_transpose(matmul(a.transposed(), matrix_transpose(x))));
+  return copy(matrix_transpose(matmul(a.transposed(), matrix_transpose(array::beside(x, a.values())))));
 }
 
 Matrix matmul(const Matrix& a, const Matrix& given_b) {
@@ -116,10 +117,9 @@ Matrix sddmm(const Matrix& places, const Tensor& a, const Tensor& b) {
           "sddmm: the product of the shapes {} and {} must have the shape {}", a.shape(), b.shape(), places.shape());
   const Matrix csr = canonical(places);
   const auto [rows, columns] = csr.pattern().places();
-  const auto lines = [&](const Tensor& x, const Tensor& which) {
-    return take(linalg::as_floats(asarray(x, {.device = x.device().value_or(csr.device())})), which, 0);
-  };
-  return csr.with_values(sum(lines(a, rows) * lines(matrix_transpose(b), columns), 1));
+  const auto lines = [&](const Tensor& x, const Tensor& which) { return take(linalg::as_floats(x), which, 0); };
+  return csr.with_values(
+      sum(lines(array::beside(a, rows), rows) * lines(matrix_transpose(array::beside(b, rows)), columns), 1));
 }
 
 }  // namespace treadle::sparse

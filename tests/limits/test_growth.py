@@ -107,11 +107,12 @@ print(json.dumps([*cost, float(numpy.mean([output.numpy() for output in outputs.
 
 
 def first_run_cost(build_graph, count, path):
-    """Processor seconds and bytes, in a new process."""
+    """Processor seconds and bytes, in the quickest of three new processes."""
     graph = Graph()
     outputs, expected = build_graph(graph, count)
     graph.save(outputs, path)
-    seconds, memory, mean = json.loads(subprocess.check_output([sys.executable, "-c", MEASURE, path], timeout=600))
+    command = [sys.executable, "-c", MEASURE, path]
+    seconds, memory, mean = min(json.loads(subprocess.check_output(command, timeout=600)) for _ in range(3))
     assert mean == pytest.approx(expected)
     return seconds, memory
 

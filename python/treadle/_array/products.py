@@ -15,6 +15,8 @@ __all__ = [
     "dot", "einsum", "matmul", "outer", "tensordot", "vecdot",
 ]  # fmt: skip
 
+MATRIX_INDEXING = 1
+
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Tensor:
     return native.matmul(x1, x2)
@@ -41,7 +43,7 @@ def dot(a: ArrayLike, b: ArrayLike, /) -> Tensor:
 
 
 def outer(a: ArrayLike, b: ArrayLike, /) -> Tensor:
-    return native.multiply(native.reshape(a, (-1, 1), True), native.reshape(b, -1, True))
+    return native.multiply(*native.meshgrid((a, b), MATRIX_INDEXING))
 
 
 def einsum(subscripts: str, /, *operands: ArrayLike) -> Tensor:
