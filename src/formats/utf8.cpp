@@ -63,4 +63,12 @@ std::u32string from_utf8(std::string_view text) {
   return codes;
 }
 
+size_t unfinished_bytes(std::string_view text) {
+  for (int count = 1; count <= 3 && count <= std::ssize(text); ++count) {
+    const int length = std::countl_one(static_cast<uint8_t>(text[text.size() - count]));
+    if (length != 1) return length > count && length <= 4 ? count : 0;
+  }
+  return 0;
+}
+
 }  // namespace treadle::formats

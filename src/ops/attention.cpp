@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "graph/primitives/attention.h"
+#include "graph/primitives/procedure.h"
+#include "kernels/attention/cached.h"
 #include "ops/elementwise.h"
 #include "ops/views.h"
 
@@ -75,6 +77,24 @@ Value attention(const Value& queries, const Value& keys, const Value& values, co
                                     .zero_when_masked = options.zero_when_masked},
                                    static_cast<bool>(options.lengths));
   return apply_primitive(primitive, std::move(inputs), {dtype, stack_of(batch, query_count, value_features)});
+}
+
+Value cached_attention(const Value& heads, const CachePlaces& places, double scale, int64_t window) {
+  const Shape& shape = heads.shape();
+  const Expr& key_heads = places.cache.shape()[2];
+  const Expr query_heads = shape[2] - 2 * key_heads;
+  const kernels::AttentionOptions options{.scale = scale,
+                                          .causal = true,
+                                          .window = std::min<int64_t>(window, 1 << 30),
+                                          .group = group_of({query_heads}, {key_heads}),
+                                          .zero_when_masked = true};
+  const auto schedule = [options](kernels::Recipe& recipe, std::span<const kernels::Input> in, std::span<const kernels::Output> out) {
+    kernels::cached_attention(recipe, {in[0], in[1], in[2], in[3], in[4], out[0], options});
+  };
+  return apply_primitive(graph::Procedure("cached_attention", schedule),
+                         {heads, places.cache, places.pages,
+                          broadcast_to(expand_dims(places.lengths, {1}), {shape[0], key_heads}), places.slots},
+                         {heads.dtype(), {shape[0], query_heads, shape[1], shape[3]}});
 }
 
 }  // namespace treadle::ops

@@ -20,4 +20,17 @@ struct AttentionOptions {
 /// axes broadcast, and in the last of them each head of keys and values may serve a group of neighbouring query heads.
 Value attention(const Value& queries, const Value& keys, const Value& values, const AttentionOptions& options = {});
 
+/// Where sequences keep their keys and values, and where the new ones go. All but the cache are integers.
+struct CachePlaces {
+  /// [page, 2, key head, page_tokens * feature]. It must be an argument, since it is written in place.
+  Value cache;
+  Value pages;    ///< [sequence, page]
+  Value lengths;  ///< [sequence], with the new tokens.
+  Value slots;    ///< [sequence, token]: page * page_tokens + the place in it, or -1 for padding, which comes first.
+};
+
+/// Adds new tokens to the cache, and gives their causal attention over it, as [sequence, head, token, feature]. `heads`
+/// is [sequence, token, head, feature], with those of the queries, then the keys, then the values.
+Value cached_attention(const Value& heads, const CachePlaces& places, double scale, int64_t window = 0);
+
 }  // namespace treadle::ops

@@ -1,7 +1,9 @@
 #include "ops/matmul.h"
 
 #include "base/error.h"
+#include "graph/primitives/procedure.h"
 #include "graph/primitives/products.h"
+#include "kernels/matmul/matmul.h"
 #include "ops/elementwise.h"
 #include "ops/views.h"
 
@@ -52,6 +54,18 @@ Value widening_matmul(const Value& a, const Value& b) {
   internal_check(a.dtype() == DType::i8 && b.dtype() == DType::i8 && a.rank() > 1 && b.rank() > 1,
                  "expected matrices of int8");
   return multiply_matrices(a, b, DType::i32);
+}
+
+Value picked_matmul(const Value& a, const Value& b, const Value& picks) {
+  require(a.rank() == 3 && b.rank() == 3 && is_float(a.dtype()) && b.dtype() == a.dtype(),
+          "expected two stacks of matrices of one float type, got {} and {}", a.type(), b.type());
+  const auto schedule = [](kernels::Recipe& recipe, std::span<const kernels::Input> in, std::span<const kernels::Output> out) {
+    kernels::matmul(recipe, {in[0], in[1], out[0], recipe.options().tf32, in[2]});
+  };
+  return apply_primitive(graph::Procedure("picked_matmul", schedule),
+                         {a, conform(b, {b.shape()[0], a.shape()[2], b.shape()[2]}, "the matrices to pick from"),
+                          conform(picks, {a.shape()[0]}, "the picks")},
+                         {a.dtype(), {a.shape()[0], a.shape()[1], b.shape()[2]}});
 }
 
 }  // namespace treadle::ops

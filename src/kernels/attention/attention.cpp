@@ -14,11 +14,19 @@ Coordinates in_stack(const Shape& stack, const Index& batch, const Index& row, c
   return position;
 }
 
+/// Where [sequence, head, token, feature] is. Tiles overhang, so the sequence and the token may be out of range.
+Coordinates in_pages(const Builder& k, const AttentionProblem& problem, const Coordinates& at) {
+  const Shape& table = problem.pages->shape;
+  const Shape& pool = problem.keys.shape;
+  const Value page = problem.pages->load(k, {min(at[0], table[0] - 1), min(at[2] / pool[2], table[1] - 1)}, true);
+  return {k.index(clamp(page, 0, pool[0] - 1), pool[0]), at[1], at[2] % pool[2], at[3]};
+}
+
 runtime::ProblemKey attention_key(const AttentionProblem& problem, bool tf32) {
   const AttentionOptions& options = problem.options;
   runtime::ProblemKey key{
-      formatted("{}{}{}{}{}", key_part(problem.queries, tf32), options.causal ? " causal" : "",
-                problem.bias ? " bias" : "", problem.lengths ? " lengths" : "", options.softcap > 0 ? " capped" : ""),
+      formatted("{}{}{}{}{}{}", key_part(problem.queries, tf32), options.causal ? " causal" : "",
+                problem.bias ? " bias" : "", problem.lengths ? " lengths" : "", options.softcap > 0 ? " capped" : "", problem.pages ? " paged" : ""),
       {{"batch", sym::product(problem.key_batch_shape())},
        {"group", options.group},
        {"queries", problem.query_count()},
@@ -35,8 +43,31 @@ Coordinates AttentionProblem::at(const Index& batch, const Index& row, const Ind
   return in_stack(batch_shape(), batch, row, column);
 }
 
-Coordinates AttentionProblem::key_at(const Index& key_batch, const Index& key, const Index& feature) const {
-  return in_stack(key_batch_shape(), key_batch, key, feature);
+Shape AttentionProblem::key_batch_shape() const {
+  return pages ? Shape{pages->shape[0], keys.shape[1]} : Shape(keys.shape.begin(), keys.shape.end() - 2);
+}
+
+Coordinates AttentionProblem::key_at(const Builder& k, const Index& key_batch, const Index& key,
+                                     const Index& feature) const {
+  const Coordinates position = in_stack(key_batch_shape(), key_batch, key, feature);
+  return pages ? in_pages(k, *this, position) : position;
+}
+
+AttentionProblem without_pages(const AttentionProblem& problem) {
+  if (!problem.pages) return problem;
+  const auto joined = [&](const Input& paged) {
+    return Input{.dtype = paged.dtype,
+                 .shape = {problem.pages->shape[0], paged.shape[1], problem.key_count(), paged.shape[3]},
+                 .order = sym::row_major_order(4),
+                 .load = [&](const Builder& k, const Coordinates& at, const Condition& guard) {
+                   return paged.load(k, in_pages(k, problem, at), guard);
+                 }};
+  };
+  AttentionProblem plain = problem;
+  plain.keys = joined(problem.keys);
+  plain.values = joined(problem.values);
+  plain.pages.reset();
+  return plain;
 }
 
 bool AttentionProblem::has_features_up_to(int most) const {

@@ -22,26 +22,32 @@ struct AttentionProblem {
   std::optional<Input> bias;
   /// Integers, over the leading axes of the keys: how many of them exist. The memory of the rest may hold anything.
   std::optional<Input> lengths;
+  /// Integers [sequence, page], which need `lengths`. Queries are then [sequence, head, token, feature], keys and values
+  /// are [page, head, token, feature], and a sequence has the tokens of its pages, one page after another.
+  std::optional<Input> pages;
   Output result;
   AttentionOptions options;
 
   Shape batch_shape() const { return {queries.shape.begin(), queries.shape.end() - 2}; }
-  Shape key_batch_shape() const { return {keys.shape.begin(), keys.shape.end() - 2}; }
+  Shape key_batch_shape() const;
   const Index& query_count() const { return queries.shape.end()[-2]; }
-  const Index& key_count() const { return keys.shape.end()[-2]; }
+  Index key_count() const { return keys.shape.end()[-2] * (pages ? pages->shape[1] : 1); }
   /// The queries that read one matrix of keys.
   Index grouped_queries() const { return query_count() * options.group; }
 
   /// A position in the queries, the bias or the result.
   Coordinates at(const Index& batch, const Index& row, const Index& column) const;
   /// A position in the keys or the values.
-  Coordinates key_at(const Index& key_batch, const Index& key, const Index& feature) const;
+  Coordinates key_at(const Builder& k, const Index& key_batch, const Index& key, const Index& feature) const;
 
   /// Whether keys and values each have a constant number of features, from 1 to `most`.
   bool has_features_up_to(int most) const;
 };
 
 void attention(Recipe& recipe, const AttentionProblem& problem);
+
+/// The same problem, with keys and values that look their pages up as they are loaded. It refers to `problem`.
+AttentionProblem without_pages(const AttentionProblem& problem);
 
 /// Whether the problem's type and features suit matrix fragments of known layout.
 bool fits_fragments(const AttentionProblem& problem, const Capabilities& capabilities);

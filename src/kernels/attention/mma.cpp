@@ -39,7 +39,7 @@ void trace(const Builder& k, const Share& share, const std::array<Strided, 3>& o
     return rows.at(share.first_row() + row, feature);
   };
   const auto key_place = [&](const Index& key, const Index& feature) {
-    return problem.key_at(rows.key_batch(), share.first_key() + key, feature);
+    return problem.key_at(k, rows.key_batch(), share.first_key() + key, feature);
   };
   const std::array sources{token_source(operands[0], query_place), token_source(operands[1], key_place),
                            token_source(operands[2], key_place)};

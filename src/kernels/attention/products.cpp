@@ -97,7 +97,7 @@ class GroupedMatrices {
 void add_softmax(Recipe& recipe, const AttentionProblem& problem, const GroupedMatrices& matrices,
                  const Memory& products, const Memory& weights) {
   using Results = ReduceProblem::Results;
-  const Index& keys = problem.key_count();
+  const Index keys = problem.key_count();
   const Shape row_shape = matrices.shape(1);
   const auto score = [&](const Builder& k, const Index& row, const Index& key, Results, const Condition& guard) {
     // Where the guard fails the position may be out of range, so the bias is read at one that is not.
@@ -121,7 +121,8 @@ void add_softmax(Recipe& recipe, const AttentionProblem& problem, const GroupedM
                   }});
 }
 
-void build_products(Recipe& recipe, const AttentionProblem& problem, const Config&) {
+void build_products(Recipe& recipe, const AttentionProblem& given, const Config&) {
+  const AttentionProblem problem = without_pages(given);
   const GroupedMatrices matrices(problem);
   const Shape shape = matrices.shape(problem.key_count());
   const Strided products = recipe.scratch(compute_type(problem.queries.dtype), shape, matrices.order());

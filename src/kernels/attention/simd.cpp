@@ -6,6 +6,7 @@
 
 #include "base/math.h"
 #include "ir/simd.h"
+#include "kernels/attention/cached.h"
 #include "kernels/attention/share.h"
 #include "kernels/pointwise/pointwise.h"
 
@@ -14,9 +15,20 @@ namespace {
 
 struct SimdOperands {
   Strided queries;
-  gemm::Panels keys;
+  Memory keys;
+  /// Of a panel of keys: where it starts, and how far apart its features are.
+  std::function<Index(const Builder& k, const Index& key_batch, const Index& panel)> key_start;
+  Index key_step;
   Strided values;
 };
+
+/// Whether each page is a panel of keys and a block of values as it lies.
+bool reads_pages_in_place(const AttentionProblem& problem) {
+  const std::optional<Strided>& keys = problem.keys.strided;
+  const std::optional<Strided>& values = problem.values.strided;
+  return problem.pages && problem.keys.dtype == DType::f32 && problem.keys.shape[2] == page_tokens && keys &&
+         keys->strides[2] == 1 && values && values->is_aligned_along(3, page_tokens) && is_multiple(problem.values.shape[3], page_tokens);
+}
 
 void trace_simd(const Builder& k, const Share& share, const SimdOperands& operands, const Config& config) {
   const QueryRows& rows = share.rows();
@@ -45,7 +57,7 @@ void trace_simd(const Builder& k, const Share& share, const SimdOperands& operan
       const Value product =
           ir::dot(zero, problem.keys.shape.back(),
                   {operands.queries.memory.in(k), operands.queries.index(rows.at(row, 0))}, has_row && count > first,
-                  {operands.keys.memory.in(k), operands.keys.start(rows.key_batch(), panel), width}, width);
+                  {operands.keys.in(k), operands.key_start(k, rows.key_batch(), panel), operands.key_step}, width);
       scores.push_back(rows.score(product, row, first_key + first + column, rows.needs_masking(keys)));
       most = max(most, scores.back());
     }
@@ -62,7 +74,7 @@ void trace_simd(const Builder& k, const Share& share, const SimdOperands& operan
     k.barrier();
     const Strided& values = operands.values;
     for (size_t i = 0; i < sums.size(); ++i) {
-      const Index start = values.index(problem.key_at(rows.key_batch(), first_key, i * width));
+      const Index start = values.index(problem.key_at(k, rows.key_batch(), first_key, i * width));
       sums[i].set(ir::dot(sums[i].get() * earlier, count, {weights, line * keys}, has_row,
                           {values.memory.in(k), start, values.strides.end()[-2]}, width));
     }
@@ -75,7 +87,8 @@ void trace_simd(const Builder& k, const Share& share, const SimdOperands& operan
 
 std::vector<Config> simd_configurations(const AttentionProblem& problem, const Capabilities& capabilities,
                                         sym::Hints& hints) {
-  const int width = (problem.values.shape.back() <= 32).always() ? 32 : 64;
+  const bool by_page = reads_pages_in_place(problem);
+  const int width = by_page ? page_tokens : (problem.values.shape.back() <= 32).always() ? 32 : 64;
   const auto even_rows = [&](int64_t most) {
     const int64_t rows = std::max<int64_t>(
         problem.grouped_queries().constant().value_or(hints.bucket(min(problem.grouped_queries(), most))), 1);
@@ -85,22 +98,39 @@ std::vector<Config> simd_configurations(const AttentionProblem& problem, const C
   std::vector<Config> space;
   for (const auto& [queries, block] :
        {std::pair{even_rows(2048 / width), keys}, {even_rows(64), width}, {even_rows(64), 2 * keys}}) {
-    add_with_parts(space, {{"queries", queries}, {"keys", block}, {"width", width}}, problem,
+    add_with_parts(space, {{"queries", queries}, {"keys", by_page ? width : block}, {"width", width}}, problem,
                    capabilities.compute_units, hints);
   }
   return space;
 }
 
-void build_simd(Recipe& recipe, const AttentionProblem& problem, const Config& config) {
-  const int width = config.at("width");
-  const gemm::Sizes keys{sym::product(problem.key_batch_shape()), 1, problem.key_count(), problem.keys.shape.back()};
-  const auto load_key = [&](const Builder& k, const Index& batch, const Index& key, const Index& feature,
-                            const Condition& guard) {
-    return problem.keys.load(k, problem.key_at(batch, key, feature), guard);
+SimdOperands operands_in_pages(const Strided& queries, const AttentionProblem& problem) {
+  const Strided& keys = *problem.keys.strided;
+  const auto start = [&](const Builder& k, const Index& key_batch, const Index& panel) {
+    return keys.index(problem.key_at(k, key_batch, panel * problem.keys.shape[2], 0));
   };
-  const SimdOperands operands{token_rows(recipe, gemm::as_float32(problem.queries), 1),
-                              gemm::pack_panels(recipe, keys, width, load_key),
-                              token_rows(recipe, gemm::as_float32(problem.values), width)};
+  return {queries, keys.memory, start, keys.strides[3], *problem.values.strided};
+}
+
+SimdOperands packed_operands(Recipe& recipe, const Strided& queries, const AttentionProblem& problem, int width) {
+  const gemm::Panels panels = gemm::pack_panels(
+      recipe, {sym::product(problem.key_batch_shape()), 1, problem.key_count(), problem.keys.shape.back()}, width,
+      [&](const Builder& k, const Index& batch, const Index& key, const Index& feature, const Condition& guard) {
+        return problem.keys.load(k, problem.key_at(k, batch, key, feature), guard);
+      });
+  const auto start = [panels](const Builder&, const Index& key_batch, const Index& panel) {
+    return panels.start(key_batch, panel);
+  };
+  return {queries, panels.memory, start, panels.step, token_rows(recipe, gemm::as_float32(problem.values), width)};
+}
+
+void build_simd(Recipe& recipe, const AttentionProblem& given, const Config& config) {
+  const int width = config.at("width");
+  const bool by_page = reads_pages_in_place(given) && width == page_tokens && config.at("keys") == page_tokens;
+  const AttentionProblem problem = by_page ? given : without_pages(given);
+  const Strided queries = token_rows(recipe, gemm::as_float32(problem.queries), 1);
+  const SimdOperands operands =
+      by_page ? operands_in_pages(queries, problem) : packed_operands(recipe, queries, problem, width);
   build_in_shares(recipe, problem, config, config.at("queries") * width,
                   [&](const Builder& k, const Share& share) { trace_simd(k, share, operands, config); });
 }

@@ -144,7 +144,7 @@ class TiledAttention {
     const Block values{sizes_.keys, sizes_.value_features, sizes_.token_stride()};
     const Index first_key = share_.first_key() + offset;
     const auto place = [&](const Index& line, const Index& feature) {
-      return problem_.key_at(share_.rows().key_batch(), first_key + line, feature);
+      return problem_.key_at(k_, share_.rows().key_batch(), first_key + line, feature);
     };
     const std::vector<Run> key_runs = fetch(keys, sources_[1], problem_.keys, share_.key_count() - offset, place);
     const std::vector<Run> value_runs = fetch(values, sources_[2], problem_.values, share_.key_count() - offset, place);

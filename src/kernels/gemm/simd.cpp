@@ -109,10 +109,11 @@ void build_simd(Recipe& recipe, const Sizes& sizes, const Segments& a, const Pan
   const auto sum_segments = [&](const Builder& k, const Index& batch, const Index& m, const Condition& has_row,
                                 const Index& panel) {
     const Variable sum = k.variable(k.value(DType::f32, 0));
+    const Index first = b.start(b.matrix ? b.matrix(k, batch) : batch, panel);
     k.loop(a.count, [&](const Index& segment) {
       const Source::Address start = a.start(batch, m, segment);
       sum.set(ir::dot(sum.get(), a.length, {a.memory.in(k), start.index, a.step}, has_row && start.exists,
-                      {b.memory.in(k), b.start(batch, panel) + segment * a.length * b.step, b.step}, config.at("n")));
+                      {b.memory.in(k), first + segment * a.length * b.step, b.step}, config.at("n")));
     });
     return sum.get();
   };

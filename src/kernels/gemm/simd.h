@@ -20,6 +20,8 @@ struct Panels {
   Memory memory;
   Index step;  ///< Along the depth.
   std::function<Index(const Index& batch, const Index& panel)> start;
+  /// If it is set, it gives the batch of B for a batch of A.
+  std::function<Index(const Builder& k, const Index& batch)> matrix;
 };
 
 bool has_simd_product(DType dtype, const Capabilities& capabilities);

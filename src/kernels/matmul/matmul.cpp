@@ -11,20 +11,23 @@ namespace {
 
 /// `a`, or `b` with its last two axes swapped, so that both end in (outer, depth).
 struct Side {
-  const MatmulProblem& problem;
   const Input& input;
   size_t outer_axis;
   size_t depth_axis;
 
   static Side a(const MatmulProblem& problem) {
-    return {problem, problem.a, problem.a.shape.size() - 2, problem.a.shape.size() - 1};
+    return {problem.a, problem.a.shape.size() - 2, problem.a.shape.size() - 1};
   }
   static Side b(const MatmulProblem& problem) {
-    return {problem, problem.b, problem.b.shape.size() - 1, problem.b.shape.size() - 2};
+    return {problem.b, problem.b.shape.size() - 1, problem.b.shape.size() - 2};
   }
 
   Coordinates at(const Index& batch, const Index& outer, const Index& depth) const {
-    return outer_axis < depth_axis ? problem.at(batch, outer, depth) : problem.at(batch, depth, outer);
+    Coordinates position = sym::unflatten(batch, std::span(input.shape).first(input.shape.size() - 2));
+    position.resize(input.shape.size());
+    position[outer_axis] = outer;
+    position[depth_axis] = depth;
+    return position;
   }
 
   bool runs_along_depth() const {
@@ -69,6 +72,13 @@ gemm::TensorSource read_by_tensor_copies(Recipe& recipe, const Side& side) {
   return gemm::tensor_source(recipe, side.input, side.depth_axis, along_depth);
 }
 
+gemm::Source as_picked(const MatmulProblem& problem, const gemm::Source& b) {
+  if (!problem.picks) return b;
+  return {b.along_depth,
+          [&problem, b](const Builder& k, const Index& batch, const Index& outer, const Index& depth,
+                        const Condition& guard) { return b.load(k, problem.matrix_of_b(k, batch), outer, depth, guard); }};
+}
+
 gemm::Store store_of(const MatmulProblem& problem) {
   return [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
              const Condition& guard) { problem.c.store(k, problem.at(batch, m, n), value, guard); };
@@ -79,7 +89,7 @@ void build_dot(Recipe& recipe, const MatmulProblem& problem, const Config&) {
   const gemm::Sizes sizes = problem.sizes();
   const gemm::Source a = read_in_place(recipe, Side::a(problem));
   const gemm::Source b =
-      problem.b.constant ? read_in_runs(recipe, Side::b(problem)) : read_in_place(recipe, Side::b(problem));
+as_picked(problem, problem.b.constant ? read_in_runs(recipe, Side::b(problem)) : read_in_place(recipe, Side::b(problem)));
   const Shape outputs{sizes.batch, sizes.m, sizes.n};
   ReduceProblem sums{sym::product(outputs), sizes.k, sizes.n == 1 ? a.along_depth : b.along_depth, sizes.dtype};
   sums.stages.push_back({Reducer::sum, compute_type(sizes.dtype),
@@ -108,7 +118,7 @@ const Variant<MatmulProblem> warpgroup_matmul{
     .name = "wgmma",
     .applies =
         [](const MatmulProblem& problem, const Capabilities& capabilities) {
-          return gemm::has_warpgroup_product(problem.sizes(), capabilities) && problem.sizes().k > 0;
+          return !problem.picks && gemm::has_warpgroup_product(problem.sizes(), capabilities) && problem.sizes().k > 0;
         },
     .configurations =
         [](const MatmulProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
@@ -134,7 +144,7 @@ const Variant<MatmulProblem> mma_matmul{
         [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
           gemm::build_mma(recipe,
                           {problem.sizes(), read_in_runs(recipe, Side::a(problem)),
-                           read_in_runs(recipe, Side::b(problem)), store_of(problem)},
+                           as_picked(problem, read_in_runs(recipe, Side::b(problem))), store_of(problem)},
                           config);
         },
 };
@@ -150,7 +160,7 @@ const Variant<MatmulProblem> plain_matmul{
         [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
           gemm::build_plain(recipe,
                             {problem.sizes(), read_in_place(recipe, Side::a(problem)),
-                             read_in_place(recipe, Side::b(problem)), store_of(problem)},
+                             as_picked(problem, read_in_place(recipe, Side::b(problem))), store_of(problem)},
                             config);
         },
 };
@@ -167,10 +177,17 @@ Coordinates MatmulProblem::at(const Index& batch, const Index& row, const Index&
   return position;
 }
 
+Index MatmulProblem::matrix_of_b(const Builder& k, const Index& batch) const {
+  if (!picks) return batch;
+  // Tiles may overhang the batch.
+  const Value pick = picks->load(k, {min(batch, a.shape[0] - 1)}, true);
+  return k.index(clamp(pick, 0, b.shape[0] - 1), b.shape[0]);
+}
+
 void matmul(Recipe& recipe, const MatmulProblem& problem) {
   const gemm::Sizes sizes = problem.sizes();
   const runtime::ProblemKey key{
-      formatted("{} {} {}", key_part(problem.a, problem.tf32), key_part(problem.b), key_part(problem.c)),
+      formatted("{} {} {}{}", key_part(problem.a, problem.tf32), key_part(problem.b), key_part(problem.c), problem.picks ? " picked" : ""),
       {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
   build_best(recipe, "matmul", problem,
              {&simd_matmul, &simd_int8_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul}, key);

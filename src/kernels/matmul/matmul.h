@@ -11,11 +11,15 @@ struct MatmulProblem {
   Input b;
   Output c;
   bool tf32 = false;
+  /// A vector of integers, for stacks of floats of rank 3: which of the matrices of `b` each one of `a` meets.
+  std::optional<Input> picks;
 
   Shape batch_shape() const { return {c.shape.begin(), c.shape.end() - 2}; }
   gemm::Sizes sizes() const;
   /// The position in `a`, `b` or `c` of an element of matrix number `batch`.
   Coordinates at(const Index& batch, const Index& row, const Index& column) const;
+  /// The number of the matrix of `b` that serves `batch`.
+  Index matrix_of_b(const Builder& k, const Index& batch) const;
 };
 
 void matmul(Recipe& recipe, const MatmulProblem& problem);

@@ -29,13 +29,16 @@ bool reads_b_in_place(Recipe& recipe, const MatmulProblem& problem, int width) {
 
 gemm::Panels panels_of_b(Recipe& recipe, const MatmulProblem& problem, int width) {
   const Input& b = problem.b;
+  const Shape stack(b.shape.begin(), b.shape.end() - 2);
   if (reads_b_in_place(recipe, problem, width)) {
-    return {b.strided->memory, b.strided->strides.end()[-2], [&, width](const Index& batch, const Index& panel) {
-              return b.strided->index(problem.at(batch, 0, panel * width));
+    return {b.strided->memory, b.strided->strides.end()[-2], [&b, stack, width](const Index& batch, const Index& panel) {
+              Coordinates at = sym::unflatten(batch, stack);
+              at.insert(at.end(), {0, panel * width});
+              return b.strided->index(at);
             }};
   }
   // A matrix that is repeated along a batch axis is packed once.
-  Shape distinct = problem.batch_shape();
+  Shape distinct = stack;
   for (size_t axis = 0; axis < distinct.size(); ++axis) {
     if (b.strided && b.strided->strides[axis] == 0) distinct[axis] = 1;
   }
@@ -48,8 +51,8 @@ gemm::Panels panels_of_b(Recipe& recipe, const MatmulProblem& problem, int width
         at.insert(at.end(), {depth, n});
         return b.load(k, at, guard);
       });
-  panels.start = [start = panels.start, distinct, &problem](const Index& batch, const Index& panel) {
-    Coordinates at = sym::unflatten(batch, problem.batch_shape());
+  panels.start = [start = panels.start, distinct, stack](const Index& batch, const Index& panel) {
+    Coordinates at = sym::unflatten(batch, stack);
     for (size_t axis = 0; axis < at.size(); ++axis) {
       if (distinct[axis] == 1) at[axis] = 0;
     }
@@ -62,7 +65,9 @@ void build_simd(Recipe& recipe, const MatmulProblem& problem, const Config& conf
   const auto store = [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
                          const Condition& guard) { problem.c.store(k, problem.at(batch, m, n), value, guard); };
   const gemm::Segments a = rows_of_a(recipe, problem);
-  gemm::build_simd(recipe, problem.sizes(), a, panels_of_b(recipe, problem, config.at("n")), store, config);
+  gemm::Panels b = panels_of_b(recipe, problem, config.at("n"));
+  b.matrix = [&](const Builder& k, const Index& batch) { return problem.matrix_of_b(k, batch); };
+  gemm::build_simd(recipe, problem.sizes(), a, b, store, config);
 }
 
 }  // namespace

@@ -1,0 +1,181 @@
+// The transformers. Their residual stream is float32, and is [sequence * token, width].
+#include "llm/network/forward.h"
+
+#include <array>
+
+#include "llm/network/experts.h"
+#include "ops/attention.h"
+#include "ops/create.h"
+#include "ops/elementwise.h"
+#include "ops/indexing.h"
+#include "ops/matmul.h"
+#include "ops/nn.h"
+#include "ops/views.h"
+
+namespace treadle::llm {
+namespace {
+
+using namespace ops;
+
+class Transformer {
+ public:
+  Transformer(const Architecture& model, const Weights& weights, const ForwardInputs& inputs)
+      : model_(model), weights_(weights), inputs_(inputs), sequences_(inputs.tokens.shape()[0]), count_(inputs.tokens.shape()[1]) {}
+
+  Value gpt2() const {
+    const Value embeddings = weights_.matrix("wte.weight", model_.vocabulary, model_.width);
+    Value x = look_up(embeddings, inputs_.tokens) +
+              look_up(weights_.matrix("wpe.weight", model_.context, model_.width), inputs_.positions);
+    for (size_t layer = 0; layer < model_.layers.size(); ++layer) {
+      const std::string name = formatted("h.{}", layer);
+      const graph::Origin origin(name);
+      const auto linear = [&](const Value& input, const char* part, int64_t outputs) {
+        return weights_.linear(input, {{name + part, outputs}}, true);
+      };
+      const Value heads = as_heads(linear(layer_norm(x, name + ".ln_1"), ".attn.c_attn", 3 * model_.width));
+      x = x + linear(attend(heads, layer), ".attn.c_proj", model_.width);
+      const Value hidden = activate(linear(layer_norm(x, name + ".ln_2"), ".mlp.c_fc", model_.hidden));
+      x = x + linear(hidden, ".mlp.c_proj", model_.width);
+    }
+    return logits(layer_norm(scored(x), "ln_f"), embeddings);
+  }
+
+  Value llama() const {
+    const Value embeddings = weights_.matrix("embed_tokens.weight", model_.vocabulary, model_.width);
+    const auto [cosines, sines] = turns();
+    Value x = look_up(embeddings, inputs_.tokens);
+    for (size_t layer = 0; layer < model_.layers.size(); ++layer) {
+      const std::string name = formatted("layers.{}", layer);
+      const graph::Origin origin(name);
+      const Value heads = project_heads(rms_norm(x, name + ".input_layernorm"), name + ".self_attn");
+      const Value attended = attend(rotate(heads, cosines, sines), layer);
+      x = x + weights_.linear(attended, {{name + ".self_attn.o_proj", model_.width}});
+      const Value normal = rms_norm(x, name + ".post_attention_layernorm");
+      x = x + (model_.layers[layer].has_experts ? expert_layer(normal, name) : gated_layer(normal, name + ".mlp"));
+    }
+    return logits(rms_norm(scored(x), "norm"), embeddings);
+  }
+
+ private:
+  Value look_up(const Value& table, const Value& rows) const {
+    return widen(take(table, reshape(rows, {sequences_ * count_}), 0));
+  }
+
+  Value layer_norm(const Value& x, const std::string& name) const {
+    return scale_and_shift(standardize(x, {1}, model_.epsilon).value, weights_.exact(name + ".weight", {model_.width}),
+                           weights_.exact(name + ".bias", {model_.width}));
+  }
+
+  Value rms_norm(const Value& x, const std::string& name) const {
+    const Value scale = weights_.exact(name + ".weight", {model_.width});
+    return cast(rms_standardize(x, {1}, model_.epsilon).value * scale, weights_.dtype());
+  }
+
+  Value activate(const Value& x) const {
+    switch (model_.activation) {
+      case Activation::gelu: return gelu(x);
+      case Activation::gelu_tanh: return gelu_tanh(x);
+      case Activation::relu: return relu(x);
+      default: return x * sigmoid(x);
+    }
+  }
+
+  Value as_heads(const Value& x) const {
+    return reshape(x, {sequences_, count_, model_.heads + 2 * model_.key_heads, model_.head_size});
+  }
+
+  /// `changed` for the queries and the keys, and `heads` for the values.
+  Value but_for_values(const Value& changed, const Value& heads) const {
+    return where(iota(DType::i32, {heads.shape()[2], 1}, 0) < model_.heads + model_.key_heads, changed, heads);
+  }
+
+  Value project_heads(const Value& x, const std::string& name) const {
+    const int64_t size = model_.head_size;
+    Value heads = as_heads(weights_.linear(x, {{name + ".q_proj", model_.heads * size},
+                                               {name + ".k_proj", model_.key_heads * size},
+                                               {name + ".v_proj", model_.key_heads * size}}));
+    if (!model_.normalizes_heads) return heads;
+    const Value scales = concat({broadcast_to(weights_.exact(name + ".q_norm.weight", {size}), {model_.heads, size}),
+                broadcast_to(weights_.exact(name + ".k_norm.weight", {size}), {2 * model_.key_heads, size})}, 0);
+    return but_for_values(rms_standardize(heads, {3}, model_.epsilon).value * scales, heads);
+  }
+
+  /// The cosines and sines for each token and feature. The sines of the first half of a head are negated.
+  std::pair<Value, Value> turns() const {
+    const auto& [half, magnitude] = model_.rotation;
+    std::vector<float> signed_frequencies = half;
+    for (float& frequency : signed_frequencies) frequency = -frequency;
+    signed_frequencies.insert(signed_frequencies.end(), half.begin(), half.end());
+    const std::string bytes(reinterpret_cast<const char*>(signed_frequencies.data()), sizeof(float) * model_.head_size);
+    const Value angles = cast(expand_dims(inputs_.positions, {2, 3}), DType::f32) *
+                         constant(DType::f32, {model_.head_size}, SharedBytes::adopt(bytes));
+    return {cos(angles) * magnitude, sin(angles) * magnitude};
+  }
+
+  Value rotate(const Value& heads, const Value& cosines, const Value& sines) const {
+    const Value partners = reindex(heads, heads.shape(), [&](Coordinates at) {
+      at[3] = (at[3] + model_.head_size / 2) % model_.head_size;
+      return at;
+    });
+    return but_for_values(heads * cosines + partners * sines, heads);
+  }
+
+  Value attend(const Value& heads, size_t layer) const {
+    const Value lengths = reshape(slice(inputs_.positions, 1, count_ - 1, 1), {sequences_}) + 1;
+    const Value attended = cached_attention(cast(heads, weights_.dtype()),
+                         {inputs_.caches[layer], inputs_.pages, lengths, inputs_.slots}, model_.layers[layer].scale,
+                         model_.layers[layer].window);
+    return reshape(swap_axes(attended, 1, 2), {sequences_ * count_, model_.heads * model_.head_size});
+  }
+
+  Value gated_layer(const Value& x, const std::string& name) const {
+    const Value gate = cast(activate(weights_.linear(x, {{name + ".gate_proj", model_.hidden}})), weights_.dtype());
+    const Value hidden = widen(gate) * weights_.linear(x, {{name + ".up_proj", model_.hidden}});
+    return weights_.linear(hidden, {{name + ".down_proj", model_.width}});
+  }
+
+  Value expert_layer(const Value& x, const std::string& layer) const {
+    const Experts& experts = model_.experts;
+    const bool is_mixtral = model_.family == "mixtral";
+    const std::string name = layer + (is_mixtral ? ".block_sparse_moe" : ".mlp");
+    const auto parts = is_mixtral ? std::array{"w1", "w3", "w2"} : std::array{"gate_proj", "up_proj", "down_proj"};
+    const Value scores = matmul(widen(x), swap_axes(weights_.exact(name + ".gate.weight", {experts.count, model_.width}), 0, 1));
+    return mix_experts(x, scores, experts, [&](const Value& tiles, const Value& picks) {
+      const auto project = [&](const Value& input, const char* part, int64_t outputs) {
+        std::vector<Value> stack;
+        for (int64_t i = 0; i < experts.count; ++i) {
+          const std::string weight = formatted("{}.experts.{}.{}.weight", name, i, part);
+          stack.push_back(expand_dims(weights_.matrix(weight, outputs, sym::constant_of(input.shape()[2])), {0}));
+        }
+        return widen(picked_matmul(cast(input, weights_.dtype()), swap_axes(concat(stack, 0), 1, 2), picks));
+      };
+      const Value gate = activate(project(tiles, parts[0], experts.hidden));
+      return project(gate * project(tiles, parts[1], experts.hidden), parts[2], model_.width);
+    });
+  }
+
+  Value scored(const Value& x) const {
+    if (inputs_.scores_all || count_ == 1) return x;
+    return reshape(slice(reshape(x, {sequences_, count_, model_.width}), 1, count_ - 1, 1), {sequences_, model_.width});
+  }
+
+  Value logits(const Value& x, const Value& embeddings) const {
+    const graph::Origin origin("lm_head");
+    return weights_.project(x, model_.ties_embeddings ? embeddings : weights_.matrix("lm_head.weight", model_.vocabulary, model_.width));
+  }
+
+  const Architecture& model_;
+  const Weights& weights_;
+  const ForwardInputs& inputs_;
+  Expr sequences_;
+  Expr count_;
+};
+
+}  // namespace
+
+Value forward(const Architecture& model, const Weights& weights, const ForwardInputs& inputs) {
+  const Transformer transformer(model, weights, inputs);
+  return model.family == "gpt2" ? transformer.gpt2() : transformer.llama();
+}
+
+}  // namespace treadle::llm

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "llm/network/checkpoint.h"
+#include "ops/value.h"
+#include "treadle/language_model.h"
+
+namespace treadle::llm {
+
+using ops::Value;
+
+/// A checkpoint's arrays as constants of a graph. Casting, joining and quantising them are graph work too, so the device
+/// does it once, at load.
+class Weights {
+ public:
+  struct Projection {
+    std::string name;  ///< Without ".weight" or ".bias".
+    int64_t outputs;
+  };
+
+  Weights(Checkpoint checkpoint, DType dtype, Quantization quantization)
+      : checkpoint_(std::move(checkpoint)), dtype_(dtype), quantization_(quantization) {}
+
+  /// Of matrices, of what they multiply, and of the cache.
+  DType dtype() const { return dtype_; }
+  bool contains(const std::string& name) const { return checkpoint_.contains(name); }
+
+  /// In float32.
+  Value exact(const std::string& name, const std::vector<int64_t>& shape) const;
+  Value matrix(const std::string& name, int64_t rows, int64_t columns) const;
+
+  /// `x` times the transpose of `matrix`, which is quantised if that was asked for. The result is float32.
+  Value project(const Value& x, const Value& matrix) const;
+  /// Several projections of `x` as one, side by side, with their biases if they have any. A checkpoint that
+  /// `is_transposed` keeps its matrices as [inputs, outputs].
+  Value linear(const Value& x, const std::vector<Projection>& projections, bool is_transposed = false) const;
+
+ private:
+  Value stored(const std::string& name, const std::vector<int64_t>& shape) const;
+
+  Checkpoint checkpoint_;
+  DType dtype_;
+  Quantization quantization_;
+};
+
+}  // namespace treadle::llm
