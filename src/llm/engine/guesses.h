@@ -1,0 +1,14 @@
+#pragma once
+
+#include "llm/network/network.h"
+
+// Guesses at a sequence's next tokens. A wrong one costs only time.
+namespace treadle::llm {
+
+/// Up to `count` tokens that followed the last earlier occurrence of the longest ending of `tokens`, of up to four.
+Tokens look_up_ending(std::span<const int32_t> tokens, int64_t count);
+
+/// What `draft` writes after each row, which ends with its sequence's last token. The rows have pages for their counts.
+std::vector<Tokens> draft_guesses(Network& draft, std::vector<Network::Row> rows, const std::vector<int64_t>& counts);
+
+}  // namespace treadle::llm

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "llm/engine/sampling.h"
+#include "llm/network/network.h"
+
+namespace treadle::llm {
+
+/// All that is read from a model's files, with its caches allocated and its weights on the device.
+struct LoadedModel {
+  LoadedModel(ModelFiles& files, const LanguageModelOptions& given);
+
+  int64_t vocabulary() const { return network.architecture().vocabulary; }
+  /// For all the layers, of both networks.
+  int64_t page_bytes() const;
+
+  LanguageModelOptions options;
+  Network network;
+  Tokenizer tokenizer;
+  /// Its cache is addressed by the same pages.
+  std::unique_ptr<Network> draft;
+  Sampling sampling;
+  Tokens end_tokens;
+
+ private:
+  void read_generation_config(ModelFiles& files);
+  void choose_sizes();
+};
+
+}  // namespace treadle::llm

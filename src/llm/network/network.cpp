@@ -1,0 +1,119 @@
+#include "llm/network/network.h"
+
+#include <algorithm>
+
+#include "base/math.h"
+#include "llm/network/forward.h"
+#include "ops/create.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "ops/views.h"
+
+namespace treadle::llm {
+namespace {
+
+using namespace ops;
+
+/// Each new token comes with its number, its position and its slot.
+constexpr int64_t facts_of_a_token = 3;
+
+/// Tables come in a few widths, so that a step meets the same sizes for a long time, and is replayed.
+int64_t table_width(int64_t tokens) {
+  int64_t pages = 16;
+  while (pages * page_tokens < tokens) pages *= 4;
+  return pages;
+}
+
+Weights read_weights(ModelFiles& files, const Architecture& architecture, const LanguageModelOptions& options) {
+  require<Unsupported>(options.quantization == Quantization::none || architecture.experts.count == 0,
+                       "a mixture of experts cannot be quantised; use f16 or bf16");
+  Checkpoint checkpoint(files);
+  const bool is_cpu = options.device.context()->capabilities().simd_loops;
+  const bool is_half = is_float(checkpoint.usual_type()) && bit_width(checkpoint.usual_type()) == 16;
+  const DType dtype = options.dtype.value_or(is_half && !is_cpu ? checkpoint.usual_type() : DType::f32);
+  require(dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16,
+          "a language model computes in float32, float16 or bfloat16, not {}", dtype);
+  return {std::move(checkpoint), dtype, options.quantization};
+}
+
+/// The first of the greatest in each row.
+Value first_greatest(const Value& x) {
+  const Value places = iota(DType::i32, x.shape(), 1);
+  return reshape(min(where(equal(x, max(x, {1})), places, size_value(x.shape()[1] - 1, DType::i32)), {1}), {x.shape()[0]});
+}
+
+}  // namespace
+
+Network::Network(ModelFiles& files, const LanguageModelOptions& options)
+    : device_(options.device),
+      architecture_(files.read_json("config.json", Architecture::from)),
+      weights_(read_weights(files, architecture_, options)) {}
+
+int64_t Network::page_bytes() const {
+  return byte_size(dtype(), 2 * architecture_.key_heads * page_tokens * architecture_.head_size);
+}
+
+void Network::allocate_cache(int64_t pages) {
+  for (size_t layer = 0; layer < architecture_.layers.size(); ++layer)
+    caches_.push_back(Tensor::empty(dtype(), {pages, 2, architecture_.key_heads, page_tokens * architecture_.head_size}, device_));
+}
+
+std::vector<Value> Network::trace(std::span<const Value> arguments, bool scores_all) const {
+  // Kernels for a single row or token are much faster than those for a few.
+  const auto or_one = [](const Expr& size) { return hints().decide(equal(size, 1)) ? Expr(1) : size; };
+  const Expr rows = or_one(arguments[0].shape()[0]);
+  const Expr tokens = or_one(arguments[0].shape()[1]);
+  const Value facts = conform(arguments[0], {rows, tokens, facts_of_a_token}, "the tokens");
+  const auto fact = [&](int which) { return reshape(slice(facts, 2, which, 1), {rows, tokens}); };
+  const Value pages = conform(arguments[1], {rows, hints().fix(arguments[1].shape()[1])}, "the pages");
+  const Value logits = forward(architecture_, weights_, {fact(0), fact(1), fact(2), pages, arguments.subspan(2), scores_all});
+  return {logits, first_greatest(logits)};
+}
+
+graph::Function& Network::function(bool scores_all) {
+  std::optional<graph::Function>& made = functions_[scores_all ? 1 : 0];
+  if (made) return *made;
+  std::vector<graph::Parameter> parameters{{"tokens", DType::i32, {{"rows", "tokens", facts_of_a_token}}},
+                                           {"pages", DType::i32, {{"rows", "pages"}}}};
+  for (const Tensor& cache : caches_)
+    parameters.push_back({"cache", dtype(), std::vector<graph::Dimension>(cache.shape().begin(), cache.shape().end())});
+  return made.emplace(device_, std::move(parameters),
+                      [this, scores_all](std::span<const Value> arguments) { return trace(arguments, scores_all); });
+}
+
+Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
+  int64_t tokens = 0;
+  int64_t longest = 0;
+  for (const Row& row : rows) {
+    tokens = std::max(tokens, std::ssize(row.tokens));
+    longest = std::max(longest, row.first_position + std::ssize(row.tokens));
+  }
+  const int64_t width = table_width(longest);
+  std::vector<int32_t> facts;
+  std::vector<int32_t> table(rows.size() * width);
+  auto line = table.begin();
+  for (const Row& row : rows) {
+    for (int64_t i = std::ssize(row.tokens); i < tokens; ++i) facts.insert(facts.end(), {0, 0, -1});
+    auto position = static_cast<int32_t>(row.first_position);
+    for (const int32_t token : row.tokens) {
+      // A draft model may have fewer spare tokens than the one that it serves.
+      const int32_t known = token < architecture_.vocabulary ? token : 0;
+      facts.insert(facts.end(), {known, position, row.pages[position / page_tokens] * page_tokens + position % page_tokens});
+      ++position;
+    }
+    std::copy_n(row.pages.begin(), ceil_div(position, page_tokens), line);
+    line += width;
+  }
+  std::vector arguments{Tensor(facts, {std::ssize(rows), tokens, facts_of_a_token}), Tensor(table, {std::ssize(rows), width})};
+  arguments.insert(arguments.end(), caches_.begin(), caches_.end());
+  const std::vector<Tensor> results = function(scores_all && tokens > 1).run(arguments);
+  return {results[0], results[1]};
+}
+
+void Network::prepare(int64_t rows, int64_t tokens, int64_t context) {
+  std::vector<treadle::Shape> shapes{{rows, tokens, facts_of_a_token}, {rows, table_width(context)}};
+  for (const Tensor& cache : caches_) shapes.push_back(cache.shape());
+  function(false).plan_for(shapes);
+}
+
+}  // namespace treadle::llm
