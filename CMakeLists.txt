@@ -15,6 +15,7 @@ include(Dependencies)
 
 # The tests link these objects directly, since the shared library hides all but the public API.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/http_module[.]cpp$")
 add_library(treadle_objects OBJECT ${sources})
 target_include_directories(treadle_objects PUBLIC include src)
 target_link_libraries(treadle_objects PUBLIC treadle_dependencies)
@@ -30,6 +31,12 @@ add_library(treadle::treadle ALIAS treadle)
 target_link_libraries(treadle PRIVATE $<BUILD_INTERFACE:treadle_objects>)
 target_include_directories(treadle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(treadle PUBLIC cxx_std_20)
+
+# Only serving loads it, so nothing else needs the libraries behind it.
+add_library(treadle_http MODULE src/llm/server/http_module.cpp)
+target_include_directories(treadle_http PRIVATE include src)
+target_link_libraries(treadle_http PRIVATE treadle_http_dependencies)
+add_dependencies(treadle treadle_http)
 include(Install)
 
 add_subdirectory(cli)

@@ -23,6 +23,8 @@ constexpr Command commands[] = {
     {"inspect", "Print a model's plan: its kernels, memory and work on the host", inspect},
     {"bench", "Measure a model's latency", bench},
     {"profile", "Time each of a model's kernels", profile},
+    {"generate", "Write text with a language model, or chat with it", generate},
+    {"serve", "Serve a language model over OpenAI's HTTP interface", serve},
     {"solve", "Solve a sparse linear system from a Matrix Market file", solve},
     {"tune", "Search for a model's fastest kernels, and write them to a tuning file", tune},
     {"tuning", "Show tuning files, or merge them", tuning},

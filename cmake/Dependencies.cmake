@@ -29,28 +29,48 @@ treadle_use_headers(treadle_dependencies STB stb_image.h nothings/stb 8b5f1f37b5
 treadle_use_headers(treadle_dependencies SPIRV spirv/unified1/spirv.hpp KhronosGroup/SPIRV-Headers sdk-1.3.239.0 include)
 treadle_use_headers(treadle_dependencies VULKAN vulkan/vulkan_core.h KhronosGroup/Vulkan-Headers v1.3.239 include)
 
-# SHA-256 comes from Mbed TLS. It is linked statically, so that running a model needs nothing installed.
-find_path(MBEDTLS_INCLUDE_DIR mbedtls/sha256.h)
-find_library(MBEDTLS_LIBRARY libmbedcrypto.a)
-if(MBEDTLS_INCLUDE_DIR AND MBEDTLS_LIBRARY)
-  target_include_directories(treadle_dependencies SYSTEM INTERFACE ${MBEDTLS_INCLUDE_DIR})
-  target_link_libraries(treadle_dependencies INTERFACE ${MBEDTLS_LIBRARY})
-  target_link_options(treadle_dependencies INTERFACE LINKER:--exclude-libs,libmbedcrypto.a)
-else()
-  enable_language(C)
-  FetchContent_Declare(mbedtls GIT_REPOSITORY https://github.com/Mbed-TLS/mbedtls.git GIT_TAG v2.28.3 GIT_SHALLOW ON
+# treadle_use_static(NAME HEADER ARCHIVE GITHUB_REPOSITORY TAG INCLUDE_FOLDER SOURCES...) links a C library statically,
+# so that running a model needs nothing installed.
+function(treadle_use_static name header archive repository tag folder)
+  find_path(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${archive})
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    target_include_directories(treadle_dependencies SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+    target_link_libraries(treadle_dependencies INTERFACE ${${name}_LIBRARY})
+    target_link_options(treadle_dependencies INTERFACE LINKER:--exclude-libs,${archive})
+    return()
+  endif()
+  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
                        SOURCE_SUBDIR sources-only)
-  FetchContent_MakeAvailable(mbedtls)
-  set(mbedtls_sources platform.c platform_util.c sha256.c)
-  list(TRANSFORM mbedtls_sources PREPEND ${mbedtls_SOURCE_DIR}/library/)
-  add_library(treadle_mbedtls STATIC ${mbedtls_sources})
-  set_target_properties(treadle_mbedtls PROPERTIES C_VISIBILITY_PRESET hidden)
-  target_include_directories(treadle_mbedtls SYSTEM PUBLIC ${mbedtls_SOURCE_DIR}/include)
-  target_link_libraries(treadle_dependencies INTERFACE treadle_mbedtls)
-endif()
+  FetchContent_MakeAvailable(${name})
+  FetchContent_GetProperties(${name} SOURCE_DIR source_dir)
+  list(TRANSFORM ARGN PREPEND ${source_dir}/ OUTPUT_VARIABLE sources)
+  add_library(treadle_${name} STATIC ${sources})
+  set_target_properties(treadle_${name} PROPERTIES C_VISIBILITY_PRESET hidden)
+  target_include_directories(treadle_${name} SYSTEM PUBLIC ${source_dir}/${folder})
+  target_link_libraries(treadle_dependencies INTERFACE treadle_${name})
+endfunction()
+
+enable_language(C)
+treadle_use_static(MBEDTLS mbedtls/sha256.h libmbedcrypto.a Mbed-TLS/mbedtls v2.28.3 include
+                   library/platform.c library/platform_util.c library/sha256.c)
+treadle_use_static(UTF8PROC utf8proc.h libutf8proc.a JuliaStrings/utf8proc v2.8.0 . utf8proc.c)
 
 find_package(Threads REQUIRED)
 target_link_libraries(treadle_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Debian splits cpp-httplib into a header and a library, whose flags must match.
+add_library(treadle_http_dependencies INTERFACE)
+target_link_libraries(treadle_http_dependencies INTERFACE Threads::Threads)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(HTTPLIB QUIET IMPORTED_TARGET cpp-httplib)
+endif()
+if(HTTPLIB_FOUND)
+  target_link_libraries(treadle_http_dependencies INTERFACE PkgConfig::HTTPLIB)
+else()
+  treadle_use_headers(treadle_http_dependencies HTTPLIB httplib.h yhirose/cpp-httplib v0.11.4 .)
+endif()
 
 add_library(treadle_cli_dependencies INTERFACE)
 treadle_use_headers(treadle_cli_dependencies CLI11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)

@@ -1,6 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS treadle EXPORT treadle_targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS treadle_http DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/treadle TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

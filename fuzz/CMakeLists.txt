@@ -17,5 +17,10 @@ treadle_fuzz_target(manifest_parser
           package/call/environment package/call/plan package/call/profile package/call/request package/call/scalars
           package/call/selection package/call/wgsl_text
   SEEDS fuzz/seeds/*.manifest tests/package/data/*/m*.json)
-target_link_libraries(template_parser PRIVATE jinja)
-target_link_libraries(manifest_parser PRIVATE jinja)
+treadle_fuzz_target(safetensors_reader SOURCES formats/array formats/safetensors SEEDS fuzz/seeds/*.safetensors)
+treadle_fuzz_target(tokenizer_reader
+  SOURCES formats/regex formats/unicode llm/text/added_tokens llm/text/bpe llm/text/codec llm/text/stages
+  SEEDS fuzz/seeds/*.tokenizer)
+foreach(target manifest_parser safetensors_reader template_parser tokenizer_reader)
+  target_link_libraries(${target} PRIVATE jinja)
+endforeach()

@@ -20,5 +20,5 @@ file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 add_custom_target(treadle_python DEPENDS treadle_native treadle_cli)
 
 install(TARGETS treadle_native DESTINATION treadle COMPONENT python EXCLUDE_FROM_ALL)
-install(TARGETS treadle DESTINATION treadle/${CMAKE_INSTALL_LIBDIR} COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS treadle treadle_http DESTINATION treadle/${CMAKE_INSTALL_LIBDIR} COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS treadle_cli DESTINATION treadle/bin COMPONENT python EXCLUDE_FROM_ALL)

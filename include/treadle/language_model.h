@@ -88,8 +88,8 @@ struct Completion {
   int64_t cached_tokens = 0;  ///< Of the prompt, which did not have to be computed.
 };
 
-/// An answer that is being written. It advances while any thread waits for any generation of its model, and is cancelled
-/// when its last copy goes.
+/// An answer that is being written. It advances while any thread waits for any generation of its model, and is
+/// cancelled when its last copy goes.
 class TREADLE_API Generation {
  public:
   /// What has come since the last call. It waits for a token or the end, but after `seconds` it may give nothing.

@@ -25,6 +25,7 @@ void bind_tensor(nb::module_& module);
 void bind_address(nb::module_& module);
 void bind_numerics(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_language_model(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tuning(nb::module_& module);
 void bind_package(nb::module_& module);

@@ -49,6 +49,7 @@ void bind(nb::module_& module) {
   bind_dlpack(module);
   bind_package(module);
   bind_model(module);
+  bind_language_model(module);
   bind_tuning(module);
 }
 

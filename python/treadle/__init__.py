@@ -17,10 +17,21 @@ from treadle._errors import (
     Unsupported,
 )
 from treadle._kernels import PtxKernel, WgslKernel
+from treadle._language_model import (
+    Beam,
+    Completion,
+    Generation,
+    GenerationOptions,
+    LanguageModel,
+    LanguageModelStatistics,
+    Server,
+    TokenScore,
+)
 from treadle._model import Fault, KernelChoice, Model, ModelMetadata, PlanStep, TensorInfo
 from treadle._package import PackageKernel, VariantVerdict, get_kernel
 from treadle._replace import replace_onnxruntime
 from treadle._tensor import Tensor, as_tensor
+from treadle._tokenizer import Tokenizer
 from treadle._tuning import (
     RejectedCandidate,
     TunedProblem,
@@ -40,7 +51,9 @@ __array_namespace_info__ = _dtypes.NamespaceInfo
 _webgpu.use_installed_library()
 
 __all__ = [
+    "Beam",
     "Cancelled",
+    "Completion",
     "Device",
     "DeviceInfo",
     "DeviceLost",
@@ -48,11 +61,15 @@ __all__ = [
     "Error",
     "Fault",
     "FileError",
+    "Generation",
+    "GenerationOptions",
     "InferenceSession",
     "InternalError",
     "InvalidArgument",
     "InvalidIndex",
     "KernelChoice",
+    "LanguageModel",
+    "LanguageModelStatistics",
     "Model",
     "ModelMetadata",
     "OutOfMemory",
@@ -62,9 +79,12 @@ __all__ = [
     "Recording",
     "RejectedCandidate",
     "RunOptions",
+    "Server",
     "SessionOptions",
     "Tensor",
     "TensorInfo",
+    "TokenScore",
+    "Tokenizer",
     "TunedProblem",
     "Tuning",
     "TuningProgress",

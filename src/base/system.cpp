@@ -83,6 +83,12 @@ const std::string& build_id() {
   return id;
 }
 
+std::string beside_treadle(const std::string& name) {
+  Dl_info own{};
+  const std::string path = dladdr(reinterpret_cast<void*>(&read_own_build_id), &own) != 0 ? own.dli_fname : "";
+  return path.substr(0, path.rfind('/') + 1) + name;
+}
+
 SharedLibrary::SharedLibrary(const std::string& name)
     : name_(name), handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ == nullptr) fail<Unsupported>("{}", dlerror());

@@ -17,6 +17,9 @@ int64_t physical_memory_bytes();
 /// Names this build of Treadle: it changes whenever the code does. Empty if the binary carries no identifier.
 const std::string& build_id();
 
+/// The path of a file in the folder of Treadle's own library.
+std::string beside_treadle(const std::string& name);
+
 /// A shared library, such as a driver. It stays loaded until the process ends, since drivers leave threads behind.
 class SharedLibrary {
  public:

@@ -81,8 +81,9 @@ class Matcher {
 }  // namespace
 
 Regex::Regex(std::string_view pattern, Use use) {
-  const uint32_t options = use == Use::search ? Pcre2::utf | Pcre2::unicode_classes | Pcre2::never_single_bytes :
-      Pcre2::anchored | Pcre2::end_anchored | Pcre2::utf | Pcre2::match_invalid_utf | Pcre2::dollar_end_only;
+  const uint32_t options = use == Use::search ? Pcre2::utf | Pcre2::unicode_classes | Pcre2::never_single_bytes
+                                              : Pcre2::anchored | Pcre2::end_anchored | Pcre2::utf |
+                                                    Pcre2::match_invalid_utf | Pcre2::dollar_end_only;
   int error = 0;
   size_t offset = 0;
   code_.reset(pcre2().compile(first_byte(pattern), pattern.size(), options, &error, &offset, nullptr),

@@ -11,8 +11,8 @@ namespace {
 
 Array read_described(const jinja::Fields& entry, const SharedBytes& data) {
   static const std::map<std::string, DType, std::less<>> types{
-      {"BOOL", DType::boolean}, {"U8", DType::u8},   {"I8", DType::i8},     {"U16", DType::u16}, {"I16", DType::i16},
-      {"U32", DType::u32},      {"I32", DType::i32}, {"U64", DType::u64},   {"I64", DType::i64}, {"F16", DType::f16},
+      {"BOOL", DType::boolean}, {"U8", DType::u8},   {"I8", DType::i8},   {"U16", DType::u16}, {"I16", DType::i16},
+      {"U32", DType::u32},      {"I32", DType::i32}, {"U64", DType::u64}, {"I64", DType::i64}, {"F16", DType::f16},
       {"BF16", DType::bf16},    {"F32", DType::f32}, {"F64", DType::f64}};
   const auto type = types.find(entry.get<std::string>("dtype"));
   require(type != types.end(), "the type {} is not supported", entry["dtype"].describe());

@@ -15,12 +15,14 @@ struct Path {
 };
 
 /// Each path with each of its `count` likeliest next tokens, the likeliest first.
-std::vector<Path> extensions_of(const LanguageModel& model, const Tokens& prompt, const std::vector<Path>& paths, int64_t count) {
+std::vector<Path> extensions_of(const LanguageModel& model, const Tokens& prompt, const std::vector<Path>& paths,
+                                int64_t count) {
   std::vector<Generation> steps;
   for (const Path& path : paths) {
     Tokens whole = prompt;
     whole.insert(whole.end(), path.tokens.begin(), path.tokens.end());
-    steps.push_back(model.start(whole, {.max_tokens = 1, .temperature = 0, .repetition_penalty = 1, .seed = 0, .logprobs = count}));
+    steps.push_back(
+        model.start(whole, {.max_tokens = 1, .temperature = 0, .repetition_penalty = 1, .seed = 0, .logprobs = count}));
   }
   std::vector<Path> longer;
   for (size_t i = 0; i < paths.size(); ++i) {
@@ -44,18 +46,23 @@ Completion completion_of(const Tokens& tokens, bool has_ended, const Tokenizer& 
 
 }  // namespace
 
-std::vector<Beam> search_beams(const LanguageModel& model, const Tokens& prompt, const BeamOptions& options, const Tokens& end_tokens) {
+std::vector<Beam> search_beams(const LanguageModel& model, const Tokens& prompt, const BeamOptions& options,
+                               const Tokens& end_tokens) {
   const int64_t beams = options.beams;
   const int64_t longest = options.max_tokens.value_or(model.options().context - std::ssize(prompt));
   require(beams >= 1 && beams <= most_logprobs / 2, "there may be 1 to {} beams, not {}", most_logprobs / 2, beams);
   require(longest >= 1, "max_tokens must be at least 1, got {}", longest);
-  require(std::abs(options.length_penalty) <= 10, "length_penalty must be from -10 to 10, got {}", options.length_penalty);
-  const auto score_of = [&](const Path& path) { return path.logprob / std::pow(path.tokens.size(), options.length_penalty); };
+  require(std::abs(options.length_penalty) <= 10, "length_penalty must be from -10 to 10, got {}",
+          options.length_penalty);
+  const auto score_of = [&](const Path& path) {
+    return path.logprob / std::pow(path.tokens.size(), options.length_penalty);
+  };
 
   std::vector<Beam> finished;
   std::vector<Path> paths(1);
   for (int64_t length = 1; length <= longest && !paths.empty(); ++length) {
-    const std::vector<Path> longer = extensions_of(model, prompt, paths, std::min(beams + std::ssize(end_tokens), most_logprobs));
+    const std::vector<Path> longer =
+        extensions_of(model, prompt, paths, std::min(beams + std::ssize(end_tokens), most_logprobs));
     paths.clear();
     for (int64_t rank = 0; rank < std::ssize(longer) && std::ssize(paths) < beams; ++rank) {
       const Path& path = longer[rank];

@@ -5,6 +5,7 @@
 namespace treadle::llm {
 
 /// Each beam's step is a generation of one token, which finds all but its last page in the cache of prefixes.
-std::vector<Beam> search_beams(const LanguageModel& model, const Tokens& prompt, const BeamOptions& options, const Tokens& end_tokens);
+std::vector<Beam> search_beams(const LanguageModel& model, const Tokens& prompt, const BeamOptions& options,
+                               const Tokens& end_tokens);
 
 }  // namespace treadle::llm

@@ -15,7 +15,8 @@ void check_prompt(const Tokens& prompt, const llm::LoadedModel& model, int64_t a
   require(answer <= context - std::ssize(prompt), "the context holds {} tokens, but the prompt has {}{}", context,
           prompt.size(), answer > 1 ? formatted(" and the answer may have {}", answer) : "");
   for (const int32_t token : prompt)
-    require(token >= 0 && token < model.vocabulary(), "the prompt has token {}, but the model has only {}", token, model.vocabulary());
+    require(token >= 0 && token < model.vocabulary(), "the prompt has token {}, but the model has only {}", token,
+            model.vocabulary());
 }
 
 }  // namespace
@@ -91,7 +92,8 @@ std::vector<Beam> LanguageModel::beam_search(const Tokens& prompt, const BeamOpt
 
 Tensor LanguageModel::logits(const Tokens& tokens) const {
   check_prompt(tokens, engine_->model(), 0);
-  const auto sequence = std::make_shared<llm::Sequence>(tokens, std::ssize(tokens), llm::Sampling(), Tokens(), std::vector<std::string>());
+  const auto sequence = std::make_shared<llm::Sequence>(tokens, std::ssize(tokens), llm::Sampling(), Tokens(),
+                                                        std::vector<std::string>());
   std::vector<Tensor>& chunks = sequence->logits.emplace();
   Generation generation;
   generation.state_ = std::make_shared<Generation::State>(engine_, sequence);

@@ -88,7 +88,8 @@ Value cached_attention(const Value& heads, const CachePlaces& places, double sca
                                           .window = std::min<int64_t>(window, 1 << 30),
                                           .group = group_of({query_heads}, {key_heads}),
                                           .zero_when_masked = true};
-  const auto schedule = [options](kernels::Recipe& recipe, std::span<const kernels::Input> in, std::span<const kernels::Output> out) {
+  const auto schedule = [options](kernels::Recipe& recipe, std::span<const kernels::Input> in,
+                                  std::span<const kernels::Output> out) {
     kernels::cached_attention(recipe, {in[0], in[1], in[2], in[3], in[4], out[0], options});
   };
   return apply_primitive(graph::Procedure("cached_attention", schedule),

@@ -59,7 +59,8 @@ Value widening_matmul(const Value& a, const Value& b) {
 Value picked_matmul(const Value& a, const Value& b, const Value& picks) {
   require(a.rank() == 3 && b.rank() == 3 && is_float(a.dtype()) && b.dtype() == a.dtype(),
           "expected two stacks of matrices of one float type, got {} and {}", a.type(), b.type());
-  const auto schedule = [](kernels::Recipe& recipe, std::span<const kernels::Input> in, std::span<const kernels::Output> out) {
+  const auto schedule = [](kernels::Recipe& recipe, std::span<const kernels::Input> in,
+                           std::span<const kernels::Output> out) {
     kernels::matmul(recipe, {in[0], in[1], out[0], recipe.options().tf32, in[2]});
   };
   return apply_primitive(graph::Procedure("picked_matmul", schedule),

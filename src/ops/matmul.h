@@ -9,8 +9,8 @@ Value matmul(const Value& a, const Value& b);
 /// Likewise for int8 of rank 2 or more, with the sums in int32.
 Value widening_matmul(const Value& a, const Value& b);
 
-/// `a[i]` times `b[picks[i]]` for each i, with no copy of what is picked. Both are stacks of rank 3, of floats. The picks
-/// are clamped to the size of `b`.
+/// `a[i]` times `b[picks[i]]` for each i, with no copy of what is picked. Both are stacks of rank 3, of floats. The
+/// picks are clamped to the size of `b`.
 Value picked_matmul(const Value& a, const Value& b, const Value& picks);
 
 }  // namespace treadle::ops

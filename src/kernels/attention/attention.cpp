@@ -24,15 +24,15 @@ Coordinates in_pages(const Builder& k, const AttentionProblem& problem, const Co
 
 runtime::ProblemKey attention_key(const AttentionProblem& problem, bool tf32) {
   const AttentionOptions& options = problem.options;
-  runtime::ProblemKey key{
-      formatted("{}{}{}{}{}{}", key_part(problem.queries, tf32), options.causal ? " causal" : "",
-                problem.bias ? " bias" : "", problem.lengths ? " lengths" : "", options.softcap > 0 ? " capped" : "", problem.pages ? " paged" : ""),
-      {{"batch", sym::product(problem.key_batch_shape())},
-       {"group", options.group},
-       {"queries", problem.query_count()},
-       {"keys", problem.key_count()},
-       {"key_features", problem.keys.shape.back()},
-       {"value_features", problem.values.shape.back()}}};
+  runtime::ProblemKey key{formatted("{}{}{}{}{}{}", key_part(problem.queries, tf32), options.causal ? " causal" : "",
+                                    problem.bias ? " bias" : "", problem.lengths ? " lengths" : "",
+                                    options.softcap > 0 ? " capped" : "", problem.pages ? " paged" : ""),
+                          {{"batch", sym::product(problem.key_batch_shape())},
+                           {"group", options.group},
+                           {"queries", problem.query_count()},
+                           {"keys", problem.key_count()},
+                           {"key_features", problem.keys.shape.back()},
+                           {"value_features", problem.values.shape.back()}}};
   if (options.window > 0) key.sizes.emplace_back("window", options.window);
   return key;
 }

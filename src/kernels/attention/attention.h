@@ -22,8 +22,8 @@ struct AttentionProblem {
   std::optional<Input> bias;
   /// Integers, over the leading axes of the keys: how many of them exist. The memory of the rest may hold anything.
   std::optional<Input> lengths;
-  /// Integers [sequence, page], which need `lengths`. Queries are then [sequence, head, token, feature], keys and values
-  /// are [page, head, token, feature], and a sequence has the tokens of its pages, one page after another.
+  /// Integers [sequence, page], which need `lengths`. Queries are then [sequence, head, token, feature], keys and
+  /// values are [page, head, token, feature], and a sequence has the tokens of its pages, one page after another.
   std::optional<Input> pages;
   Output result;
   AttentionOptions options;

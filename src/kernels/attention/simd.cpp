@@ -27,7 +27,8 @@ bool reads_pages_in_place(const AttentionProblem& problem) {
   const std::optional<Strided>& keys = problem.keys.strided;
   const std::optional<Strided>& values = problem.values.strided;
   return problem.pages && problem.keys.dtype == DType::f32 && problem.keys.shape[2] == page_tokens && keys &&
-         keys->strides[2] == 1 && values && values->is_aligned_along(3, page_tokens) && is_multiple(problem.values.shape[3], page_tokens);
+         keys->strides[2] == 1 && values && values->is_aligned_along(3, page_tokens) &&
+         is_multiple(problem.values.shape[3], page_tokens);
 }
 
 void trace_simd(const Builder& k, const Share& share, const SimdOperands& operands, const Config& config) {

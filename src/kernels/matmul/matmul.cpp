@@ -74,9 +74,10 @@ gemm::TensorSource read_by_tensor_copies(Recipe& recipe, const Side& side) {
 
 gemm::Source as_picked(const MatmulProblem& problem, const gemm::Source& b) {
   if (!problem.picks) return b;
-  return {b.along_depth,
-          [&problem, b](const Builder& k, const Index& batch, const Index& outer, const Index& depth,
-                        const Condition& guard) { return b.load(k, problem.matrix_of_b(k, batch), outer, depth, guard); }};
+  return {b.along_depth, [&problem, b](const Builder& k, const Index& batch, const Index& outer, const Index& depth,
+                                       const Condition& guard) {
+            return b.load(k, problem.matrix_of_b(k, batch), outer, depth, guard);
+          }};
 }
 
 gemm::Store store_of(const MatmulProblem& problem) {
@@ -88,8 +89,8 @@ gemm::Store store_of(const MatmulProblem& problem) {
 void build_dot(Recipe& recipe, const MatmulProblem& problem, const Config&) {
   const gemm::Sizes sizes = problem.sizes();
   const gemm::Source a = read_in_place(recipe, Side::a(problem));
-  const gemm::Source b =
-as_picked(problem, problem.b.constant ? read_in_runs(recipe, Side::b(problem)) : read_in_place(recipe, Side::b(problem)));
+  const gemm::Source b = as_picked(
+      problem, problem.b.constant ? read_in_runs(recipe, Side::b(problem)) : read_in_place(recipe, Side::b(problem)));
   const Shape outputs{sizes.batch, sizes.m, sizes.n};
   ReduceProblem sums{sym::product(outputs), sizes.k, sizes.n == 1 ? a.along_depth : b.along_depth, sizes.dtype};
   sums.stages.push_back({Reducer::sum, compute_type(sizes.dtype),
@@ -186,9 +187,9 @@ Index MatmulProblem::matrix_of_b(const Builder& k, const Index& batch) const {
 
 void matmul(Recipe& recipe, const MatmulProblem& problem) {
   const gemm::Sizes sizes = problem.sizes();
-  const runtime::ProblemKey key{
-      formatted("{} {} {}{}", key_part(problem.a, problem.tf32), key_part(problem.b), key_part(problem.c), problem.picks ? " picked" : ""),
-      {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
+  const runtime::ProblemKey key{formatted("{} {} {}{}", key_part(problem.a, problem.tf32), key_part(problem.b),
+                                          key_part(problem.c), problem.picks ? " picked" : ""),
+                                {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
   build_best(recipe, "matmul", problem,
              {&simd_matmul, &simd_int8_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul}, key);
 }

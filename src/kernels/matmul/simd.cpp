@@ -31,7 +31,8 @@ gemm::Panels panels_of_b(Recipe& recipe, const MatmulProblem& problem, int width
   const Input& b = problem.b;
   const Shape stack(b.shape.begin(), b.shape.end() - 2);
   if (reads_b_in_place(recipe, problem, width)) {
-    return {b.strided->memory, b.strided->strides.end()[-2], [&b, stack, width](const Index& batch, const Index& panel) {
+    return {b.strided->memory, b.strided->strides.end()[-2],
+            [&b, stack, width](const Index& batch, const Index& panel) {
               Coordinates at = sym::unflatten(batch, stack);
               at.insert(at.end(), {0, panel * width});
               return b.strided->index(at);

@@ -75,7 +75,8 @@ void Engine::prepare(int64_t context) {
     // Plans serve the sizes between powers of two, and tables of pages grow fourfold.
     for (int64_t end = 512; end / 4 < std::min(context, options.context) || end == 512; end *= 4) {
       for (int64_t rows = 1; rows / 2 < options.batch; rows *= 2) model_.network.prepare(rows, 1, end);
-      for (int64_t tokens = 2; tokens / 2 < std::min(options.prefill_chunk, end); tokens *= 2) model_.network.prepare(1, tokens, end);
+      for (int64_t tokens = 2; tokens / 2 < std::min(options.prefill_chunk, end); tokens *= 2)
+        model_.network.prepare(1, tokens, end);
     }
   };
   Lock lock(mutex_);

@@ -31,7 +31,8 @@ LoadedModel::LoadedModel(ModelFiles& files, const LanguageModelOptions& given)
   if (!options.draft_model.empty()) {
     ModelFiles draft_files(options.draft_model, given.on_download);
     const int64_t size = read_tokenizer(draft_files).size();
-    require(size == tokenizer.size(), "the draft model needs the same tokenizer, but has {} tokens and not {}", size, tokenizer.size());
+    require(size == tokenizer.size(), "the draft model needs the same tokenizer, but has {} tokens and not {}", size,
+            tokenizer.size());
     draft = std::make_unique<Network>(draft_files, given);
   }
   read_generation_config(files);
@@ -64,7 +65,8 @@ void LoadedModel::read_generation_config(ModelFiles& files) {
 void LoadedModel::choose_sizes() {
   const ir::Capabilities& capabilities = options.device.context()->capabilities();
   const int64_t trained = std::min(network.architecture().context, (draft ? *draft : network).architecture().context);
-  require(options.context <= trained, "the model takes a context of at most {} tokens, not {}", trained, options.context);
+  require(options.context <= trained, "the model takes a context of at most {} tokens, not {}", trained,
+          options.context);
   const int64_t wanted_context = options.context > 0 ? options.context : trained;
 
   int64_t pages = ceil_div(options.cache_tokens, page_tokens);
@@ -76,7 +78,8 @@ void LoadedModel::choose_sizes() {
     pages = std::max<int64_t>({pages, ceil_div(options.context, page_tokens), 1});
   }
   options.cache_tokens = pages * page_tokens;
-  require(options.context <= options.cache_tokens, "a context of {} tokens does not fit a cache of {}", options.context, options.cache_tokens);
+  require(options.context <= options.cache_tokens, "a context of {} tokens does not fit a cache of {}", options.context,
+          options.cache_tokens);
   options.context = std::min(wanted_context, options.cache_tokens);
   if (options.prefill_chunk == 0) options.prefill_chunk = capabilities.matrix_shapes.empty() ? 256 : 2048;
 }

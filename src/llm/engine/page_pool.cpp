@@ -55,7 +55,8 @@ void PagePool::release(PageTable& table) {
   // From the end, since a page is of no use once one before it has gone.
   for (; !table.pages.empty(); table.pages.pop_back()) {
     Page& page = pages_[table.pages.back()];
-    if (--page.holders == 0) page.idle_place = idle_.insert(page.offer ? idle_.end() : idle_.begin(), table.pages.back());
+    if (--page.holders == 0)
+      page.idle_place = idle_.insert(page.offer ? idle_.end() : idle_.begin(), table.pages.back());
   }
   table = {};
 }

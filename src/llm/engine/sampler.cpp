@@ -86,7 +86,10 @@ bool any_sampling(const std::vector<Draw>& draws, const Test& test) {
 Sampler::Sampler(const Device& device, int64_t vocabulary)
     : device_(device),
       vocabulary_(vocabulary),
-      adjust_(device, {logits_parameter(vocabulary), {"places", DType::i32, {{"entries"}}}, {"adjustments", DType::f32, {{"entries", 2}}}},
+      adjust_(device,
+              {logits_parameter(vocabulary),
+               {"places", DType::i32, {{"entries"}}},
+               {"adjustments", DType::f32, {{"entries", 2}}}},
               trace_adjusting),
       draw_(device, {logits_parameter(vocabulary), {"settings", DType::f32, {{"rows", 5}}}}, trace_drawing) {}
 
@@ -114,7 +117,8 @@ Tensor Sampler::drawn(const Tensor& logits, const std::vector<Draw>& draws) {
   return draw_.run(std::array{logits, Tensor(settings, {std::ssize(draws), 5})})[0];
 }
 
-void Sampler::add_scores(const Tensor& logits, const Tensor& tokens, const std::vector<Draw>& draws, std::vector<Choice>& choices) {
+void Sampler::add_scores(const Tensor& logits, const Tensor& tokens, const std::vector<Draw>& draws,
+                         std::vector<Choice>& choices) {
   const auto wanted = [&](const Draw& draw) {
     return draw.sampling != nullptr ? std::min(draw.sampling->logprobs.value_or(0), vocabulary_) : 0;
   };
@@ -127,21 +131,25 @@ void Sampler::add_scores(const Tensor& logits, const Tensor& tokens, const std::
     return results;
   };
   const std::vector<graph::Parameter> parameters{logits_parameter(vocabulary_), {"tokens", DType::i32, {{"rows"}}}};
-  const auto results = scorers_.try_emplace(count, device_, parameters, trace).first->second.run(std::array{logits, tokens});
+  const auto results =
+      scorers_.try_emplace(count, device_, parameters, trace).first->second.run(std::array{logits, tokens});
   const auto logprobs = results[0].to_vector<float>();
   const auto likeliest = results[1].to_vector<int64_t>();
   const auto own = results[2].to_vector<float>();
   for (size_t row = 0; row < draws.size(); ++row) {
     choices[row].score.logprob = own[row];
     for (int64_t i = 0; i < wanted(draws[row]); ++i)
-      choices[row].score.likeliest.push_back({static_cast<int32_t>(likeliest[row * count + i]), logprobs[row * count + i]});
+      choices[row].score.likeliest.push_back(
+          {static_cast<int32_t>(likeliest[row * count + i]), logprobs[row * count + i]});
   }
 }
 
 std::vector<Choice> Sampler::choose(const Network::Result& result, const std::vector<Draw>& draws) {
-  const bool adjusts = any_sampling(draws, [](const Sampling& one) { return one.has_penalties() || !one.logit_bias.empty(); });
+  const bool adjusts =
+      any_sampling(draws, [](const Sampling& one) { return one.has_penalties() || !one.logit_bias.empty(); });
   const bool is_random = any_sampling(draws, [](const Sampling& one) { return !one.is_greedy(); });
-  const Tensor tokens = adjusts || is_random ? drawn(adjusts ? adjusted(result.logits, draws) : result.logits, draws) : result.likeliest;
+  const Tensor tokens =
+      adjusts || is_random ? drawn(adjusts ? adjusted(result.logits, draws) : result.logits, draws) : result.likeliest;
   std::vector<Choice> choices;
   for (const int32_t token : tokens.to_vector<int32_t>()) choices.push_back({token});
   if (any_sampling(draws, [](const Sampling& one) { return one.logprobs.has_value(); }))

@@ -30,7 +30,8 @@ class Sampler {
  private:
   Tensor adjusted(const Tensor& logits, const std::vector<Draw>& draws);
   Tensor drawn(const Tensor& logits, const std::vector<Draw>& draws);
-  void add_scores(const Tensor& logits, const Tensor& tokens, const std::vector<Draw>& draws, std::vector<Choice>& choices);
+  void add_scores(const Tensor& logits, const Tensor& tokens, const std::vector<Draw>& draws,
+                  std::vector<Choice>& choices);
 
   Device device_;
   int64_t vocabulary_;

@@ -17,7 +17,9 @@ bool is_decoding(const Sequence& sequence) { return sequence.pending() == 1 && !
 }  // namespace
 
 Scheduler::Scheduler(LoadedModel& model)
-    : model_(model), pool_(model.options.cache_tokens / page_tokens, page_tokens), sampler_(model.options.device, model.vocabulary()) {}
+    : model_(model),
+      pool_(model.options.cache_tokens / page_tokens, page_tokens),
+      sampler_(model.options.device, model.vocabulary()) {}
 
 void Scheduler::add(std::shared_ptr<Sequence> sequence) {
   totals_.prompt_tokens += sequence->prompt_length;
@@ -95,7 +97,8 @@ void Scheduler::attempt(std::vector<Work> batch, bool is_decoding) {
       guess(batch);
     } else if (model_.draft) {
       std::vector<Network::Row> rows;
-      for (const auto& [sequence, count, guesses] : batch) rows.push_back(row_of(*sequence, sequence->computed, sequence->computed + count));
+      for (const auto& [sequence, count, guesses] : batch)
+        rows.push_back(row_of(*sequence, sequence->computed, sequence->computed + count));
       model_.draft->run(rows, false);
     }
     advance(batch);
@@ -149,8 +152,9 @@ void Scheduler::advance(const std::vector<Work>& batch) {
     const std::span<const int32_t> tokens = sequence->tokens;
     draws.resize(draws.size() + scored - guesses.size() - 1);
     for (size_t taken = 0; taken <= guesses.size(); ++taken) {
-      draws.push_back({count == sequence->pending() ? &sequence->sampling : nullptr, tokens.first(sequence->prompt_length),
-                       tokens.subspan(sequence->prompt_length), std::span(guesses).first(taken)});
+      draws.push_back({count == sequence->pending() ? &sequence->sampling : nullptr,
+                       tokens.first(sequence->prompt_length), tokens.subspan(sequence->prompt_length),
+                       std::span(guesses).first(taken)});
     }
   }
   std::vector<Choice> choices = sampler_.choose(result, draws);
@@ -170,7 +174,8 @@ void Scheduler::commit(const Work& work, std::span<Choice> choices) {
     ++sequence.computed;
     ++totals_.accepted_guesses;
   }
-  if (model_.options.shares_prefixes) pool_.publish(sequence.table, std::span(sequence.tokens).first(sequence.computed));
+  if (model_.options.shares_prefixes)
+    pool_.publish(sequence.table, std::span(sequence.tokens).first(sequence.computed));
 }
 
 void Scheduler::collect(FunctionRef<void(Sequence&)> visit) {

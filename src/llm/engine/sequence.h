@@ -15,8 +15,12 @@ void move_piece(Completion& more, Completion& whole);
 /// One generation. But for its last members, only the thread that runs the scheduler touches it.
 struct Sequence {
   Sequence(const Tokens& prompt, int64_t longest, Sampling sampling, Tokens end_tokens, std::vector<std::string> stops)
-      : tokens(prompt), prompt_length(std::ssize(prompt)), longest(longest), sampling(std::move(sampling)),
-        end_tokens(std::move(end_tokens)), text(std::move(stops)) {}
+      : tokens(prompt),
+        prompt_length(std::ssize(prompt)),
+        longest(longest),
+        sampling(std::move(sampling)),
+        end_tokens(std::move(end_tokens)),
+        text(std::move(stops)) {}
 
   /// The tokens whose keys and values are not in the cache.
   int64_t pending() const { return std::ssize(tokens) - computed; }

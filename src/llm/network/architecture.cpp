@@ -22,8 +22,9 @@ int64_t size_in(const jinja::Fields& config, std::string_view key, std::optional
 
 Activation activation_named(const std::string& name) {
   using enum Activation;
-  static const std::map<std::string, Activation> known{{"silu", silu}, {"swish", silu}, {"gelu", gelu}, {"relu", relu},
-      {"gelu_new", gelu_tanh}, {"gelu_pytorch_tanh", gelu_tanh}};
+  static const std::map<std::string, Activation> known{{"silu", silu},          {"swish", silu},
+                                                       {"gelu", gelu},          {"relu", relu},
+                                                       {"gelu_new", gelu_tanh}, {"gelu_pytorch_tanh", gelu_tanh}};
   require<Unsupported>(known.contains(name), "the activation '{}' is not supported", jinja::excerpt(name));
   return known.at(name);
 }
@@ -66,7 +67,8 @@ void read_experts(const jinja::Fields& config, Architecture& model) {
   experts.renormalizes = is_mixtral || config.get("norm_topk_prob", false);
   const auto dense = config.all<int64_t>("mlp_only_layers");
   for (int64_t i = 0; i < std::ssize(model.layers); ++i)
-    model.layers[i].has_experts = std::ranges::count(dense, i) == 0 && (i + 1) % size_in(config, "decoder_sparse_step", 1) == 0;
+    model.layers[i].has_experts =
+        std::ranges::count(dense, i) == 0 && (i + 1) % size_in(config, "decoder_sparse_step", 1) == 0;
 }
 
 void read_llama(const jinja::Fields& config, Architecture& model) {
@@ -91,8 +93,8 @@ void read_llama(const jinja::Fields& config, Architecture& model) {
 
 Architecture Architecture::from(const jinja::Fields& config) {
   Architecture model{.family = config.get<std::string>("model_type")};
-  require<Unsupported>(std::ranges::count(families, model.family) != 0, "the architecture '{}' is not supported; {} are",
-                       jinja::excerpt(model.family), join(families));
+  require<Unsupported>(std::ranges::count(families, model.family) != 0,
+                       "the architecture '{}' is not supported; {} are", jinja::excerpt(model.family), join(families));
   require<Unsupported>(!config.has("quantization_config"),
                        "checkpoints that are already quantised are not supported; load the original and quantise it");
   model.vocabulary = size_in(config, "vocab_size");

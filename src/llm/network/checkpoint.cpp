@@ -35,7 +35,8 @@ Checkpoint::Checkpoint(ModelFiles& files) : source_(files.source()) {
     std::set<std::string> opened;
     for (const auto& [name, shard] : shard_of) {
       if (opened.insert(shard).second) add_file(files.label(shard), files.read(shard));
-      require<FileError>(contains(without_prefix(name)), "{} lacks {}, which {} puts there", files.label(shard), name, index);
+      require<FileError>(contains(without_prefix(name)), "{} lacks {}, which {} puts there", files.label(shard), name,
+                         index);
     }
   }
   require<FileError>(!arrays_.empty(), "{} has no weights", source_);
@@ -56,7 +57,8 @@ const formats::Array& Checkpoint::at(const std::string& name, const std::vector<
 }
 
 DType Checkpoint::usual_type() const {
-  return std::ranges::max_element(arrays_, {}, [](const auto& entry) { return entry.second.bytes.view.size(); })->second.dtype;
+  return std::ranges::max_element(arrays_, {}, [](const auto& entry) { return entry.second.bytes.view.size(); })
+      ->second.dtype;
 }
 
 }  // namespace treadle::llm

@@ -20,7 +20,11 @@ using namespace ops;
 class Transformer {
  public:
   Transformer(const Architecture& model, const Weights& weights, const ForwardInputs& inputs)
-      : model_(model), weights_(weights), inputs_(inputs), sequences_(inputs.tokens.shape()[0]), count_(inputs.tokens.shape()[1]) {}
+      : model_(model),
+        weights_(weights),
+        inputs_(inputs),
+        sequences_(inputs.tokens.shape()[0]),
+        count_(inputs.tokens.shape()[1]) {}
 
   Value gpt2() const {
     const Value embeddings = weights_.matrix("wte.weight", model_.vocabulary, model_.width);
@@ -95,8 +99,10 @@ class Transformer {
                                                {name + ".k_proj", model_.key_heads * size},
                                                {name + ".v_proj", model_.key_heads * size}}));
     if (!model_.normalizes_heads) return heads;
-    const Value scales = concat({broadcast_to(weights_.exact(name + ".q_norm.weight", {size}), {model_.heads, size}),
-                broadcast_to(weights_.exact(name + ".k_norm.weight", {size}), {2 * model_.key_heads, size})}, 0);
+    const Value scales =
+        concat({broadcast_to(weights_.exact(name + ".q_norm.weight", {size}), {model_.heads, size}),
+                broadcast_to(weights_.exact(name + ".k_norm.weight", {size}), {2 * model_.key_heads, size})},
+               0);
     return but_for_values(rms_standardize(heads, {3}, model_.epsilon).value * scales, heads);
   }
 
@@ -122,9 +128,9 @@ class Transformer {
 
   Value attend(const Value& heads, size_t layer) const {
     const Value lengths = reshape(slice(inputs_.positions, 1, count_ - 1, 1), {sequences_}) + 1;
-    const Value attended = cached_attention(cast(heads, weights_.dtype()),
-                         {inputs_.caches[layer], inputs_.pages, lengths, inputs_.slots}, model_.layers[layer].scale,
-                         model_.layers[layer].window);
+    const Value attended =
+        cached_attention(cast(heads, weights_.dtype()), {inputs_.caches[layer], inputs_.pages, lengths, inputs_.slots},
+                         model_.layers[layer].scale, model_.layers[layer].window);
     return reshape(swap_axes(attended, 1, 2), {sequences_ * count_, model_.heads * model_.head_size});
   }
 
@@ -139,7 +145,8 @@ class Transformer {
     const bool is_mixtral = model_.family == "mixtral";
     const std::string name = layer + (is_mixtral ? ".block_sparse_moe" : ".mlp");
     const auto parts = is_mixtral ? std::array{"w1", "w3", "w2"} : std::array{"gate_proj", "up_proj", "down_proj"};
-    const Value scores = matmul(widen(x), swap_axes(weights_.exact(name + ".gate.weight", {experts.count, model_.width}), 0, 1));
+    const Value scores =
+        matmul(widen(x), swap_axes(weights_.exact(name + ".gate.weight", {experts.count, model_.width}), 0, 1));
     return mix_experts(x, scores, experts, [&](const Value& tiles, const Value& picks) {
       const auto project = [&](const Value& input, const char* part, int64_t outputs) {
         std::vector<Value> stack;
@@ -161,7 +168,8 @@ class Transformer {
 
   Value logits(const Value& x, const Value& embeddings) const {
     const graph::Origin origin("lm_head");
-    return weights_.project(x, model_.ties_embeddings ? embeddings : weights_.matrix("lm_head.weight", model_.vocabulary, model_.width));
+    return weights_.project(
+        x, model_.ties_embeddings ? embeddings : weights_.matrix("lm_head.weight", model_.vocabulary, model_.width));
   }
 
   const Architecture& model_;

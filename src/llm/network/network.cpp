@@ -39,7 +39,8 @@ Weights read_weights(ModelFiles& files, const Architecture& architecture, const 
 /// The first of the greatest in each row.
 Value first_greatest(const Value& x) {
   const Value places = iota(DType::i32, x.shape(), 1);
-  return reshape(min(where(equal(x, max(x, {1})), places, size_value(x.shape()[1] - 1, DType::i32)), {1}), {x.shape()[0]});
+  return reshape(min(where(equal(x, max(x, {1})), places, size_value(x.shape()[1] - 1, DType::i32)), {1}),
+                 {x.shape()[0]});
 }
 
 }  // namespace
@@ -55,7 +56,8 @@ int64_t Network::page_bytes() const {
 
 void Network::allocate_cache(int64_t pages) {
   for (size_t layer = 0; layer < architecture_.layers.size(); ++layer)
-    caches_.push_back(Tensor::empty(dtype(), {pages, 2, architecture_.key_heads, page_tokens * architecture_.head_size}, device_));
+    caches_.push_back(
+        Tensor::empty(dtype(), {pages, 2, architecture_.key_heads, page_tokens * architecture_.head_size}, device_));
 }
 
 std::vector<Value> Network::trace(std::span<const Value> arguments, bool scores_all) const {
@@ -66,7 +68,8 @@ std::vector<Value> Network::trace(std::span<const Value> arguments, bool scores_
   const Value facts = conform(arguments[0], {rows, tokens, facts_of_a_token}, "the tokens");
   const auto fact = [&](int which) { return reshape(slice(facts, 2, which, 1), {rows, tokens}); };
   const Value pages = conform(arguments[1], {rows, hints().fix(arguments[1].shape()[1])}, "the pages");
-  const Value logits = forward(architecture_, weights_, {fact(0), fact(1), fact(2), pages, arguments.subspan(2), scores_all});
+  const Value logits =
+      forward(architecture_, weights_, {fact(0), fact(1), fact(2), pages, arguments.subspan(2), scores_all});
   return {logits, first_greatest(logits)};
 }
 
@@ -98,13 +101,15 @@ Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
     for (const int32_t token : row.tokens) {
       // A draft model may have fewer spare tokens than the one that it serves.
       const int32_t known = token < architecture_.vocabulary ? token : 0;
-      facts.insert(facts.end(), {known, position, row.pages[position / page_tokens] * page_tokens + position % page_tokens});
+      facts.insert(facts.end(),
+                   {known, position, row.pages[position / page_tokens] * page_tokens + position % page_tokens});
       ++position;
     }
     std::copy_n(row.pages.begin(), ceil_div(position, page_tokens), line);
     line += width;
   }
-  std::vector arguments{Tensor(facts, {std::ssize(rows), tokens, facts_of_a_token}), Tensor(table, {std::ssize(rows), width})};
+  std::vector arguments{Tensor(facts, {std::ssize(rows), tokens, facts_of_a_token}),
+                        Tensor(table, {std::ssize(rows), width})};
   arguments.insert(arguments.end(), caches_.begin(), caches_.end());
   const std::vector<Tensor> results = function(scores_all && tokens > 1).run(arguments);
   return {results[0], results[1]};

@@ -20,7 +20,9 @@ SlowedShare llama3_share(const Fields& scaling, double trained) {
 }
 
 SlowedShare yarn_share(const Fields& scaling, double trained, double base, double features) {
-  const auto pair_that_turns = [&](double turns) { return features * std::log(trained / (turns * turn)) / (2 * std::log(base)); };
+  const auto pair_that_turns = [&](double turns) {
+    return features * std::log(trained / (turns * turn)) / (2 * std::log(base));
+  };
   double first = pair_that_turns(scaling.get("beta_fast", 32.0));
   double last = pair_that_turns(scaling.get("beta_slow", 1.0));
   if (scaling.get("truncate", true)) {
@@ -29,7 +31,9 @@ SlowedShare yarn_share(const Fields& scaling, double trained, double base, doubl
   }
   first = std::max(first, 0.0);
   last = std::min(last, features - 1);
-  return [=](int64_t pair, double /*frequency*/) { return (static_cast<double>(pair) - first) / std::max(last - first, 1e-3); };
+  return [=](int64_t pair, double /*frequency*/) {
+    return (static_cast<double>(pair) - first) / std::max(last - first, 1e-3);
+  };
 }
 
 double yarn_magnitude(const Fields& scaling, double factor) {

@@ -28,13 +28,17 @@ Quantized as_int4(const Value& matrix) {
   const Expr& rows = matrix.shape()[0];
   const int64_t columns = sym::constant_of(matrix.shape()[1]);
   const int64_t blocks = ceil_div(columns, block);
-  const Value groups = reshape(pad(matrix, {0, 0}, {0, blocks * block - columns}, PadMode::edge), {rows, blocks, block});
+  const Value groups =
+      reshape(pad(matrix, {0, 0}, {0, blocks * block - columns}, PadMode::edge), {rows, blocks, block});
   const Value lowest = min(groups, {2});
   const Value span = max(groups - lowest, {2});
   const Value scale = where(equal(span, 0), 1, span / 15);
   const Value codes = cast(round_into_range((groups - lowest) / scale, {}, DType::u4), DType::u8);
-  return {slice(reshape(codes, {rows, blocks * block}), 1, 0, columns), DType::u4, reshape(scale, {rows, blocks}),
-          reshape(-lowest / scale, {rows, blocks}), {1, block}};
+  return {slice(reshape(codes, {rows, blocks * block}), 1, 0, columns),
+          DType::u4,
+          reshape(scale, {rows, blocks}),
+          reshape(-lowest / scale, {rows, blocks}),
+          {1, block}};
 }
 
 }  // namespace

@@ -8,8 +8,8 @@ namespace treadle::llm {
 
 using ops::Value;
 
-/// A checkpoint's arrays as constants of a graph. Casting, joining and quantising them are graph work too, so the device
-/// does it once, at load.
+/// A checkpoint's arrays as constants of a graph. Casting, joining and quantising them are graph work too, so the
+/// device does it once, at load.
 class Weights {
  public:
   struct Projection {

@@ -7,7 +7,8 @@ namespace treadle::llm {
 std::string metrics_page(const LanguageModel& model, const std::map<int, int64_t>& responses) {
   std::string page;
   const auto describe = [&](std::string_view name, std::string_view help) {
-    page += formatted("# HELP treadle_{0} {1}\n# TYPE treadle_{0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
+    page += formatted("# HELP treadle_{0} {1}\n# TYPE treadle_{0} {2}\n", name, help,
+                      name.ends_with("_total") ? "counter" : "gauge");
   };
   const auto add = [&](std::string_view name, int64_t value, std::string_view help) {
     describe(name, help);
@@ -26,7 +27,8 @@ std::string metrics_page(const LanguageModel& model, const std::map<int, int64_t
   add("accepted_guesses_total", now.accepted_guesses, "Guesses that were right.");
   add("preemptions_total", now.preemptions, "Times that an answer gave up its pages.");
   describe("responses_total", "Responses, by HTTP status.");
-  for (const auto& [status, count] : responses) page += formatted("treadle_responses_total{{status=\"{}\"}} {}\n", status, count);
+  for (const auto& [status, count] : responses)
+    page += formatted("treadle_responses_total{{status=\"{}\"}} {}\n", status, count);
   return page;
 }
 

@@ -10,7 +10,9 @@ namespace {
 using jinja::Fields;
 
 void refuse_what_is_not_served(const Fields& body) {
-  const auto refuse = [](bool is_asked, std::string_view name) { require<Unsupported>(!is_asked, "{} is not supported", name); };
+  const auto refuse = [](bool is_asked, std::string_view name) {
+    require<Unsupported>(!is_asked, "{} is not supported", name);
+  };
   for (const char* name : {"tools", "functions"}) refuse(!body.all<jinja::Value>(name).empty(), name);
   refuse(body.get("echo", false), "echo");
   refuse(!body.get<std::string>("suffix", "").empty(), "suffix");
@@ -23,7 +25,8 @@ ChatMessage message_from(const Fields& given) {
   if (message.role == "developer") message.role = "system";
   if (!given["content"].is_list()) return {message.role, given.get<std::string>("content")};
   for (const Fields& part : given.all<Fields>("content")) {
-    require<Unsupported>(part.get<std::string>("type") == "text", "only text is supported, not {}", part["type"].describe());
+    require<Unsupported>(part.get<std::string>("type") == "text", "only text is supported, not {}",
+                         part["type"].describe());
     message.content += (message.content.empty() ? "" : "\n") + part.get<std::string>("text");
   }
   return message;
@@ -34,7 +37,8 @@ Tokens chat_from(const Fields& body, const Tokenizer& tokenizer) {
   for (const Fields& given : body.get<std::vector<Fields>>("messages"))
     messages.push_back(with_context(formatted("messages[{}]", messages.size()), [&] { return message_from(given); }));
   require(!messages.empty(), "messages is empty");
-  return tokenizer.encode_chat(messages, {.variables = to_json(body.get<jinja::Value>("chat_template_kwargs", jinja::Object()))});
+  return tokenizer.encode_chat(messages,
+                               {.variables = to_json(body.get<jinja::Value>("chat_template_kwargs", jinja::Object()))});
 }
 
 /// A text or a list of tokens, or a list of either.
@@ -72,7 +76,8 @@ GenerationOptions generation_options_from(const Fields& body, bool is_chat) {
       .repetition_penalty = body.find<double>("repetition_penalty"),
       .presence_penalty = body.get("presence_penalty", 0.0),
       .frequency_penalty = body.get("frequency_penalty", 0.0),
-      .logit_bias = with_context("logit_bias", [&] { return body.has("logit_bias") ? biases_from(body["logit_bias"]) : biases_from({}); }),
+      .logit_bias = with_context(
+          "logit_bias", [&] { return body.has("logit_bias") ? biases_from(body["logit_bias"]) : biases_from({}); }),
       .seed = body.find<int64_t>("seed"),
       .stop = body.all<std::string>("stop"),
       .ignores_end = body.get("ignore_eos", false)};

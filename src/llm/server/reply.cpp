@@ -28,8 +28,12 @@ double finite(double logprob) { return std::isfinite(logprob) ? logprob : -9999;
 http::Response json_response(const jinja::Value& body) { return {.body = compact(body)}; }
 
 http::Response refusal(int status, std::string_view message, std::string_view code) {
-  const char* const type = status >= 500 ? "server_error" : status == 429 ? "rate_limit_error" : "invalid_request_error";
-  const Object error{{"message", formats::valid_utf8(message)}, {"type", type}, {"param", nullptr},
+  const char* const type = status >= 500   ? "server_error"
+                           : status == 429 ? "rate_limit_error"
+                                           : "invalid_request_error";
+  const Object error{{"message", formats::valid_utf8(message)},
+                     {"type", type},
+                     {"param", nullptr},
                      {"code", code.empty() ? jinja::Value(nullptr) : code}};
   return {.status = status, .body = compact(Object{{"error", error}})};
 }
@@ -37,10 +41,13 @@ http::Response refusal(int status, std::string_view message, std::string_view co
 Reply::Reply(const LanguageModel& model, const std::string& model_name, Order order)
     : tokenizer_(model.tokenizer()), order_(std::move(order)) {
   std::random_device entropy;
-  heading_ = {{"id", formatted("{}cmpl-{:08x}{:08x}{:08x}", order_.is_chat ? "chat" : "", entropy(), entropy(), entropy())},
-              {"object", !order_.is_chat ? "text_completion" : order_.streams ? "chat.completion.chunk" : "chat.completion"},
-              {"created", std::time(nullptr)},
-              {"model", model_name}};
+  heading_ = {
+      {"id", formatted("{}cmpl-{:08x}{:08x}{:08x}", order_.is_chat ? "chat" : "", entropy(), entropy(), entropy())},
+      {"object", !order_.is_chat  ? "text_completion"
+                 : order_.streams ? "chat.completion.chunk"
+                                  : "chat.completion"},
+      {"created", std::time(nullptr)},
+      {"model", model_name}};
   for (const Tokens& prompt : order_.prompts) {
     GenerationOptions options = order_.options;
     for (int64_t copy = 0; copy < order_.copies; ++copy) {
@@ -63,7 +70,8 @@ bool Reply::write(const http::Client& client) {
   } catch (const std::exception& error) {
     return order_.streams && client.send(event(refusal(500, error.what()).body));
   }
-  if (order_.streams) return client.send((order_.streams_usage ? event(compact(document({}, true))) : "") + event("[DONE]"));
+  if (order_.streams)
+    return client.send((order_.streams_usage ? event(compact(document({}, true))) : "") + event("[DONE]"));
   List choices;
   for (size_t index = 0; index < answers_.size(); ++index) choices.push_back(take_choice(index));
   return client.send(compact(document(std::move(choices), true)));
@@ -77,7 +85,8 @@ bool Reply::follow(const http::Client& client) {
       receive(answer, 0);
       answer.has_ended = answer.unsent.finish != Finish::not_yet;
       const bool has_news = answer.has_ended || !answer.unsent.text.empty();
-      if (order_.streams && has_news && !client.send(event(compact(document({take_choice(index)}, false))))) return false;
+      if (order_.streams && has_news && !client.send(event(compact(document({take_choice(index)}, false)))))
+        return false;
     }
     const auto open = std::ranges::find(answers_, false, &Answer::has_ended);
     if (open == answers_.end()) return true;
@@ -98,8 +107,12 @@ jinja::Value Reply::take_choice(size_t index) {
   } else {
     choice.set("text", piece.text);
   }
-  choice.set("logprobs", !order_.options.logprobs ? nullptr : order_.is_chat ? chat_logprobs(piece) : text_logprobs(answer));
-  choice.set("finish_reason", piece.finish == Finish::not_yet ? jinja::Value(nullptr) : piece.finish == Finish::length ? "length" : "stop");
+  choice.set("logprobs", !order_.options.logprobs ? nullptr
+                         : order_.is_chat         ? chat_logprobs(piece)
+                                                  : text_logprobs(answer));
+  choice.set("finish_reason", piece.finish == Finish::not_yet  ? jinja::Value(nullptr)
+                              : piece.finish == Finish::length ? "length"
+                                                               : "stop");
   answer.unsent = {.finish = piece.finish, .cached_tokens = piece.cached_tokens};
   return choice;
 }
@@ -107,7 +120,8 @@ jinja::Value Reply::take_choice(size_t index) {
 jinja::Value Reply::chat_logprobs(const Completion& piece) const {
   const auto entry = [&](int32_t token, double logprob) {
     const std::string_view bytes = tokenizer_.bytes_of(token);
-    return Object{{"token", formats::valid_utf8(bytes)}, {"logprob", finite(logprob)},
+    return Object{{"token", formats::valid_utf8(bytes)},
+                  {"logprob", finite(logprob)},
                   {"bytes", jinja::Value::list_of(std::vector<uint8_t>(bytes.begin(), bytes.end()))}};
   };
   List content;
@@ -154,7 +168,9 @@ jinja::Value Reply::document(List choices, bool has_usage) const {
     cached += answers_[i * order_.copies].unsent.cached_tokens;
   }
   for (const Answer& answer : answers_) written += answer.tokens;
-  whole.set("usage", Object{{"prompt_tokens", read}, {"completion_tokens", written}, {"total_tokens", read + written},
+  whole.set("usage", Object{{"prompt_tokens", read},
+                            {"completion_tokens", written},
+                            {"total_tokens", read + written},
                             {"prompt_tokens_details", Object{{"cached_tokens", cached}}}});
   return whole;
 }

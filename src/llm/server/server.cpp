@@ -42,18 +42,23 @@ struct Server::State {
     const bool is_chat = path == "/v1/chat/completions";
     const bool generates = is_chat || path == "/v1/completions";
     // Comparing digests tells nothing of the key by its timing.
-    if (path != "/health" && !options.api_key.empty() && sha256(request.authorization) != sha256("Bearer " + options.api_key))
+    if (path != "/health" && !options.api_key.empty() &&
+        sha256(request.authorization) != sha256("Bearer " + options.api_key))
       return llm::refusal(401, "the API key is missing or wrong", "invalid_api_key");
     if (generates) return request.method == "POST" ? generate(request.body, is_chat) : llm::refusal(405, "use POST");
     if (request.method == "POST") return llm::refusal(404, "there is no such route for POST");
 
-    const jinja::Object card{{"id", options.model_name}, {"object", "model"}, {"created", started}, {"owned_by", "treadle"},
+    const jinja::Object card{{"id", options.model_name},
+                             {"object", "model"},
+                             {"created", started},
+                             {"owned_by", "treadle"},
                              {"max_model_len", model.options().context}};
     if (path == "/v1/models") return llm::json_response(jinja::Object{{"object", "list"}, {"data", jinja::List{card}}});
     if (path == "/v1/models/" + options.model_name) return llm::json_response(card);
     const std::lock_guard lock(mutex);
     if (path == "/health") return is_draining ? closing() : llm::json_response(jinja::Object{{"status", "ok"}});
-    if (path == "/metrics") return {.content_type = "text/plain; version=0.0.4", .body = llm::metrics_page(model, responses)};
+    if (path == "/metrics")
+      return {.content_type = "text/plain; version=0.0.4", .body = llm::metrics_page(model, responses)};
     return llm::refusal(404, "there is no such route or model");
   }
 
@@ -74,7 +79,8 @@ struct Server::State {
     {
       const std::lock_guard lock(mutex);
       if (is_draining) return closing();
-      if (taken + count > capacity()) return llm::refusal(429, "the queue is full; try again later", "rate_limit_exceeded");
+      if (taken + count > capacity())
+        return llm::refusal(429, "the queue is full; try again later", "rate_limit_exceeded");
       taken += count;
     }
     const std::shared_ptr<void> places(nullptr, [this, count](void*) {
@@ -84,7 +90,8 @@ struct Server::State {
     });
     const char* const content_type = order.streams ? "text/event-stream" : "application/json";
     const auto reply = std::make_shared<llm::Reply>(model, options.model_name, std::move(order));
-    return {.content_type = content_type, .write_body = [places, reply](const llm::http::Client& client) { return reply->write(client); }};
+    return {.content_type = content_type,
+            .write_body = [places, reply](const llm::http::Client& client) { return reply->write(client); }};
   }
 
   const LanguageModel model;
@@ -98,7 +105,8 @@ struct Server::State {
   std::unique_ptr<llm::http::Listener> listener;
 };
 
-Server::Server(const LanguageModel& model, const ServerOptions& options) : state_(std::make_unique<State>(model, options)) {
+Server::Server(const LanguageModel& model, const ServerOptions& options)
+    : state_(std::make_unique<State>(model, options)) {
   constexpr size_t longest_body = 8 << 20;
   // For refusals, and the routes that do not generate.
   constexpr size_t spare_threads = 32;
@@ -107,14 +115,17 @@ Server::Server(const LanguageModel& model, const ServerOptions& options) : state
   require(!options.host.empty(), "the host is empty; 0.0.0.0 is every address");
   require(formats::valid_utf8(options.model_name) == options.model_name, "the model's name must be UTF-8");
   decltype(&treadle_http_listen) listen = nullptr;
-  with_context("serving needs libtreadle_http", [&] { SharedLibrary(beside_treadle("libtreadle_http.so")).bind(listen, "treadle_http_listen"); });
+  with_context("serving needs libtreadle_http",
+               [&] { SharedLibrary(beside_treadle("libtreadle_http.so")).bind(listen, "treadle_http_listen"); });
 
   State& state = *state_;
   const auto respond = [&state](const llm::http::Request& request) { return state.counted(state.respond(request)); };
   const auto refuse = [&state](int status) {
-    return state.counted(llm::refusal(status, status == 413 ? "the body may have at most " + format_bytes(longest_body) : "the request is malformed, or has no route"));
+    return state.counted(llm::refusal(status, status == 413 ? "the body may have at most " + format_bytes(longest_body)
+                                                            : "the request is malformed, or has no route"));
   };
-  state.listener.reset(listen({options.host, options.port, state.capacity() + spare_threads, longest_body, respond, refuse}));
+  state.listener.reset(
+      listen({options.host, options.port, state.capacity() + spare_threads, longest_body, respond, refuse}));
   require(state.listener != nullptr, "cannot listen on port {} of {}; it may be in use", options.port, options.host);
 }
 

@@ -21,7 +21,8 @@ class AddedTokens {
   void add(Entry entry);
 
   /// Goes through `text`, taking the longest match at the earliest place. What lies between matches is never empty.
-  void split(std::string_view text, FunctionRef<void(std::string_view)> between, FunctionRef<void(int32_t)> match) const;
+  void split(std::string_view text, FunctionRef<void(std::string_view)> between,
+             FunctionRef<void(int32_t)> match) const;
 
  private:
   std::array<std::vector<Entry>, 256> by_first_byte_;

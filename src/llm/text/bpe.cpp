@@ -56,7 +56,8 @@ Tokens BytePairs::characters_of(const std::string& word) const {
       parts.clear();
       for (const char byte : character) parts.push_back(formatted("<0x{:02X}>", static_cast<uint8_t>(byte)));
     }
-    const bool is_known = std::ranges::all_of(parts, [&](const std::string& part) { return vocabulary_.contains(part); });
+    const bool is_known =
+        std::ranges::all_of(parts, [&](const std::string& part) { return vocabulary_.contains(part); });
     if (is_known) {
       for (const std::string& part : parts) tokens.push_back(token_of(part));
     } else if (unknown_ && !(follows_unknown && fuses_unknown_)) {

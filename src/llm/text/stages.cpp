@@ -95,7 +95,8 @@ Normalizer normalizer_of(const Fields& stage) {
   const auto type = stage.get<std::string>("type");
   if (type == "Replace") return replacer(finder_of(stage), short_text(stage, "content"));
   if (type == "Prepend") {
-    return [first = short_text(stage, "prepend")](const std::string& text) { return text.empty() ? text : first + text; };
+    return
+        [first = short_text(stage, "prepend")](const std::string& text) { return text.empty() ? text : first + text; };
   }
   if (type != "NFC" && type != "NFD" && type != "NFKC" && type != "NFKD") refuse_stage(type);
   return [type](const std::string& text) { return formats::normal_form(text, type.ends_with('C'), type[2] == 'K'); };
@@ -124,8 +125,8 @@ void cut_word(std::string_view word, const Finder& find, Cut cut, bool inverts, 
   for (const auto& [text, is_match] : parts) {
     if (cut == Cut::removed && is_match) continue;
     const bool joins = (cut == Cut::joins_previous && is_match && was_match == false) ||
-              (cut == Cut::joins_next && !is_match && was_match == true) ||
-              (cut == Cut::contiguous && was_match == is_match);
+                       (cut == Cut::joins_next && !is_match && was_match == true) ||
+                       (cut == Cut::contiguous && was_match == is_match);
     (joins ? words.back() : words.emplace_back()) += text;
     was_match = is_match;
   }
@@ -152,7 +153,8 @@ const std::u32string& byte_letters() {
 }
 
 Splitter byte_level_splitter(const Fields& stage) {
-  constexpr std::string_view english_words = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+  constexpr std::string_view english_words =
+      R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
   const Splitter cut = stage.get("use_regex", true) ? cutter(regex_finder(english_words), Cut::isolated) : nullptr;
   return [cut, adds_space = stage.get("add_prefix_space", true)](Words& words, bool starts_text) {
     for (std::string& word : words) {

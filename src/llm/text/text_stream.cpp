@@ -28,6 +28,8 @@ std::string TextStream::add(std::string_view bytes) {
   return std::exchange(held_, held_.substr(end)).substr(0, end);
 }
 
-std::string TextStream::finish() { return std::exchange(held_, {}) + formats::valid_utf8(std::exchange(unfinished_, {})); }
+std::string TextStream::finish() {
+  return std::exchange(held_, {}) + formats::valid_utf8(std::exchange(unfinished_, {}));
+}
 
 }  // namespace treadle::llm
