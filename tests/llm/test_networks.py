@@ -1,0 +1,97 @@
+"""Logits and greedy tokens, against those that transformers gave."""
+
+import numpy as np
+import pytest
+
+import treadle
+from tests.llm import cases
+from tests.support.models import IS_FULL_RUN, relative_error
+
+
+def scored_logits(model):
+    return model.logits(cases.PROMPT).numpy()[cases.SCORED_POSITIONS]
+
+
+def skip_unless_quick(device, is_sampled):
+    if device.info.is_software and not is_sampled and not IS_FULL_RUN:
+        pytest.skip("not in this run's sample")
+
+
+@pytest.mark.parametrize("family", cases.FAMILIES)
+def test_families(device, small, expected, family):
+    skip_unless_quick(device, family in ("llama", "qwen3_moe"))
+    model = treadle.LanguageModel(small(family), device, dtype="float32")
+    assert relative_error(scored_logits(model), expected[f"{family} logits"]) < 1e-5
+    answer = model.generate(cases.PROMPT, max_tokens=cases.NEW_TOKENS, ignore_eos=True)
+    assert answer.tokens == expected[f"{family} tokens"].tolist()
+
+
+@pytest.mark.parametrize("kind", cases.SCALINGS)
+@pytest.mark.parametrize("key", ["rope_parameters", "rope_scaling"])
+def test_rope_scalings(cpu, small, expected, kind, key):
+    scaling = cases.SCALINGS[kind] | (
+        {"type": kind} if key == "rope_scaling" else {"rope_type": kind, "rope_theta": 500}
+    )
+    model = treadle.LanguageModel(small(**{"rope_parameters": None, "rope_theta": 500} | {key: scaling}), cpu)
+    assert relative_error(scored_logits(model)[-1], expected[f"{kind} logits"]) < 1e-5
+
+
+@pytest.mark.parametrize("family", ["llama", "mistral", "mixtral"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 1e-2), ("bfloat16", 8e-2)])
+def test_half_precision(device, small, expected, family, dtype, tolerance):
+    skip_unless_quick(device, (family, dtype) == ("llama", "float16"))
+    model = treadle.LanguageModel(small(family), device, dtype=dtype, prefill_chunk=69)
+    errors = map(relative_error, scored_logits(model), expected[f"{family} logits"])
+    # Rounding may send a token to another expert.
+    assert (np.median if family == "mixtral" else np.max)(list(errors)) < tolerance
+
+
+def rounded(matrix, quantization):
+    if quantization == "int8":
+        scale = np.abs(matrix).max(axis=1, keepdims=True) / 127
+        return np.round(matrix / scale) * scale
+    blocks = []
+    for block in np.split(matrix, range(64, matrix.shape[1], 64), axis=1):
+        lowest, step = block.min(axis=1, keepdims=True), np.ptp(block, axis=1, keepdims=True) / 15
+        blocks.append(np.round((block - lowest) / step) * step + lowest)
+    return np.hstack(blocks)
+
+
+@pytest.mark.parametrize("quantization", ["int8", "int4"])
+def test_quantising_is_rounding_the_weights(device, cpu, small, quantization):
+    from safetensors.numpy import load_file, save_file
+
+    skip_unless_quick(device, quantization == "int4")
+    folders, rng = [small(), small()], np.random.default_rng(0)
+    # Without noise, bfloat16 weights often lie just between two steps.
+    weights = {
+        name: (x.astype("f4") + rng.normal(0, 0.01, x.shape)).astype("f4")
+        for name, x in load_file(folders[0] / "model.safetensors").items()
+    }
+    save_file(weights, folders[0] / "model.safetensors")
+    matrices = {name: rounded(x, quantization) for name, x in weights.items() if x.ndim == 2 and "embed" not in name}
+    save_file(weights | matrices, folders[1] / "model.safetensors")
+    model = treadle.LanguageModel(folders[0], device, quantization=quantization, prefill_chunk=69)
+    assert relative_error(scored_logits(model), scored_logits(treadle.LanguageModel(folders[1], cpu))) < 1e-4
+
+
+@pytest.mark.parametrize("name", cases.TRAINED)
+def test_trained_models(device, trained, expected, name):
+    skip_unless_quick(device, False)
+    model, prompt = (
+        treadle.LanguageModel(trained(name), device, dtype="float32", context=256, batch=1),
+        cases.TRAINED[name][1],
+    )
+    logits = model.logits(prompt).numpy()[:, :: cases.EVERY_NTH_LOGIT]
+    assert relative_error(logits, expected[f"trained {name} logits"]) < 1e-5
+    answer = model.generate(prompt, max_tokens=64, ignore_eos=True)
+    assert answer.tokens == expected[f"trained {name} tokens"].tolist()
+    assert answer.text == model.tokenizer.decode(answer.tokens)
+
+
+def test_the_device_holds_little_but_the_weights_and_the_cache(cuda, trained):
+    before = cuda.statistics().bytes_in_use
+    model = treadle.LanguageModel(trained("smollm2"), cuda, cache_tokens=8192)
+    generations = [model.start([i + 1] * length, max_tokens=8) for i, length in enumerate([2048, *range(1, 32)])]
+    assert all(generation.wait().tokens for generation in generations)
+    assert cuda.statistics().bytes_in_use - before < 1.15 * (269e6 + model.statistics().cache_bytes)
