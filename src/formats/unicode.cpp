@@ -35,7 +35,8 @@ bool is_white_space(char32_t code) {
 
 bool is_word_character(char32_t code) {
   const utf8proc_category_t category = category_of(code);
-  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) || category == UTF8PROC_CATEGORY_PC;
+  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) || category == UTF8PROC_CATEGORY_PC ||
+         code == U'\u200C' || code == U'\u200D';
 }
 
 }  // namespace treadle::formats

@@ -9,7 +9,7 @@ namespace treadle::formats {
 std::string normal_form(std::string_view text, bool composes, bool for_compatibility);
 
 bool is_white_space(char32_t code);
-/// A letter, a digit, a mark or a connector such as the underscore.
+/// A letter, a digit, a mark, a joiner or a connector such as the underscore.
 bool is_word_character(char32_t code);
 
 }  // namespace treadle::formats

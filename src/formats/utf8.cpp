@@ -18,14 +18,17 @@ char32_t take_code_point(std::string_view& text) {
   text.remove_prefix(1);
   const int length = std::countl_one(lead);
   if (length == 0) return lead;
-  if (length == 1 || length > 4) return replacement;
+  if (lead < 0xC2 || lead > 0xF4) return replacement;
   char32_t code = lead & 0x7F >> length;
   for (int i = 1; i < length; ++i) {
     if (text.empty() || (text[0] & 0xC0) != 0x80) return replacement;
     code = code << 6 | (text[0] & 0x3F);
+    // A byte that no character could have here starts afresh, as Unicode recommends.
+    const char32_t least = code << 6 * (length - 1 - i);
+    if (!is_scalar_value(least) || encoded_length(least) != length) return replacement;
     text.remove_prefix(1);
   }
-  return is_scalar_value(code) && encoded_length(code) == length ? code : replacement;
+  return code;
 }
 
 std::string with_case(std::string_view text, wchar_t (*change)(wchar_t, const std::locale&)) {

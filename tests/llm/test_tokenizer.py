@@ -73,11 +73,12 @@ def assert_same_chats(folder, **variables):
     from transformers import AutoTokenizer
 
     ours, theirs = treadle.Tokenizer(folder), AutoTokenizer.from_pretrained(folder)
+    codec = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
     for chat in CHATS:
         for prompts in True, False:
             text = theirs.apply_chat_template(chat, add_generation_prompt=prompts, tokenize=False, **variables)
             assert ours.render_chat(chat, prompts, **variables) == text
-            assert ours.encode_chat(chat, prompts, **variables) == theirs.encode(text, add_special_tokens=False)
+            assert ours.encode_chat(chat, prompts, **variables) == codec.encode(text, add_special_tokens=False).ids
 
 
 def test_a_trained_models_chats_match_transformers(trained):

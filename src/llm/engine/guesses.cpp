@@ -10,7 +10,11 @@ Tokens look_up_ending(std::span<const int32_t> tokens, int64_t count) {
   constexpr int64_t shortest_ending = 2;
   for (int64_t length = std::min(longest_ending, std::ssize(tokens) - 1); length >= shortest_ending; --length) {
     const auto found = std::ranges::find_end(tokens.first(tokens.size() - 1), tokens.last(length));
-    if (!found.empty()) return {found.end(), found.end() + std::min(count, tokens.end() - found.end())};
+    if (found.empty()) continue;
+    const std::span since(found.end(), tokens.end());
+    Tokens guesses(count);
+    for (size_t i = 0; i < guesses.size(); ++i) guesses[i] = since[i % since.size()];
+    return guesses;
   }
   return {};
 }

@@ -5,7 +5,7 @@
 // Guesses at a sequence's next tokens. A wrong one costs only time.
 namespace treadle::llm {
 
-/// Up to `count` tokens that followed the last earlier occurrence of the longest ending of `tokens`, of up to four.
+/// If the last few of `tokens` came before, `count` tokens that repeat what has happened since.
 Tokens look_up_ending(std::span<const int32_t> tokens, int64_t count);
 
 /// What `draft` writes after each row, which ends with its sequence's last token. The rows have pages for their counts.
