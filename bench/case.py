@@ -52,10 +52,31 @@ class Problem:
 
 
 @dataclass
+class Entrant:
+    """Something that keeps state of its own, and so times itself."""
+
+    output: torch.Tensor
+    microseconds: Callable[[], float]
+
+
+@dataclass
+class Race:
+    """In place of a `Problem`. Making an entrant compiles it."""
+
+    expected: torch.Tensor
+    tolerance: float
+    ours: Callable[[treadle.Device], Entrant]
+    peers: dict[str, Callable[[treadle.Device], Entrant]]
+    compiled_peer: Callable[[treadle.Device], Entrant] | None = None
+    bytes: int = 0
+    flops: int = 0
+
+
+@dataclass
 class Case:
     name: str
     # Takes the PyTorch device for the inputs and the peers.
-    build: Callable[[str], Problem]
+    build: Callable[[str], Problem | Race]
 
 
 class Perturbation:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import torch
 
 import treadle
-from bench.case import ArrayProgram, Case, Function
+from bench.case import ArrayProgram, Function, Problem
 from bench.timing import replay_of_arrays, replay_of_model, replay_of_peer
 
 # Several times any card's L2 cache.
@@ -56,6 +56,14 @@ def noting_failure(measurement: Measurement) -> Iterator[None]:
         measurement.failure = f"{type(error).__name__}: {error}"
 
 
+def check(measurement: Measurement, actual: torch.Tensor, expected: torch.Tensor, tolerance: float) -> None:
+    if actual.shape != expected.shape:
+        raise ValueError(f"the shape is {tuple(actual.shape)}, not {tuple(expected.shape)}")
+    measurement.error = float((actual.to(expected) - expected).norm() / expected.norm())
+    if not measurement.error <= tolerance:
+        raise ValueError(f"wrong by {measurement.error:.1e}, where {tolerance:.0e} is allowed")
+
+
 def as_tuple(outputs: Any) -> tuple[Any, ...]:
     return tuple(outputs) if isinstance(outputs, tuple | list) else (outputs,)
 
@@ -67,10 +75,8 @@ def in_torch(output: treadle.Tensor, device: treadle.Device) -> torch.Tensor:
 class Trial:
     """Creating one compiles and checks every contestant. Only `time` needs the machine to itself."""
 
-    def __init__(self, case: Case, device: treadle.Device, settings: Settings, result: Result) -> None:
-        torch.manual_seed(0)
-        self.device, self.result = device, result
-        self.problem = case.build("cuda" if device.backend != "cpu" and torch.cuda.is_available() else "cpu")
+    def __init__(self, problem: Problem, device: treadle.Device, settings: Settings, result: Result) -> None:
+        self.problem, self.device, self.result = problem, device, result
         self.inputs = self.problem.draw_inputs()
         with torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
             self.expected = self.problem.reference(*self.inputs)
@@ -84,7 +90,7 @@ class Trial:
             else:
                 model = self.add_model(result.ours, settings.forced, device)
                 if settings.inspect:
-                    print(f"{case.name}\n{model.inspect(self.feed(model, self.inputs))}", file=sys.stderr)
+                    print(f"{result.case}\n{model.inspect(self.feed(model, self.inputs))}", file=sys.stderr)
                 if settings.candidates is not None:
                     self.add_candidates(model, settings.candidates, settings.forced)
         if settings.peers != "none":
@@ -107,12 +113,7 @@ class Trial:
     def is_right(self, measurement: Measurement, compute: Callable[[], Any]) -> bool:
         with noting_failure(measurement):
             outputs = as_tuple(compute())
-            actual = self.problem.summary(*outputs)
-            if actual.shape != self.expected.shape:
-                raise ValueError(f"the shape is {tuple(actual.shape)}, not {tuple(self.expected.shape)}")
-            measurement.error = float((actual.to(self.expected) - self.expected).norm() / self.expected.norm())
-            if not measurement.error <= self.problem.tolerance:
-                raise ValueError(f"wrong by {measurement.error:.1e}, where {self.problem.tolerance:.0e} is allowed")
+            check(measurement, self.problem.summary(*outputs), self.expected, self.problem.tolerance)
             self.result.bytes = sum(tensor.nbytes for tensor in (*outputs, *self.inputs))
         return measurement.failure is None
 

@@ -8,7 +8,8 @@ from multiprocessing.connection import Connection
 import torch
 
 import treadle
-from bench.case import Case
+from bench.case import Case, Race
+from bench.race import RaceTrial
 from bench.trial import Measurement, Result, Settings, Trial, noting_failure
 
 
@@ -24,17 +25,27 @@ def configure_torch(settings: Settings) -> None:
         inductor.freezing, inductor.compile_threads = True, 2
 
 
+def prepare(case: Case, device: treadle.Device, settings: Settings, result: Result) -> Trial | RaceTrial:
+    torch.manual_seed(0)
+    built = case.build("cuda" if device.backend != "cpu" and torch.cuda.is_available() else "cpu")
+    return (
+        RaceTrial(built, device, settings, result)
+        if isinstance(built, Race)
+        else Trial(built, device, settings, result)
+    )
+
+
 def serve(cases: Sequence[tuple[str, Case]], settings: Settings, parent: Connection) -> None:
     """Reports that it is ready, then answers each request with the next case's result."""
     configure_torch(settings)
     results = [Result(suite, case.name) for suite, case in cases]
-    trials: dict[int, Trial] = {}
+    trials: dict[int, Trial | RaceTrial] = {}
     device = None
     for index, (_, case) in enumerate(cases):
         with noting_failure(results[index].ours):
             device = device or treadle.Device(settings.device)
             results[index].gpu = device.info.product
-            trials[index] = Trial(case, device, settings, results[index])
+            trials[index] = prepare(case, device, settings, results[index])
     parent.send(None)
     for index, result in enumerate(results):
         parent.recv()

@@ -44,6 +44,30 @@ struct MatmulCase {
   bool has(char flag) const { return flags.find(flag) != std::string_view::npos; }
 };
 
+TEST_P(Products, PickedMatricesMatchFloat64) {
+  const std::vector<int32_t> picks{2, 0, 9, -1, 1};
+  std::mt19937 random(1);
+  for (const MatmulCase& test :
+       {MatmulCase{DType::f16, {5, 20, 72}, {3, 40, 72}, "bc"}, {DType::f32, {5, 1, 19}, {3, 19, 64}, ""}}) {
+    const Tensor a = random_tensor(test.dtype, test.a, random);
+    const Tensor b = random_tensor(test.dtype, test.b, random, 0.5);
+    const Array stack = test.has('b') ? swap_last_axes(as_array(b)) : as_array(b);
+    const Array picked = Array::tabulate({5, stack.shape[1], stack.shape[2]}, [&](reference::Sizes at) {
+      at[0] = std::clamp(picks[at[0]], 0, 2);
+      return stack[at];
+    });
+    const Array expected = reference::matmul(as_array(a), picked);
+    const auto tracer = [&](std::span<const ops::Value> in) {
+      const ops::Value right = test.has('c') ? as_constant(b) : in[1];
+      return std::vector{ops::picked_matmul(in[0], test.has('b') ? ops::swap_axes(right, 1, 2) : right, in[2])};
+    };
+    for_each_variant("matmul", {a, b, Tensor(picks, {5})}, tracer, [&](const auto& out) {
+      EXPECT_TRUE(is_close(out[0], expected.elements, tolerance_for(test.dtype, false)));
+    });
+    if (capabilities().slow_compiler && !is_full_run()) return;
+  }
+}
+
 TEST_P(Products, MatmulWithAnEpilogueMatchesFloat64) {
   const std::vector<MatmulCase> cases{
       {DType::f16, {40, 328}, {328, 72}, "c"},         {DType::bf16, {300, 80}, {264, 80}, "b"},
