@@ -70,6 +70,7 @@ def test_quantising_is_rounding_the_weights(device, cpu, small, quantization):
     }
     save_file(weights, folders[0] / "model.safetensors")
     matrices = {name: rounded(x, quantization) for name, x in weights.items() if x.ndim == 2 and "embed" not in name}
+    matrices["lm_head.weight"] = rounded(weights["lm_head.weight"], "int8")
     save_file(weights | matrices, folders[1] / "model.safetensors")
     model = treadle.LanguageModel(folders[0], device, quantization=quantization, prefill_chunk=69)
     assert relative_error(scored_logits(model), scored_logits(treadle.LanguageModel(folders[1], cpu))) < 1e-4

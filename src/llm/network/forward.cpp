@@ -168,7 +168,7 @@ class Transformer {
 
   Value logits(const Value& x, const Value& embeddings) const {
     const graph::Origin origin("lm_head");
-    return weights_.project(
+    return weights_.logits(
         x, model_.ties_embeddings ? embeddings : weights_.matrix("lm_head.weight", model_.vocabulary, model_.width));
   }
 

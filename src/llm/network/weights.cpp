@@ -56,11 +56,15 @@ Value Weights::matrix(const std::string& name, int64_t rows, int64_t columns) co
   return cast(stored(name, {rows, columns}), dtype_);
 }
 
-Value Weights::project(const Value& x, const Value& matrix) const {
-  if (quantization_ == Quantization::none) return widen(matmul(cast(x, dtype_), swap_axes(matrix, 0, 1)));
-  Quantized codes = (quantization_ == Quantization::int8 ? as_int8 : as_int4)(widen(matrix));
+Value Weights::project(const Value& x, const Value& matrix, Quantization quantization) const {
+  if (quantization == Quantization::none) return widen(matmul(cast(x, dtype_), swap_axes(matrix, 0, 1)));
+  Quantized codes = (quantization == Quantization::int8 ? as_int8 : as_int4)(widen(matrix));
   codes.dtype = dtype_;
   return widen(matmul(cast(x, dtype_), transpose(codes, {1, 0})));
+}
+
+Value Weights::logits(const Value& x, const Value& matrix) const {
+  return project(x, matrix, quantization_ == Quantization::int4 ? Quantization::int8 : quantization_);
 }
 
 Value Weights::linear(const Value& x, const std::vector<Projection>& projections, bool is_transposed) const {
@@ -72,7 +76,7 @@ Value Weights::linear(const Value& x, const std::vector<Projection>& projections
                                      : matrix(name + ".weight", outputs, inputs));
     if (contains(projections[0].name + ".bias")) biases.push_back(exact(name + ".bias", {outputs}));
   }
-  const Value product = project(x, concat(matrices, 0));
+  const Value product = project(x, concat(matrices, 0), quantization_);
   return biases.empty() ? product : product + concat(biases, 0);
 }
 

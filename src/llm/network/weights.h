@@ -28,14 +28,15 @@ class Weights {
   Value exact(const std::string& name, const std::vector<int64_t>& shape) const;
   Value matrix(const std::string& name, int64_t rows, int64_t columns) const;
 
-  /// `x` times the transpose of `matrix`, which is quantised if that was asked for. The result is float32.
-  Value project(const Value& x, const Value& matrix) const;
+  /// `x` times the transpose of `matrix`, in float32. It keeps 8 bits at least, since with 4 GPT-2 writes nonsense.
+  Value logits(const Value& x, const Value& matrix) const;
   /// Several projections of `x` as one, side by side, with their biases if they have any. A checkpoint that
   /// `is_transposed` keeps its matrices as [inputs, outputs].
   Value linear(const Value& x, const std::vector<Projection>& projections, bool is_transposed = false) const;
 
  private:
   Value stored(const std::string& name, const std::vector<int64_t>& shape) const;
+  Value project(const Value& x, const Value& matrix, Quantization quantization) const;
 
   Checkpoint checkpoint_;
   DType dtype_;
