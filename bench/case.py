@@ -78,6 +78,11 @@ class Case:
     # Takes the PyTorch device for the inputs and the peers.
     build: Callable[[str], Problem | Race]
 
+    def problem(self, device: str) -> Problem:
+        built = self.build(device)
+        assert isinstance(built, Problem)
+        return built
+
 
 class Perturbation:
     """Moves sizes to neighbouring and odd ones. Without a seed, it leaves them alone."""

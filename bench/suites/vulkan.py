@@ -9,7 +9,7 @@ from bench.suites import models
 
 
 def against_cuda(case: Case, device: str) -> Problem:
-    return replace(case.build(device), peers={}, compilable=None, peer_device="cuda")
+    return replace(case.problem(device), peers={}, compilable=None, peer_device="cuda")
 
 
 def cases(perturb: Perturbation) -> Iterator[Case]:

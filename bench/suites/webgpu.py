@@ -30,7 +30,7 @@ def binary(operator: str, function: Function, size: int, device: str) -> Problem
 
 
 def against_webgpu_provider(case: Case, device: str) -> Problem:
-    problem = replace(case.build(device), compilable=None)
+    problem = replace(case.problem(device), compilable=None)
     peers: dict[str, Function] = {}
     for name, captured in (("ONNX Runtime WebGPU", False), ("ONNX Runtime WebGPU, captured", True)):
         try:
@@ -60,7 +60,7 @@ def own_cases(perturb: Perturbation) -> Iterator[Case]:
     yield from list(recurrent.cases(perturb))[: len(recurrent.PACKAGE_SHAPES)]
     for case in list(pool.cases(perturb))[:PUBLISHED_POOLS]:
         if case.name.startswith("f32"):
-            yield Case(f"AveragePool {case.name}", case.build)
+            yield Case(f"AveragePool {case.name}", case.problem)
 
 
 def cases(perturb: Perturbation) -> Iterator[Case]:

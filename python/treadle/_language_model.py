@@ -185,7 +185,7 @@ class LanguageModel:
         return Tensor(self._handle.logits(self._tokens(prompt)))
 
     def prepare(self, tokens: int = 512) -> None:
-        """Compiles for the common steps now: decoding any batch, and one prompt at a time, in contexts up to `tokens`."""
+        """Compiles for decoding any batch, and for one prompt at a time, in contexts up to `tokens`."""
         self._handle.prepare(tokens)
 
     def statistics(self) -> LanguageModelStatistics:
@@ -193,7 +193,7 @@ class LanguageModel:
 
 
 class Server:
-    """Serves a model over OpenAI's HTTP interface, on threads of its own, until it is closed. Port 0 is any free one."""
+    """Serves a model over OpenAI's HTTP interface, on threads of its own, until it is closed. Port 0 is any port."""
 
     def __init__(
         self,

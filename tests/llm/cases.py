@@ -11,9 +11,16 @@ SCORED_POSITIONS = [0, 1, 31, 32, 33, 69]
 END = 257
 
 USUAL = {
-    **{"vocab_size": VOCABULARY, "hidden_size": 32, "intermediate_size": 72, "num_hidden_layers": 2},
-    **{"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 1024},
-    **{"tie_word_embeddings": True, "bos_token_id": 256, "eos_token_id": END},
+    "vocab_size": VOCABULARY,
+    "hidden_size": 32,
+    "intermediate_size": 72,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 1024,
+    "tie_word_embeddings": True,
+    "bos_token_id": 256,
+    "eos_token_id": END,
 }
 FAMILIES = {
     "llama": USUAL | {"head_dim": 32, "num_key_value_heads": 1, "num_attention_heads": 2, "tie_word_embeddings": False},

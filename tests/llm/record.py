@@ -1,4 +1,4 @@
-"""Writes tests/llm/data: small random models, and what transformers computes in float32 from them and from trained ones.
+"""Writes tests/llm/data: small random models, and transformers' float32 results for them and for trained ones.
 
 It needs PyTorch: python -m tests.llm.record
 """

@@ -26,7 +26,8 @@ TEMPLATE = """{{- bos_token }}
     [{{ message['role'] | upper }}] {{ message.content.split('</think>')[-1].lstrip('\\n') | trim }}{{ eos_token }}
 {% endfor %}
 {% if tools is not none %}{{ tools | tojson }}{% endif %}
-{%- if add_generation_prompt %}[{{ state.turns }}]{% if enable_thinking is defined and not enable_thinking %}!{% endif %}{% endif %}
+{%- if add_generation_prompt %}[{{ state.turns }}]
+    {%- if enable_thinking is defined and not enable_thinking %}!{% endif %}{% endif %}
 """
 
 

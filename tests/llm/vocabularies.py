@@ -14,12 +14,14 @@ TEXTS = [
     "Hello, world! It's 12345.67 o'clock; they'LL say I'M don't.",
     "  leading, trailing  \n\n\ttabs\r\n\x0b\x0c\x1c\x85\xa0\u1680\u180e\u2003\u200b\u2028\u3000\ufeff end   ",
     "def f(x):\n    return {'a': x ** 2}  # <s> and </s>\n\n\n        pass\n",
-    "Grüße, café and cafe\u0301; Ελληνικά, русский, עברית, العربية ١٢٣, हिन्दी, ไทย, 中文，日本語、한국어 \u1112\u1161\u11ab",  # noqa: RUF001
+    "Grüße, café and cafe\u0301; Ελληνικά, русский, עברית, العربية ١٢٣, हिन्दी, ไทย, 中文，日本語、한국어",  # noqa: RUF001
+    "\u1112\u1161\u11ab",
     "👩‍👩‍👧‍👦 🇳🇴 ❤️ 🤖🤖x½²Ⅷ ﬁ \x00\x7f ▁ \ufffd",
     "<|endoftext|><|im_start|> a <mask>  b word words a_word (word) <|im_",
     "a" * 300 + " " * 70 + "!" * 90,
 ]
-WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}DIGITS| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}DIGITS|"
+WORDS += r" ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 
 
 def mixed_texts(count):

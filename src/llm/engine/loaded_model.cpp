@@ -9,7 +9,7 @@
 namespace treadle::llm {
 namespace {
 
-const LanguageModelOptions& checked(const LanguageModelOptions& options) {
+LanguageModelOptions checked(LanguageModelOptions options) {
   const auto check = [](std::string_view name, int64_t value, int64_t lowest, int64_t highest) {
     require(value >= lowest && value <= highest, "{} must be from {} to {}, got {}", name, lowest, highest, value);
   };

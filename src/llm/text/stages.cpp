@@ -68,15 +68,24 @@ Finder finder_of(const Fields& stage) {
                               : literal_finder(pattern.get<std::string>("String"));
 }
 
+/// The matches and what lies between them, in order, each with whether it is a match.
+std::vector<std::pair<std::string_view, bool>> parts_of(std::string_view text, const Finder& find) {
+  std::vector<std::pair<std::string_view, bool>> parts;
+  for (const std::string_view match : find(text)) {
+    const auto before = static_cast<size_t>(match.begin() - text.begin());
+    if (before > 0) parts.emplace_back(text.substr(0, before), false);
+    parts.emplace_back(match, true);
+    text.remove_prefix(before + match.size());
+  }
+  if (!text.empty()) parts.emplace_back(text, false);
+  return parts;
+}
+
 Normalizer replacer(Finder find, std::string replacement) {
   return [find = std::move(find), replacement = std::move(replacement)](const std::string& text) {
     std::string result;
-    const char* rest = text.data();
-    for (const std::string_view match : find(text)) {
-      result.append(rest, match.data()).append(replacement);
-      rest = match.data() + match.size();
-    }
-    return result.append(rest, text.data() + text.size());
+    for (const auto& [part, is_match] : parts_of(text, find)) result += is_match ? replacement : part;
+    return result;
   };
 }
 
@@ -113,16 +122,9 @@ Cut cut_of(const Fields& stage) {
 }
 
 void cut_word(std::string_view word, const Finder& find, Cut cut, bool inverts, Words& words) {
-  std::vector<std::pair<std::string_view, bool>> parts;
-  const char* rest = word.data();
-  for (const std::string_view match : find(word)) {
-    if (rest != match.data()) parts.emplace_back(std::string_view(rest, match.data()), inverts);
-    parts.emplace_back(match, !inverts);
-    rest = match.data() + match.size();
-  }
-  if (rest != word.data() + word.size()) parts.emplace_back(std::string_view(rest, word.data() + word.size()), inverts);
   std::optional<bool> was_match;
-  for (const auto& [text, is_match] : parts) {
+  for (const auto& [text, was_found] : parts_of(word, find)) {
+    const bool is_match = was_found != inverts;
     if (cut == Cut::removed && is_match) continue;
     const bool joins = (cut == Cut::joins_previous && is_match && was_match == false) ||
                        (cut == Cut::joins_next && !is_match && was_match == true) ||
