@@ -26,6 +26,8 @@ class OperatorTest : public DeviceTest {
   int64_t bytes_held(const std::string& graph, const std::vector<Tensor>& inputs) const {
     const Device device(device_name());
     device.synchronize();
+    // A block that earlier work left behind may be larger than what is asked for.
+    device.release_memory();
     const int64_t before = device.statistics().bytes_in_use;
     const Model loaded = load(graph + output("y"));
     for (const Tensor& x : inputs) loaded.run({{"x", x}});

@@ -63,9 +63,13 @@ std::string shared_declaration(const ir::Kernel& kernel) {
 
 std::string launch_bounds(const Emitter& out) {
   const ir::LaunchShape& launch = out.kernel().launch;
-  std::string bounds = formatted(".maxntid {}, 1, 1\n", launch.workgroup_size);
   // ptxas ignores `setmaxnreg` unless it knows how many registers the kernel starts with.
   const int resident = std::max(launch.resident_workgroups, out.kernel_uses(Op::set_registers) ? 1 : 0);
+  // So few invocations fit whatever their registers. Told only their number, ptxas spills to fit more workgroups.
+  constexpr int always_fit = 256;
+  std::string bounds;
+  if (resident > 0 || launch.workgroup_size > always_fit)
+    bounds = formatted(".maxntid {}, 1, 1\n", launch.workgroup_size);
   if (resident > 0) bounds += formatted(".minnctapersm {}\n", resident);
   if (launch.cluster_size > 1)
     bounds += formatted(".explicitcluster\n.reqnctapercluster {}, 1, 1\n", launch.cluster_size);

@@ -97,7 +97,9 @@ std::vector<Value> split_weights(const std::vector<Value>& outputs, const ir::Ca
   const auto needs_splitting = [&](const Node* node) {
     return node->as<Constant>() != nullptr && is_oversized_weight(*node, capabilities);
   };
-  if (std::ranges::none_of(topological_order(outputs), needs_splitting)) return outputs;
+  // A weight that the graph computes, as by a cast or a broadcast, may be larger than any constant.
+  const auto is_oversized = [&](const Node* node) { return is_oversized_weight(*node, capabilities); };
+  if (std::ranges::none_of(topological_order(outputs), is_oversized)) return outputs;
   return transform(outputs, [&](const Value& value, const Node& original) {
     if (needs_splitting(&original))
       return in_pieces(original.as<Constant>()->bytes, original.type, capabilities.max_buffer_bytes);
