@@ -27,6 +27,7 @@ SCENARIOS = {
     "silero": Scenario(speech.silero, size="tiny"),
     "silero_sequence": Scenario(speech.silero_sequence, size="tiny"),
     "piper": Scenario(speech.piper, 1e-3, size="small"),
+    # ONNX Runtime differs from itself by 4e-2, and from `kokoro_without_phases` by 1.5e-1.
     "kokoro": Scenario(speech.kokoro, 1e-1),
     "kokoro_without_phases": Scenario(speech.kokoro_without_phases, 1e-2),
     "vit": Scenario(vision.vit),

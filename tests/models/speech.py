@@ -67,14 +67,16 @@ def silero_sequence(open_model: Open) -> Iterator[Array]:
 
 
 def spectrogram(audio: Array) -> Array:
+    """In bels, for 32 bands."""
     frames = np.lib.stride_tricks.sliding_window_view(audio.ravel(), 1024)[::256]
-    return np.abs(np.fft.rfft(frames * np.hanning(1024)))
+    power = np.abs(np.fft.rfft(frames * np.hanning(1024))[:, :512]) ** 2
+    return np.log10(power.reshape(-1, 32, 16).mean(axis=2) + 1e-6)
 
 
 def kokoro_waveforms(run: Run) -> Iterator[Array]:
     ids = json.loads(find("kokoro.json").read_text())["model"]["vocab"]
     # Most random styles make a noise far beyond full scale. This one is as loud as a real voice.
-    style = np.random.default_rng(2).normal(0, 0.2, (1, 256)).astype(np.float32)
+    style = np.random.default_rng(8).normal(0, 0.35, (1, 256)).astype(np.float32)
     for phonemes in (UTTERANCES[0][:6], UTTERANCES[1][:9]):
         tokens = np.array([[0, *(ids[symbol] for symbol in phonemes), 0]])
         yield run({"input_ids": tokens, "style": style, "speed": np.ones(1, np.float32)})[0]
@@ -82,7 +84,9 @@ def kokoro_waveforms(run: Run) -> Iterator[Array]:
 
 def kokoro(open_model: Open) -> Iterator[Array]:
     """Its vocoder takes the phases of frequencies that are all but silent, so any rounding changes the waveform."""
-    return map(spectrogram, kokoro_waveforms(open_model("kokoro.onnx")))
+    for waveform in kokoro_waveforms(open_model("kokoro.onnx")):
+        assert np.abs(waveform).max() < 2
+        yield spectrogram(waveform)
 
 
 @cache

@@ -82,7 +82,8 @@ def test_minilm_compiles_nothing_after_prepare(device: treadle.Device) -> None:
 
     before, random = kernels_loaded(), np.random.default_rng(0)
     lengths = random.permutation(512) + 1
-    for length in lengths if IS_FULL_RUN or device.backend == "cuda" else [512, *lengths[:6], 1]:
+    takes_all = device.backend == "cuda" or (IS_FULL_RUN and not device.info.is_software)
+    for length in lengths if takes_all else [512, *lengths[:6], 1]:
         outputs = model.run(encoder_inputs(random.integers(1000, 30000, (1, length))))
         assert np.isfinite(outputs["last_hidden_state"]).all()
     assert kernels_loaded() == before

@@ -47,10 +47,13 @@ Value dft(Call& call) {
 
 /// PyTorch exports a phase as `atan(imaginary / real)`, with pi added if `imaginary > 0` and else taken away. An exact
 /// zero then gives -pi for pi, or NaN, and ruins vocoders such as Kokoro's. ONNX Runtime escapes through its rounding
-/// errors, except at the powers of two, where it is exact too.
+/// errors, except at the powers of two, where it is exact too. They put a negative bin 0 above the axis, and a negative
+/// last bin below it.
 Value off_the_real_axis(const Value& bins) {
   const auto [real, imaginary] = deinterleave(bins);
-  return interleave({real, where(equal(imaginary, 0), std::numeric_limits<float>::min(), imaginary)});
+  const Value tiny = scalar(real.dtype(), std::numeric_limits<float>::min());
+  const Value nudge = where(equal(iota(DType::i32, real.shape(), 2), 0), tiny, -tiny);
+  return interleave({real, where(equal(imaginary, 0), nudge, imaginary)});
 }
 
 Value stft(Call& call) {
