@@ -5,6 +5,8 @@
 #include "graph/fusion.h"
 
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 #include <unordered_set>
 #include <utility>
 
@@ -43,6 +45,21 @@ bool is_left_to_readers(const Node& node) {
   return widens || node.as<View>() != nullptr || node.as<Unpack>() != nullptr;
 }
 
+/// Up to one more than `most_routes` distinct hashes.
+class Routes {
+ public:
+  size_t size() const { return size_; }
+  std::span<uint64_t> all() { return {hashes_.data(), size_}; }
+  std::span<const uint64_t> all() const { return {hashes_.data(), size_}; }
+  void add(uint64_t route) {
+    if (size_ < hashes_.size() && std::ranges::count(all(), route) == 0) hashes_[size_++] = route;
+  }
+
+ private:
+  std::array<uint64_t, most_routes + 1> hashes_{};
+  size_t size_ = 0;
+};
+
 /// Who reads a node, through views and whatever else is computed in place.
 struct Readers {
   static constexpr int none = -1;
@@ -52,17 +69,15 @@ struct Readers {
   bool repeats = false;    ///< Some element is read many times.
   bool varying = false;    ///< A reader is not constant.
   bool scheduled = false;  ///< A scheduled node reads it directly, or as part of a constant that it will pack.
-  /// A hash for each chain of index maps that leads to it, up to one more than `most_routes`.
-  std::vector<uint64_t> routes;
+  /// A hash for each chain of index maps that leads to it.
+  Routes routes;
 
   void add(const Readers& other) {
     step = step == none || step == other.step ? other.step : several;
     repeats |= other.repeats;
     varying |= other.varying;
     scheduled |= other.scheduled;
-    for (const uint64_t route : other.routes) {
-      if (routes.size() <= most_routes && std::ranges::count(routes, route) == 0) routes.push_back(route);
-    }
+    for (const uint64_t route : other.routes.all()) routes.add(route);
   }
 };
 
@@ -228,11 +243,11 @@ class Fuser {
     if (placement.stored) result_.steps[placement.step].stored.push_back(&node);
     if (placement.stored || (placement.step >= 0 && !is_left_to_readers(node))) {
       readers = {.step = placement.step, .varying = !place(*result_.steps[placement.step].anchor).constant};
-      readers.routes = {0};
+      readers.routes.add(0);
     }
     if (node.as<Reindex>() != nullptr || node.as<Transpose>() != nullptr || node.as<Gather>() != nullptr ||
         node.as<Concat>() != nullptr) {
-      for (uint64_t& route : readers.routes) route = hash_combine(route, facts_[&node].rank_in_order);
+      for (uint64_t& route : readers.routes.all()) route = hash_combine(route, facts_[&node].rank_in_order);
     }
     readers.repeats |= node.as<Broadcast>() != nullptr;
     readers.scheduled =
@@ -308,7 +323,9 @@ class Fuser {
   const NodeSet& outputs_;
   NodeSet& cuts_;
   const ir::Capabilities& capabilities_;
-  std::unordered_map<const Node*, Facts> facts_;
+  /// Entries then lie in the order that they are visited, which a large graph needs to stay in the cache.
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<const Node*, Facts> facts_{&arena_};
   Fusion result_;
 };
 
@@ -334,6 +351,25 @@ const Node* halving_cut(const Step& step, std::span<const Node* const> candidate
   }
   return std::ranges::min(candidates, {},
                           [&](const Node* node) { return std::abs(2 * sizes[node] - std::ssize(step.computed)); });
+}
+
+/// Cuts a pointwise step that is several times too large into even pieces, which saves rounds. False if it cut nothing.
+bool cut_evenly(const Step& step, const ir::Capabilities& capabilities, NodeSet& cuts) {
+  const int64_t pieces = std::max(std::ssize(step.computed) / int64_t{most_nodes_in_a_step},
+                                  std::ssize(step.loaded) / capabilities.max_buffers) +
+                         1;
+  if (pieces <= 2 || step.anchor->as<Pointwise>() == nullptr) return false;
+  const size_t before = cuts.size();
+  std::unordered_map<const Node*, int64_t> unclaimed;
+  for (const Node* node : step.computed) {
+    int64_t size = 1;
+    for (const Value& input : node->inputs) size += std::exchange(unclaimed[&input.node()], 0);
+    const bool is_cut = size * pieces >= std::ssize(step.computed) && node != step.anchor && !node->inputs.empty() &&
+                        node->as<View>() == nullptr;
+    if (is_cut) cuts.insert(node);
+    unclaimed[node] = is_cut ? 0 : size;
+  }
+  return cuts.size() > before;
 }
 
 /// A node near the middle of `step` that can be made a step of its own; null if there is none.
@@ -364,7 +400,7 @@ Fusion fuse(std::span<const Value> outputs, const ir::Capabilities& capabilities
     Fusion fusion = Fuser(nodes, roots, cuts, capabilities).run();
     const size_t before = cuts.size();
     for (const Step& step : fusion.steps) {
-      if (fits_in_a_kernel(step, capabilities)) continue;
+      if (fits_in_a_kernel(step, capabilities) || cut_evenly(step, capabilities, cuts)) continue;
       if (const Node* cut = choose_cut(step, cuts)) cuts.insert(cut);
       // No one cut helps a step that has more results than a kernel has buffers.
       if (std::ssize(step.stored) > capabilities.max_buffers && step.anchor->results.empty())
