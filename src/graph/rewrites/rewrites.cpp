@@ -1,5 +1,6 @@
 #include "graph/rewrites/rewrites.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "graph/tracing.h"
@@ -12,17 +13,27 @@ std::vector<Value> rewrite(const std::vector<Value>& outputs, sym::Hints& hints,
 }
 
 std::vector<Value> transform(const std::vector<Value>& outputs, FunctionRef<Value(const Value&, const Node&)> rule) {
-  std::unordered_map<const Node*, Value> rebuilt;
-  for (const Node* original : topological_order(outputs)) {
-    const auto node = std::make_shared<Node>();
-    node->primitive = original->primitive;
-    node->type = original->type;
-    node->results = original->results;
-    node->origin = original->origin;
-    node->reads_arguments = original->reads_arguments;
-    for (const Value& input : original->inputs) node->inputs.push_back(rebuilt.at(&input.node()));
+  const std::vector<const Node*> nodes = topological_order(outputs);
+  std::unordered_map<const Node*, Value> rebuilt(nodes.size());
+  for (const Value& output : outputs) rebuilt.try_emplace(&output.node(), output);
+  for (const Node* node : nodes) {
+    for (const Value& input : node->inputs) rebuilt.try_emplace(&input.node(), input);
+  }
+  const auto has_changed = [&](const Value& input) { return &rebuilt.at(&input.node()).node() != &input.node(); };
+  for (const Node* original : nodes) {
+    Value& value = rebuilt.at(original);
+    if (std::ranges::any_of(original->inputs, has_changed)) {
+      const auto node = std::make_shared<Node>();
+      node->primitive = original->primitive;
+      node->type = original->type;
+      node->results = original->results;
+      node->origin = original->origin;
+      node->reads_arguments = original->reads_arguments;
+      for (const Value& input : original->inputs) node->inputs.push_back(rebuilt.at(&input.node()));
+      value = Value(node);
+    }
     const Origin origin(original->origin);
-    rebuilt[original] = rule(Value(node), *original);
+    value = rule(value, *original);
   }
   std::vector<Value> results;
   for (const Value& output : outputs) results.push_back(rebuilt.at(&output.node()));
