@@ -8,6 +8,7 @@
 #include "json.h"
 #include "language_arguments.h"
 #include "text.h"
+#include "treadle/distributed.h"
 #include "treadle/error.h"
 
 namespace treadle::cli {
@@ -64,11 +65,12 @@ void print_as_json(const Tokens& prompt, const Completion& completion) {
 std::string answer(const LanguageModel& model, const Tokens& prompt, const GenerateArguments& given, bool json) {
   GenerationOptions options = given.options;
   if (json) options.logprobs = 0;
+  const bool prints = !given.model.tensor_parallel || distributed::rank() == 0;
   const Completion completion = given.beams > 1
                                     ? model.beam_search(prompt, {given.beams, options.max_tokens}).at(0).completion
-                                    : streamed(model.start(prompt, options), !json);
-  if (json) print_as_json(prompt, completion);
-  if (!json && given.beams > 1) write_out(completion.text + "\n");
+                                    : streamed(model.start(prompt, options), prints && !json);
+  if (prints && json) print_as_json(prompt, completion);
+  if (prints && !json && given.beams > 1) write_out(completion.text + "\n");
   return completion.text;
 }
 
@@ -84,6 +86,8 @@ bool read_turn(std::string& line) {
 
 Exit generate_text(GenerateArguments given, const CommonOptions& common) {
   given.model.batch = given.beams;
+  if (given.model.tensor_parallel && given.prompt.value_or("-") == "-")
+    throw InvalidArgument("--tensor-parallel needs the --prompt as an argument, since only one rank has the input");
   if (given.prompt == "-")
     given.prompt.emplace(std::istreambuf_iterator<char>(std::cin), std::istreambuf_iterator<char>());
   const LanguageModel model = given.model.load(common);
@@ -133,6 +137,7 @@ Action generate(Arguments& arguments) {
       "--stop", "TEXT", [given](const std::string& text) { given->options.stop.push_back(text); },
       "End just before this; may be repeated");
   arguments.count("--beams", given->beams, "Search with so many beams, in place of sampling");
+  arguments.flag("--tensor-parallel", given->model.tensor_parallel, "Share the model among the processes of mpirun");
   given->model.declare(arguments);
   return [given](const CommonOptions& common) { return generate_text(*given, common); };
 }

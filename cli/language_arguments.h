@@ -20,6 +20,7 @@ struct LanguageArguments {
   int prefill_chunk = 0;
   int guesses = 4;
   bool prompt_lookup = false;
+  bool tensor_parallel = false;
   bool no_prefix_cache = false;
 };
 

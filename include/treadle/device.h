@@ -34,6 +34,7 @@ struct DeviceStatistics {
   int64_t bytes_cached = 0;  ///< Free, but kept for reuse.
   int64_t kernels_compiled = 0;
   int64_t kernels_read_from_cache = 0;
+  int64_t replays = 0;  ///< Runs of a model or a compiled function that repeated a recording.
 };
 
 /// Work that was recorded once and can be run again at little cost. It keeps the memory that it uses alive.

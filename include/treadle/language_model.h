@@ -41,6 +41,9 @@ struct LanguageModelOptions {
   bool prompt_lookup = false;
   int64_t guesses = 4;
   DownloadProgress on_download;
+  /// Each rank of treadle/distributed.h holds a share of every layer, and of the cache. All ranks must then make the
+  /// same calls, from one thread, and get the same answers. A draft model is not shared out.
+  bool tensor_parallel = false;
 };
 
 /// What is not set follows the model's generation_config.json.

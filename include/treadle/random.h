@@ -26,6 +26,9 @@ class TREADLE_API Generator {
   /// Skips steps, in constant time. The position wraps at 2^64.
   void advance(uint64_t steps);
 
+  /// The seed and the position, as two uint64 on the device: for checkpoints. Assigning to it moves the generator.
+  Tensor state() const;
+
   /// The next words, as uint32.
   Tensor bits(const Shape& shape);
   /// From `lowest` to `highest`, both included.

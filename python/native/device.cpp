@@ -27,6 +27,7 @@ nb::dict statistics_of(const Device& device) {
   fields["bytes_cached"] = statistics.bytes_cached;
   fields["kernels_compiled"] = statistics.kernels_compiled;
   fields["kernels_read_from_cache"] = statistics.kernels_read_from_cache;
+  fields["replays"] = statistics.replays;
   return fields;
 }
 

@@ -82,6 +82,7 @@ void bind_language_options(nb::module_& module) {
       .def_rw("prefill_chunk", &Loading::prefill_chunk)
       .def_rw("shares_prefixes", &Loading::shares_prefixes)
       .def_rw("prompt_lookup", &Loading::prompt_lookup)
+      .def_rw("tensor_parallel", &Loading::tensor_parallel)
       .def_rw("guesses", &Loading::guesses);
 
   nb::class_<GenerationOptions>(module, "GenerationOptions")

@@ -28,6 +28,8 @@ class DeviceStatistics:
     bytes_cached: int
     kernels_compiled: int
     kernels_read_from_cache: int
+    replays: int
+    """Runs of a model or a compiled function that repeated a recording."""
 
 
 def list_devices() -> list[DeviceInfo]:

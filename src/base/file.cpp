@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -13,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/open_file.h"
+#include "treadle/function_ref.h"
 
 namespace treadle {
 namespace {
@@ -50,6 +52,18 @@ bool write_all(int descriptor, std::string_view bytes) {
   return true;
 }
 
+void replace_file(const std::string& path, FunctionRef<bool(int descriptor)> fill) {
+  static std::atomic<uint64_t> serial;
+  const std::string temporary = formatted("{}.{}-{}.tmp", path, getpid(), serial++);
+  const Descriptor file(open(system_path(temporary), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0) fail_with_errno("write", path, errno);
+  if (!fill(file.get()) || std::rename(temporary.c_str(), path.c_str()) != 0) {
+    const int code = errno;
+    unlink(temporary.c_str());
+    fail_with_errno("write", path, code);
+  }
+}
+
 }  // namespace
 
 SharedBytes SharedBytes::adopt(std::string bytes) {
@@ -71,15 +85,13 @@ SharedBytes map_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
-  static std::atomic<uint64_t> serial;
-  const std::string temporary = formatted("{}.{}-{}.tmp", path, getpid(), serial++);
-  const Descriptor file(open(system_path(temporary), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file.get() < 0) fail_with_errno("write", path, errno);
-  if (!write_all(file.get(), bytes) || std::rename(temporary.c_str(), path.c_str()) != 0) {
-    const int code = errno;
-    unlink(temporary.c_str());
-    fail_with_errno("write", path, code);
-  }
+  replace_file(path, [&](int file) { return write_all(file, bytes); });
+}
+
+void write_file_durably(const std::string& path, std::span<const std::string_view> pieces) {
+  replace_file(path, [&](int file) {
+    return std::ranges::all_of(pieces, [&](std::string_view piece) { return write_all(file, piece); }) && fsync(file) == 0;
+  });
 }
 
 OpenFile::OpenFile(std::string path)

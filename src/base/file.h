@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,5 +23,7 @@ SharedBytes map_file(const std::string& path);
 
 /// Replaces the file in one step, so that no reader or crash ever sees part of it. Throws `FileError`.
 void write_file(const std::string& path, std::string_view bytes);
+/// The same for `pieces` one after another. They reach the disk first, so that a power cut is survived too.
+void write_file_durably(const std::string& path, std::span<const std::string_view> pieces);
 
 }  // namespace treadle

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <memory>
 #include <span>
 
 #include <dlfcn.h>
@@ -87,6 +88,15 @@ std::string beside_treadle(const std::string& name) {
   Dl_info own{};
   const std::string path = dladdr(reinterpret_cast<void*>(&read_own_build_id), &own) != 0 ? own.dli_fname : "";
   return path.substr(0, path.rfind('/') + 1) + name;
+}
+
+void on_successful_exit(std::function<void()> work) {
+  using Task = std::pair<pid_t, std::function<void()>>;
+  const auto run = [](int status, void* pointer) {
+    const std::unique_ptr<Task> task(static_cast<Task*>(pointer));
+    if (status == 0 && task->first == getpid()) task->second();
+  };
+  on_exit(run, new Task(getpid(), std::move(work)));
 }
 
 SharedLibrary::SharedLibrary(const std::string& name)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,6 +20,9 @@ const std::string& build_id();
 
 /// The path of a file in the folder of Treadle's own library.
 std::string beside_treadle(const std::string& name);
+
+/// Calls `work` when this process ends with status 0, but not when a fork of it does.
+void on_successful_exit(std::function<void()> work);
 
 /// A shared library, such as a driver. It stays loaded until the process ends, since drivers leave threads behind.
 class SharedLibrary {

@@ -49,13 +49,16 @@ void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std
 
 }  // namespace
 
-std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes,
-                                           std::span<const runtime::Buffer> buffers) {
+std::vector<Stretch> make_stretches(const Plan& plan, sym::Bindings sizes, std::span<const runtime::Buffer> buffers) {
   const std::vector<device::BufferView> views = views_of(buffers);
-  std::vector<device::Command> commands;
+  std::vector<Stretch> stretches(1);
   const auto add = [&](size_t first, size_t end) {
-    for (size_t i = first; i < end; ++i) {
-      if (auto command = make_command(plan.launches[i], views, sizes)) commands.push_back(std::move(*command));
+    for (const Plan::Launch& launch : std::span(plan.launches).subspan(first, end - first)) {
+      if (auto command = make_command(launch, views, sizes)) stretches.back().commands.push_back(std::move(*command));
+      if (!launch.transfer) continue;
+      stretches.back().transfer = [&launch, from = views[launch.buffers[0]], to = views[launch.buffers[1]]](
+                                      runtime::Context& context) { launch.transfer(context, from, to); };
+      stretches.emplace_back();
     }
   };
   size_t done = 0;
@@ -68,7 +71,7 @@ std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes
     done = repeat.end;
   }
   add(done, plan.launches.size());
-  return commands;
+  return stretches;
 }
 
 SizedPlan::SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values, const runtime::Context& context)
@@ -102,7 +105,7 @@ SizedPlan::SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values,
   memory = plan_memory(lifetimes, context.capabilities().max_buffer_bytes);
 }
 
-std::vector<Tensor> Executor::prepare_memory(const SizedPlan& sized) {
+std::vector<Tensor> Executor::prepare_memory(const SizedPlan& sized, std::span<const runtime::Buffer> places) {
   const std::vector<int64_t>& needed = sized.memory.arena_bytes;
   arenas_.resize(std::max(arenas_.size(), needed.size()));
   for (size_t i = 0; i < needed.size(); ++i) {
@@ -113,7 +116,10 @@ std::vector<Tensor> Executor::prepare_memory(const SizedPlan& sized) {
   }
   std::vector<Tensor> outputs;
   for (const treadle::Shape& shape : sized.output_shapes) {
-    outputs.push_back(Tensor::empty(sized.plan->outputs[outputs.size()].dtype, shape, Device(context_)));
+    const size_t i = outputs.size();
+    const DType dtype = sized.plan->outputs[i].dtype;
+    outputs.push_back(i < places.size() && places[i].lease ? Tensor({dtype, shape, context_, places[i]})
+                                                           : Tensor::empty(dtype, shape, Device(context_)));
   }
   return outputs;
 }
@@ -136,9 +142,10 @@ std::vector<runtime::Buffer> Executor::locate(const SizedPlan& sized, std::span<
   return located;
 }
 
-std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments) {
+std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments,
+                                  std::span<const runtime::Buffer> places) {
   const auto held = context_->lock();
-  std::vector<Tensor> outputs = prepare_memory(*sized);
+  std::vector<Tensor> outputs = prepare_memory(*sized, places);
   if (poison_) poison(*context_, arenas_, outputs);
   if (sized->reports_faults) context_->watch_status();
 
@@ -148,16 +155,24 @@ std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized,
   const auto seen = std::ranges::find(replays_, addresses, &Replay::addresses);
   if (seen == replays_.end() || context_->is_capturing()) {
     const std::vector<runtime::Buffer> buffers = locate(*sized, arguments, outputs);
-    context_->submit(make_commands(*sized->plan, sized->sizes, buffers), buffers);
+    for (const Stretch& stretch : make_stretches(*sized->plan, sized->sizes, buffers)) {
+      context_->submit(stretch.commands, buffers);
+      if (stretch.transfer) stretch.transfer(*context_);
+    }
     if (seen == replays_.end()) replays_.push_front({addresses, sized});
     if (replays_.size() > most_replays) replays_.pop_back();
     return outputs;
   }
   replays_.splice(replays_.begin(), replays_, seen);
-  if (!seen->recording)
-    seen->recording =
-        context_->device().record(make_commands(*sized->plan, sized->sizes, locate(*sized, arguments, outputs)));
-  context_->stream().replay(seen->recording);
+  if (seen->stretches.empty())
+    seen->stretches = make_stretches(*sized->plan, sized->sizes, locate(*sized, arguments, outputs));
+  for (Stretch& stretch : seen->stretches) {
+    if (!stretch.recording) stretch.recording = context_->device().record(stretch.commands);
+    stretch.commands = {};
+    context_->stream().replay(stretch.recording);
+    if (stretch.transfer) stretch.transfer(*context_);
+  }
+  context_->count_replay();
   return outputs;
 }
 

@@ -21,9 +21,15 @@ struct SizedPlan {
   SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values, const runtime::Context& context);
 };
 
-/// All the commands of one run, given where each of the plan's buffers is.
-std::vector<device::Command> make_commands(const Plan& plan, sym::Bindings sizes,
-                                           std::span<const runtime::Buffer> buffers);
+/// Commands, and the transfer that follows them, if any.
+struct Stretch {
+  std::vector<device::Command> commands;
+  std::function<void(runtime::Context&)> transfer;
+  std::shared_ptr<device::Recording> recording;  ///< In place of the commands, in a replay.
+};
+
+/// All the work of one run, given where each of the plan's buffers is.
+std::vector<Stretch> make_stretches(const Plan& plan, sym::Bindings sizes, std::span<const runtime::Buffer> buffers);
 
 /// Runs plans in memory that they all share. A run that meets the same plan and addresses again is replayed.
 class Executor {
@@ -31,8 +37,10 @@ class Executor {
   explicit Executor(std::shared_ptr<runtime::Context> context, bool poison = false)
       : context_(std::move(context)), poison_(poison) {}
 
-  /// `arguments` are on the context's device. The outputs are fresh, and ready in the stream's order.
-  std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments);
+  /// `arguments` are on the context's device. The outputs are ready in the stream's order. Each is fresh, unless
+  /// `places` has memory for it.
+  std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments,
+                          std::span<const runtime::Buffer> places = {});
 
   /// Runs each launch `repeats` times on its own, and gives the seconds that one took, in the order of the plan's.
   std::vector<double> time_launches(const SizedPlan& sized, std::span<const Tensor> arguments, int repeats);
@@ -41,10 +49,10 @@ class Executor {
   struct Replay {
     Digest addresses;
     std::shared_ptr<const SizedPlan> sized;
-    std::shared_ptr<device::Recording> recording;  ///< Made when the addresses come up a second time.
+    std::vector<Stretch> stretches;  ///< Recorded when the addresses come up a second time.
   };
 
-  std::vector<Tensor> prepare_memory(const SizedPlan& sized);
+  std::vector<Tensor> prepare_memory(const SizedPlan& sized, std::span<const runtime::Buffer> places = {});
   std::vector<runtime::Buffer> locate(const SizedPlan& sized, std::span<const Tensor> arguments,
                                       std::span<const Tensor> outputs) const;
 

@@ -169,11 +169,12 @@ std::vector<Tensor> Function::run(std::span<const Tensor> arguments) {
   return run(plan_for_arguments(arguments), arguments);
 }
 
-std::vector<Tensor> Function::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments) {
+std::vector<Tensor> Function::run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments,
+                                  std::span<const runtime::Buffer> places) {
   const std::vector<Tensor> moved = on_device(arguments);
   if (const RunObserver* observer = run_observer())
     (*observer)({device_, options_, sized, sized->sizes, moved}, [&] { return trace(moved); });
-  return executor_.run(sized, moved);
+  return executor_.run(sized, moved, places);
 }
 
 std::vector<double> Function::time_launches(std::span<const Tensor> arguments, int repeats) {

@@ -34,8 +34,9 @@ class Function {
 
   /// Arguments that are elsewhere are copied to the device. The outputs stay on it.
   std::vector<Tensor> run(std::span<const Tensor> arguments);
-  /// `sized` is their `plan_for_arguments`.
-  std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments);
+  /// `sized` is their `plan_for_arguments`, and `places` are as for `Executor::run`.
+  std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments,
+                          std::span<const runtime::Buffer> places = {});
 
   /// Compiles for every shape in `ranges`, which must cover each named dimension.
   void prepare(const Ranges& ranges);

@@ -389,7 +389,7 @@ const Node* choose_cut(const Step& step, const NodeSet& cuts) {
 }  // namespace
 
 Fusion fuse(std::span<const Value> outputs, const ir::Capabilities& capabilities, bool fuse) {
-  const std::vector<const Node*> nodes = topological_order(outputs);
+  const std::vector<const Node*> nodes = staged_order(outputs);
   NodeSet roots;
   for (const Value& output : outputs) roots.insert(&output.node());
   NodeSet cuts;

@@ -1,5 +1,7 @@
 #include "graph/node.h"
 
+#include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/format.h"
@@ -16,6 +18,7 @@ std::shared_ptr<Node> new_node(std::shared_ptr<const Primitive> primitive, std::
   node->inputs = std::move(inputs);
   node->origin = Origin::current();
   node->reads_arguments = node->as<Argument>() != nullptr;
+  node->stage = Differentiation::stage();
   for (const Value& input : node->inputs) node->reads_arguments |= input.node().reads_arguments;
   return node;
 }
@@ -68,6 +71,19 @@ std::vector<const Node*> topological_order(std::span<const Value> roots) {
       }
     }
   }
+  return order;
+}
+
+std::vector<const Node*> staged_order(std::span<const Value> roots) {
+  std::vector<const Node*> order = topological_order(roots);
+  if (std::ranges::all_of(order, [](const Node* node) { return node->stage == 0; })) return order;
+  std::unordered_map<const Node*, int64_t> stages;
+  for (const Node* node : order) {
+    int64_t stage = node->stage;
+    for (const Value& input : node->inputs) stage = std::max(stage, stages.at(&input.node()));
+    stages[node] = stage;
+  }
+  std::ranges::stable_sort(order, {}, [&](const Node* node) { return stages.at(node); });
   return order;
 }
 

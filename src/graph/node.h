@@ -55,6 +55,7 @@ struct Node {
   std::vector<TensorType> results;  ///< Of a node that has several. Only `Result` nodes read such a node.
   std::shared_ptr<const std::string> origin;
   bool reads_arguments = false;  ///< Whether the elements of the function's arguments reach it.
+  int64_t stage = 0;             ///< See `Differentiation`.
 
   Node() = default;
   Node(const Node&) = delete;
@@ -85,6 +86,8 @@ Value apply_primitive(Kind primitive, std::vector<Value> inputs, TensorType type
 
 /// Every node that `roots` need, each after its inputs.
 std::vector<const Node*> topological_order(std::span<const Value> roots);
+/// The same, with earlier stages first. A node is in no earlier stage than its inputs.
+std::vector<const Node*> staged_order(std::span<const Value> roots);
 
 /// The symbols that stand for a position in a tensor of `shape`, in index maps.
 inline Coordinates position_symbols(const Shape& shape) { return sym::coordinate_symbols(shape, "@"); }

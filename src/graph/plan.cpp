@@ -137,7 +137,8 @@ class PlanBuilder {
       Plan::Launch& launch = plan_.launches.emplace_back(Plan::Launch{compiled.programs[i], {}, plan_.steps.size()});
       sources_.kernels.push_back(compiled.digests[i]);
       if (!launch.program) {
-        launch.buffers = {by_slot[recipe.passes()[i].zeroed_slot]};
+        launch.transfer = recipe.passes()[i].transfer;
+        for (const int slot : recipe.passes()[i].slots) launch.buffers.push_back(by_slot[slot]);
         continue;
       }
       for (const auto& buffer : launch.program->signature().buffers) launch.buffers.push_back(by_slot[buffer.slot]);
@@ -222,6 +223,7 @@ StepPlan make_step_plan(runtime::Context& context, const FusedGraph& graph, int 
 
 std::optional<device::Command> make_command(const Plan::Launch& launch, std::span<const device::BufferView> views,
                                             const sym::Bindings& sizes) {
+  if (launch.transfer) return std::nullopt;
   if (!launch.program) {
     const device::BufferView& view = views[launch.buffers[0]];
     return view.bytes > 0 ? std::optional<device::Command>(device::Fill{view}) : std::nullopt;

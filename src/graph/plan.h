@@ -38,11 +38,12 @@ struct Plan {
     std::shared_ptr<const runtime::Buffer> contents;  ///< Of a constant that launches read.
   };
 
-  /// With no program, it zeroes its one buffer.
+  /// With no program, it transfers from its first buffer to its second, or else zeroes its one buffer.
   struct Launch {
     std::shared_ptr<const device::Program> program;
     std::vector<size_t> buffers;
     size_t step = 0;
+    kernels::Transfer transfer;
   };
 
   struct StepSummary {

@@ -37,4 +37,20 @@ class Origin {
   std::shared_ptr<const std::string> outer_;
 };
 
+/// While one lives, what is built will be differentiated, or is a gradient. Its nodes carry a stage, and run in the
+/// order of their stages: each part of a backward pass then frees what it read before the next one starts.
+class Differentiation {
+ public:
+  Differentiation();
+  Differentiation(const Differentiation&) = delete;
+  Differentiation& operator=(const Differentiation&) = delete;
+  ~Differentiation();
+
+  /// How many are alive.
+  static int depth();
+  /// 0 outside of any.
+  static int64_t stage();
+  static void start_stage();
+};
+
 }  // namespace treadle::graph

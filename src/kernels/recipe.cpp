@@ -35,7 +35,11 @@ void Recipe::kernel(std::string_view name, const ir::LaunchShape& launch, Functi
   passes_.push_back({ir::trace(name, launch, index_type_, *capabilities_, body)});
 }
 
-void Recipe::zero(const Memory& memory) { passes_.push_back({.zeroed_slot = memory.slot}); }
+void Recipe::zero(const Memory& memory) { passes_.push_back({.slots = {memory.slot}}); }
+
+void Recipe::transfer(Transfer work, const Memory& from, const Memory& to) {
+  passes_.push_back({.slots = {from.slot, to.slot}, .transfer = std::move(work)});
+}
 
 void Recipe::repeat(const Index& count, FunctionRef<void(const Index&)> body) {
   const size_t first = passes_.size();

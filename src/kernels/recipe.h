@@ -4,6 +4,13 @@
 #include "kernels/operand.h"
 #include "runtime/variant.h"
 
+namespace treadle::device {
+struct BufferView;
+}
+namespace treadle::runtime {
+class Context;
+}
+
 namespace treadle::kernels {
 
 using ir::Capabilities;
@@ -15,12 +22,16 @@ struct Options {
   std::shared_ptr<const runtime::TunedChoices> tuned;  ///< Where it is null, plans take the process's.
 };
 
+/// Trades data with other processes, in the order of the context's stream.
+using Transfer = std::function<void(runtime::Context&, const device::BufferView& from, const device::BufferView& to)>;
+
 /// The kernels, scratch memory and repeats that carry out one step of a plan. It is only data: nothing runs here.
 class Recipe {
  public:
   struct Pass {
     std::optional<ir::Kernel> kernel;
-    int zeroed_slot = -1;  ///< If there is no kernel.
+    std::vector<int> slots;  ///< If there is no kernel: those of the transfer, or else the one to zero.
+    Transfer transfer;
   };
   /// Passes `first` to `end - 1` run `count` times, with `counter` going up from 0.
   struct Repeat {
@@ -46,6 +57,8 @@ class Recipe {
   /// Traces a kernel, to run after those before it. It is skipped when it has no workgroups.
   void kernel(std::string_view name, const ir::LaunchShape& launch, FunctionRef<void(const Builder&)> body);
   void zero(const Memory& memory);
+  /// Not in a repeat.
+  void transfer(Transfer work, const Memory& from, const Memory& to);
   /// The passes that `body` adds run `count` times. Repeats do not nest. Their grids and their scratch memory may
   /// depend on the counter; the memory must then be largest in the first turn or the last.
   void repeat(const Index& count, FunctionRef<void(const Index& counter)> body);

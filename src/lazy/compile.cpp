@@ -1,13 +1,10 @@
-#include <algorithm>
+#include <unordered_map>
 
-#include "base/error.h"
 #include "graph/function.h"
 #include "lazy/defer.h"
-#include "lazy/expression.h"
+#include "lazy/program.h"
 #include "lazy/trace.h"
-#include "lazy/write.h"
 #include "ops/complex_arithmetic.h"
-#include "ops/create.h"
 #include "treadle/array/evaluation.h"
 
 namespace treadle {
@@ -30,79 +27,44 @@ Shape stored_shape(DType dtype, Shape shape) {
 /// One trace of a function, for arguments of certain types and shapes.
 class TracedFunction {
  public:
-  TracedFunction(const CompiledFunction::Body& body, const std::vector<Tensor>& arguments, const Device& device) {
-    record(body, arguments, device);
-    if (outputs_.empty()) return;
-    const std::shared_ptr<runtime::Context> context = outputs_[0]->array.context;
-    for (const auto* nodes : {&inputs_, &outputs_}) {
-      for (const NodePointer& node : *nodes) {
-        if (node->array.context != context) fail_apart("compile", *context, *node->array.context);
-      }
-    }
-    const auto held = context->lock();
-    const Expression expression(outputs_);
-    for (const Expression::Entry& entry : expression.entries()) {
-      if (!entry.node->is_stored()) continue;
-      inputs_.push_back(entry.node);
-      others_.push_back(lazy::bind(entry.node));
-    }
+  TracedFunction(const CompiledFunction::Body& body, const std::vector<Tensor>& arguments, const Device& device)
+      : recorded_(record("compile", body, arguments, device, Program::Literals::constants)) {
+    const Program& program = *recorded_.program;
+    if (program.output_types().empty()) return;
     std::vector<graph::Parameter> parameters;
-    for (const NodePointer& input : inputs_) {
-      const Shape shape = stored_shape(input->array.dtype, input->array.shape);
-      parameters.push_back({"", ops::real_type(input->array.dtype), {{shape.begin(), shape.end()}}});
+    for (const Program::Type& input : program.input_types()) {
+      const Shape shape = stored_shape(input.dtype, input.shape);
+      parameters.push_back({"", ops::real_type(input.dtype), {{shape.begin(), shape.end()}}});
     }
-    function_.emplace(Device(context), std::move(parameters), [this](auto values) { return build_graph(values); });
+    function_.emplace(*recorded_.device, std::move(parameters), [this](auto values) { return build_graph(values); });
+    spares_.resize(program.output_types().size());
   }
 
   std::vector<Tensor> run(std::vector<Tensor> inputs) {
     if (!function_) return {};
-    inputs.insert(inputs.end(), others_.begin(), others_.end());
+    inputs.insert(inputs.end(), recorded_.others.begin(), recorded_.others.end());
     const auto held = function_->device().context()->lock();
     eval(inputs);
-    std::vector<Tensor> results = run_on_storage(inputs);
-    const size_t returned = results.size() - assigned_.size();
-    for (size_t i = 0; i < assigned_.size(); ++i) write(inputs[assigned_[i]], {results[returned + i]});
-    results.erase(results.begin() + static_cast<int64_t>(returned), results.end());
-    return results;
+    std::vector<Tensor> outputs = run_on_storage(inputs);
+    const Program& program = *recorded_.program;
+    for (size_t i = 0; i < program.assigned().size(); ++i) {
+      const Variable& variable = *inputs[program.assigned()[i]].variable();
+      const bool is_rebound = !variable.base && !variable.is_shared;
+      spares_[program.returned() + i] = is_rebound ? variable.node->array.buffer : runtime::Buffer();
+    }
+    return program.apply_assignments(inputs, std::move(outputs));
   }
 
  private:
-  void record(const CompiledFunction::Body& body, const std::vector<Tensor>& arguments, const Device& device) {
-    Trace trace;
-    std::vector<Tensor> stand_ins;
-    for (const Tensor& argument : arguments) {
-      inputs_.push_back(Trace::placeholder(argument.dtype(), argument.shape(), device.context()));
-      stand_ins.push_back(lazy::bind(inputs_.back()));
-    }
-    for (const Tensor& result : body(stand_ins)) outputs_.push_back(snapshot(result).variable()->node);
-    for (const Trace::Input& captured : trace.captured()) {
-      inputs_.push_back(captured.placeholder);
-      others_.emplace_back(captured.variable);
-    }
-    stand_ins.insert(stand_ins.end(), others_.begin(), others_.end());
-    for (size_t i = 0; i < stand_ins.size(); ++i) {
-      const NodePointer& node = trace.node_of(stand_ins[i].variable());
-      if (node == inputs_[i]) continue;
-      assigned_.push_back(i);
-      outputs_.push_back(node);
-    }
-  }
-
   std::vector<graph::Value> build_graph(std::span<const graph::Value> arguments) const {
-    std::unordered_map<const Node*, graph::Value> values;
-    for (size_t i = 0; i < inputs_.size(); ++i) values[inputs_[i].get()] = arguments[i];
-    const auto leaf = [&](const Node& node) {
-      const bool has_parts = is_complex(node.array.dtype);
-      if (node.kind == Node::Kind::literal)
-        return ops::Parts{ops::scalar(node.literal[0]), has_parts ? ops::scalar(node.literal[1]) : graph::Value()};
-      const auto found = values.find(&node);
-      require(found != values.end(), "compile: the function uses a tensor from the trace of another");
-      return has_parts ? ops::deinterleave(found->second) : ops::Parts{found->second};
-    };
-    const Expression expression(outputs_);
-    std::vector<size_t> positions;
-    for (const NodePointer& output : outputs_) positions.push_back(output->position);
-    return expression.trace(positions, leaf, [](Extent extent) { return sym::Expr(extent.value); });
+    std::vector<ops::Parts> inputs;
+    for (const graph::Value& argument : arguments) {
+      const bool has_parts = is_complex(recorded_.program->input_types()[inputs.size()].dtype);
+      inputs.push_back(has_parts ? ops::deinterleave(argument) : ops::Parts{argument});
+    }
+    std::vector<graph::Value> outputs;
+    for (const ops::Parts& output : recorded_.program->trace(inputs)) outputs.push_back(to_storage(output));
+    return outputs;
   }
 
   std::vector<Tensor> run_on_storage(std::vector<Tensor> inputs) {
@@ -110,19 +72,22 @@ class TracedFunction {
       const DType dtype = input.dtype();
       if (is_complex(dtype)) input = reinterpreted(input, ops::real_type(dtype), stored_shape(dtype, input.shape()));
     }
-    std::vector<Tensor> results = function_->run(inputs);
+    for (runtime::Buffer& spare : spares_) {
+      if (spare.lease.use_count() != 1) spare = {};
+    }
+    std::vector<Tensor> results = function_->run(function_->plan_for_arguments(inputs), inputs, spares_);
     for (size_t i = 0; i < results.size(); ++i) {
-      const runtime::Array& type = outputs_[i]->array;
+      const Program::Type& type = recorded_.program->output_types()[i];
       if (is_complex(type.dtype)) results[i] = reinterpreted(results[i], type.dtype, type.shape);
     }
     return results;
   }
 
-  std::vector<NodePointer> inputs_;   ///< For the arguments, and then for `others_`.
-  std::vector<Tensor> others_;        ///< What the function captured, and then what it made from host data.
-  std::vector<NodePointer> outputs_;  ///< The results, and then the new values of the inputs in `assigned_`.
-  std::vector<size_t> assigned_;
+  Recorded recorded_;
   std::optional<graph::Function> function_;
+  /// By output: where an assigned tensor was before the last call. It goes there again, so that a loop alternates
+  /// between two sets of addresses, and is replayed.
+  std::vector<runtime::Buffer> spares_;
 };
 
 }  // namespace lazy

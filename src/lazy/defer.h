@@ -31,6 +31,7 @@ class Call {
   /// These give positions in `Traced`. The tensor must outlive the call.
   size_t add_tensor(const Tensor& tensor);
   size_t add_extent(Extent extent);
+  void fix_sizes() { operation_.fixes_sizes = true; }
 
   template <class Attribute>
   void add_attribute(const Attribute& attribute) {

@@ -62,10 +62,15 @@ void launch(runtime::Context& context, const PlannedRun& run, std::span<const ru
     buffers[buffer] = {arenas[arena].view.slice(offset, sized.bytes[buffer]), arenas[arena].lease};
   }
   if (sized.reports_faults) context.watch_status();
-  const std::vector<device::Command> commands = graph::make_commands(*sized.plan, run.bindings(), buffers);
-  // All that is asked for during a recording is urgent. The rest was asked for earlier, and is no part of it.
-  if (is_urgent) return context.submit(commands, buffers);
-  context.stream().submit(commands);
+  for (const graph::Stretch& stretch : graph::make_stretches(*sized.plan, run.bindings(), buffers)) {
+    // All that is asked for during a recording is urgent. The rest was asked for earlier, and is no part of it.
+    if (is_urgent) {
+      context.submit(stretch.commands, buffers);
+    } else {
+      context.stream().submit(stretch.commands);
+    }
+    if (stretch.transfer) stretch.transfer(context);
+  }
 }
 
 void report_run(const graph::RunObserver& observer, runtime::Context& context, const PlannedRun& run,

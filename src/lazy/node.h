@@ -35,6 +35,7 @@ struct Traced {
 struct Operation {
   std::string_view name;
   bool by_parts = false;  ///< It runs once on the real parts of its complex inputs, and once on the imaginary ones.
+  bool fixes_sizes = false;  ///< A plan that has it serves one set of sizes.
   Digest structure;       ///< Of the function and its attributes.
   std::vector<Extent> extents;
   std::function<std::vector<ops::Parts>(const Traced&)> body;
@@ -52,7 +53,7 @@ struct Node {
     literal,
     operation,
     result,       ///< One of the several results of its input.
-    placeholder,  ///< An input of a function that is being compiled.
+    placeholder,  ///< An input of a function that is being traced.
   };
   /// Upper bounds on what the node keeps pending.
   struct Backlog {

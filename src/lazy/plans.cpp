@@ -25,8 +25,11 @@ size_t intern(std::vector<Item>& distinct, const Item& item) {
 /// Gives equal extents one symbol, times as much of their value as kernels need to know to align their accesses.
 class Symbols {
  public:
+  explicit Symbols(bool are_fixed) : are_fixed_(are_fixed) {}
+
   sym::Expr operator()(Extent extent) {
     constexpr int64_t widest_vector = 8;
+    if (are_fixed_) return extent.value;
     if (extent.value < 0) return -(*this)({extent.kind, -extent.value});
     if (extent.kind == Extent::Kind::offset)
       return multiple("offset", offsets_, extent.value, extent.value % widest_vector == 0 ? widest_vector : 1, 0);
@@ -50,6 +53,7 @@ class Symbols {
     return sym::symbol(std::move(name), minimum) * factor;
   }
 
+  bool are_fixed_;
   std::vector<int64_t> sizes_;
   std::vector<int64_t> offsets_;
   sym::Bindings values_;
@@ -60,6 +64,7 @@ struct ExpressionKey {
   Digest structure;
   std::vector<Extent> extents;
   std::vector<Scalar> scalars;
+  bool fixes_sizes = false;
 
   ExpressionKey(const Expression& expression, std::span<const size_t> outputs) {
     structure.add(runtime::tuning_generation());
@@ -81,13 +86,14 @@ struct ExpressionKey {
         break;
       case Node::Kind::operation:
         structure.add(node.operation.structure);
+        fixes_sizes |= node.operation.fixes_sizes;
         extents.insert(extents.end(), node.operation.extents.begin(), node.operation.extents.end());
         break;
       case Node::Kind::result: structure.add(node.result_position); break;
       case Node::Kind::placeholder:
         fail(
-            "a tensor that depends on the inputs of a compiled function has no elements while the function is "
-            "traced; return it from the function, and read it then");
+            "a tensor that depends on the inputs of a compiled or differentiated function has no elements while the "
+            "function is traced; return it from the function, and read it then");
     }
   }
 };
@@ -150,7 +156,7 @@ PlannedRun plan_for(runtime::Context& context, const Expression& expression, std
 
   if (cache.by_sizes.size() == PlanCache::most_sized) cache.by_sizes.clear();
   if (cache.by_pattern.size() == PlanCache::most_patterns) cache.by_pattern.clear();
-  Symbols symbols;
+  Symbols symbols(key.fixes_sizes);
   Digest pattern = key.structure;
   for (const Extent extent : key.extents) pattern.add(hash_of(symbols(extent)));
   auto& plans = cache.by_pattern[pattern];
@@ -168,7 +174,7 @@ PlannedRun plan_for(runtime::Context& context, const Expression& expression, std
 graph::FusedGraph graph_for(const runtime::Context& context, const Expression& expression,
                             std::span<const size_t> outputs) {
   const ExpressionKey key(expression, outputs);
-  Symbols symbols;
+  Symbols symbols(key.fixes_sizes);
   for (const Extent extent : key.extents) symbols(extent);
   return trace_expression(expression, outputs, key.scalars, symbols,
                           [&](std::vector<graph::Value> values, const sym::Hints& hints) {

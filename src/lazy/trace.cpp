@@ -3,8 +3,6 @@
 #include <atomic>
 #include <utility>
 
-#include "base/error.h"
-
 namespace treadle::lazy {
 namespace {
 
@@ -13,12 +11,8 @@ std::atomic<uint64_t> trace_count;
 
 }  // namespace
 
-Trace::Trace() : serial_(++trace_count) {
-  internal_check(current_trace == nullptr, "a compiled function inside another is traced as part of it");
-  current_trace = this;
-}
-
-Trace::~Trace() { current_trace = nullptr; }
+Trace::Trace() : serial_(++trace_count), outer_(std::exchange(current_trace, this)) {}
+Trace::~Trace() { current_trace = outer_; }
 
 Trace::Pause::Pause() : paused_(std::exchange(current_trace, nullptr)) {}
 Trace::Pause::~Pause() { current_trace = paused_; }

@@ -6,8 +6,8 @@
 
 namespace treadle::lazy {
 
-/// While one lives, this thread is running a function in order to compile it. Variables from before are then neither
-/// read nor assigned to: each gets a placeholder, which the function's assignments rebind.
+/// While one lives, this thread is running a function in order to compile or differentiate it. Variables from before
+/// are then neither read nor assigned to: each gets a placeholder, which the function's assignments rebind. They nest.
 class Trace {
  public:
   struct Input {
@@ -44,6 +44,7 @@ class Trace {
 
  private:
   uint64_t serial_;
+  Trace* outer_;
   std::vector<Input> captured_;
   std::unordered_map<const Variable*, NodePointer> nodes_;
 };

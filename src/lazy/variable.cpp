@@ -100,7 +100,7 @@ NodePointer read(const Tensor& x, bool& is_urgent) {
 }
 
 void own(const std::shared_ptr<Variable>& root) {
-  require(Trace::current() == nullptr, "the memory of a tensor cannot be reached while a function is being compiled");
+  require(Trace::current() == nullptr, "the memory of a tensor cannot be reached while a function is being traced");
   evaluate(root->node);
   const runtime::Array& array = root->node->array;
   if (root->is_shared || (root->node.use_count() == 1 && array.buffer.lease.use_count() <= 1)) return;

@@ -77,9 +77,11 @@ Generation LanguageModel::start(const Tokens& prompt, const GenerationOptions& o
             "a stop string must be 1 to {} bytes of UTF-8", longest_stop);
   }
   const int64_t longest = options.max_tokens ? std::ssize(prompt) + *options.max_tokens : model.options.context;
+  llm::Sampling sampling = model.sampling.with(options, model.vocabulary());
+  sampling.seed = static_cast<uint64_t>(model.agreed(static_cast<int64_t>(sampling.seed)));
   Generation generation;
   generation.state_ = std::make_shared<Generation::State>(
-      engine_, std::make_shared<llm::Sequence>(prompt, longest, model.sampling.with(options, model.vocabulary()),
+      engine_, std::make_shared<llm::Sequence>(prompt, longest, std::move(sampling),
                                                options.ignores_end ? Tokens() : model.end_tokens, options.stop));
   return generation;
 }

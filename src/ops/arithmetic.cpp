@@ -6,6 +6,7 @@
 #include "ops/create.h"
 #include "ops/elementwise.h"
 #include "ops/float_bits.h"
+#include "ops/marks.h"
 #include "ops/math.h"
 
 namespace treadle::ops {
@@ -34,7 +35,7 @@ Value floor_divide(const Value& a, const Value& b) {
 Value floor_remainder(const Value& a, const Value& b) {
   if (is_integer(a.dtype())) return where(equal(b, 0), 0, floor_mod(a, b));
   const Value rest = fmod(a, b);
-  return copysign(where(needs_borrow(rest, b), rest + b, rest), b);
+  return known_as("remainder", {a, b}, copysign(where(needs_borrow(rest, b), rest + b, rest), b));
 }
 
 Value shift_left(const Value& x, const Value& count) {
@@ -55,7 +56,7 @@ Value atan2(const Value& y, const Value& x) {
   // Two zeros count as flat, and two infinities as a diagonal.
   const Value slope = where(equal(rise, run), cast(rise > 0, rise.dtype()), rise / run);
   const Value angle = atan(slope);
-  return cast(copysign(where(signbit(x), pi - angle, angle), y), y.dtype());
+  return known_as("atan2", {y, x}, cast(copysign(where(signbit(x), pi - angle, angle), y), y.dtype()));
 }
 
 Value hypot(const Value& a, const Value& b) {
@@ -71,19 +72,21 @@ Value hypot(const Value& a, const Value& b) {
   const Value inward = factor(1 / scale);
   const Value u = x * inward;
   const Value v = y * inward;
-  return cast(where(is_inf(x) | is_inf(y), HUGE_VAL, sqrt(u * u + v * v) * factor(scale)), a.dtype());
+  const Value length = where(is_inf(x) | is_inf(y), HUGE_VAL, sqrt(u * u + v * v) * factor(scale));
+  return known_as("hypot", {a, b}, cast(length, a.dtype()));
 }
 
 Value logaddexp(const Value& a, const Value& b) {
   const Value x = widen(a);
   const Value y = widen(b);
-  return cast(maximum(x, y) + log1p(exp(where(equal(x, y), 0, -abs(x - y)))), a.dtype());
+  const Value total = maximum(x, y) + log1p(exp(where(equal(x, y), 0, -abs(x - y))));
+  return known_as("logaddexp", {a, b}, cast(total, a.dtype()));
 }
 
 Value log2(const Value& x) {
   const Value wide = widen(x);
   const Value close = log(wide) * std::numbers::log2e;
-  return cast(where(has_no_fraction(wide), round(close), close), x.dtype());
+  return known_as("log2", {x}, cast(where(has_no_fraction(wide), round(close), close), x.dtype()));
 }
 
 Value log10(const Value& x) {
@@ -92,7 +95,7 @@ Value log10(const Value& x) {
   // From 10 up or a tenth down, a result within its own error of a whole number may as well be that number.
   const Value whole = round(close);
   const double error = wide.dtype() == DType::f64 ? 0x1p-51 : 0x1p-22;
-  return cast(where(abs(close - whole) <= abs(whole) * error, whole, close), x.dtype());
+  return known_as("log10", {x}, cast(where(abs(close - whole) <= abs(whole) * error, whole, close), x.dtype()));
 }
 
 }  // namespace treadle::ops

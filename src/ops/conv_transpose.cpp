@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/math.h"
+#include "ops/marks.h"
 #include "ops/views.h"
 
 // Output positions that are equal modulo the stride form a phase, and each phase is an ordinary convolution of the
@@ -48,7 +49,7 @@ Value conv_transpose(const Value& x, const Value& w, const ConvOptions& options)
     return from;
   });
 
-  return reindex(conv(x, weights, phased), shape, [&](Coordinates at) {
+  const Value result = reindex(conv(x, weights, phased), shape, [&](Coordinates at) {
     Coordinates channel{at[1] / group_outputs};
     for (size_t i = 0; i < axes; ++i) {
       const Expr position = at[i + 2] + options.pads_before[i];
@@ -59,6 +60,7 @@ Value conv_transpose(const Value& x, const Value& w, const ConvOptions& options)
     at[1] = sym::flatten(channel, channels);
     return at;
   });
+  return known_as("conv_transpose", {x, w}, result, options);
 }
 
 }  // namespace treadle::ops

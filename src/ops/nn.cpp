@@ -3,26 +3,30 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/create.h"
 #include "ops/elementwise.h"
+#include "ops/marks.h"
 #include "ops/math.h"
 
 namespace treadle::ops {
 
-Value relu(const Value& x) { return maximum(x, 0); }
+Value relu(const Value& x) { return known_as("relu", {x}, maximum(x, 0)); }
 
-Value sigmoid(const Value& x) { return 1 / (1 + exp(-x)); }
+Value sigmoid(const Value& x) { return known_as("sigmoid", {x}, 1 / (1 + exp(-x))); }
 
-Value softplus(const Value& x) { return relu(x) + log1p(exp(-abs(x))); }
+Value silu(const Value& x) { return known_as("silu", {x}, x * sigmoid(x)); }
+
+Value softplus(const Value& x) { return known_as("softplus", {x}, relu(x) + log1p(exp(-abs(x)))); }
 
 Value gelu(const Value& x) {
   const Value wide = widen(x);
-  return cast(wide * 0.5 * (1 + erf(wide * (1 / std::numbers::sqrt2))), x.dtype());
+  return known_as("gelu", {x}, cast(wide * 0.5 * (1 + erf(wide * (1 / std::numbers::sqrt2))), x.dtype()));
 }
 
 Value gelu_tanh(const Value& x) {
   const Value wide = widen(x);
-  const Value inner = (wide + 0.044715 * wide * wide * wide) * std::sqrt(2 / std::numbers::pi);
-  return cast(wide * 0.5 * (1 + tanh(inner)), x.dtype());
+  const Value inner = (wide + gelu_cubic * wide * wide * wide) * std::sqrt(2 / std::numbers::pi);
+  return known_as("gelu_tanh", {x}, cast(wide * 0.5 * (1 + tanh(inner)), x.dtype()));
 }
 
 Standardized standardize(const Value& x, const Axes& axes, double epsilon) {
@@ -35,8 +39,19 @@ Standardized standardize(const Value& x, const Axes& axes, double epsilon) {
 
 Standardized rms_standardize(const Value& x, const Axes& axes, double epsilon) {
   const Value wide = widen(x);
-  const Value inverse = 1 / sqrt(mean(wide * wide, axes) + epsilon);
-  return {wide * inverse, {}, inverse};
+  const Value mean_square = mean(wide * wide, axes);
+  const Value inverse = 1 / sqrt(mean_square + epsilon);
+  return {wide * inverse, {}, inverse, mean_square};
+}
+
+Standardized normalize(const Value& x, const Axes& axes, double epsilon, bool centres, const Value& scale,
+                       const Value& bias) {
+  Standardized norm = (centres ? standardize : rms_standardize)(apart(x), axes, epsilon);
+  const DType wide = norm.value.dtype();
+  norm.value = known_as("normalize", {x, scale ? scale : scalar(wide, 1), bias ? bias : scalar(wide, 0)},
+                        cast(scale_and_shift(norm.value, scale, bias), x.dtype()),
+                        NormDetails{axes, norm.mean, norm.inverse_deviation});
+  return norm;
 }
 
 Value scale_and_shift(const Value& x, const Value& scale, const Value& bias) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "graph/primitives/recurrent.h"
 #include "ops/elementwise.h"
+#include "ops/marks.h"
 #include "ops/matmul.h"
 #include "ops/views.h"
 
@@ -109,7 +110,7 @@ std::vector<Value> recurrent(const RecurrentInputs& given, const RecurrentOption
                                           : Shape{sizes.directions, sizes.batch, sizes.hidden};
   std::vector<TensorType> results(options.cell.kind == Cell::Kind::lstm ? 3 : 2, {inputs.x.dtype(), state});
   results[0].shape = sequence;
-  return graph::make_results(layer, std::move(operands), std::move(results));
+  return known_as("recurrent", operands, graph::make_results(layer, operands, std::move(results)), *layer);
 }
 
 }  // namespace treadle::ops

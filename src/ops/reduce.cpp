@@ -6,6 +6,7 @@
 #include "graph/primitives/reduce.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
+#include "ops/marks.h"
 
 namespace treadle::ops {
 namespace {
@@ -45,13 +46,16 @@ Value mean(const Value& x, const Axes& axes) {
 Value softmax(const Value& x, const Axes& axes) {
   const Value wide = widen(x);
   const Value weights = exp(wide - max(wide, axes));
-  return cast(weights * (1 / sum(weights, axes)), x.dtype());
+  return known_as("softmax", {x}, cast(weights * (1 / sum(weights, axes)), x.dtype()), axes);
 }
 
 Value log_softmax(const Value& x, const Axes& axes) {
   const Value wide = widen(x);
-  const Value shifted = wide - max(wide, axes);
-  return cast(shifted - log(sum(exp(shifted), axes)), x.dtype());
+  const Value greatest = max(wide, axes);
+  const Value shifted = wide - greatest;
+  const Value log_total = log(sum(exp(shifted), axes));
+  return known_as("log_softmax", {x}, cast(shifted - log_total, x.dtype()),
+                  LogSoftmaxDetails{axes, greatest, log_total});
 }
 
 }  // namespace treadle::ops

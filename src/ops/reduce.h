@@ -15,5 +15,10 @@ Value mean(const Value& x, const Axes& axes);
 
 Value softmax(const Value& x, const Axes& axes);
 Value log_softmax(const Value& x, const Axes& axes);
+struct LogSoftmaxDetails {
+  Axes axes;
+  Value greatest;
+  Value log_total;
+};
 
 }  // namespace treadle::ops

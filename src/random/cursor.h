@@ -10,6 +10,7 @@ class Cursor {
   Cursor(uint64_t seed, const Device& device);
 
   const Device& device() const { return device_; }
+  const Tensor& state() const { return state_; }
   uint64_t position() const;
 
   /// Moves on, and gives the state from before, as src/ops/draws.h takes it.

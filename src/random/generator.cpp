@@ -90,6 +90,7 @@ Generator::Generator(uint64_t seed, const Device& device, Engine engine)
     : state_(std::make_shared<State>(seed, device, engine)) {}
 
 uint64_t Generator::position() const { return state_->cursor.position(); }
+Tensor Generator::state() const { return state_->cursor.state(); }
 void Generator::advance(uint64_t steps) { state_->cursor.take(steps); }
 
 Tensor Generator::bits(const Shape& shape) { return state_->draw(std::nullopt, DType::u32, shape); }

@@ -48,6 +48,10 @@ class Context : public std::enable_shared_from_this<Context> {
   std::shared_ptr<Captured> capture(FunctionRef<void()> work);
   bool is_capturing() const { return capturing_ != nullptr; }
 
+  /// Of runs that the executor did not have to put together again.
+  void count_replay() { ++replays_; }
+  int64_t replays() const { return replays_; }
+
   /// One u32, to which a kernel writes the `fault_code` of a message when it meets a bad index.
   const Buffer& status_word();
   static uint32_t fault_code(std::string_view message);
@@ -70,6 +74,7 @@ class Context : public std::enable_shared_from_this<Context> {
   std::shared_ptr<Captured> capturing_;
   Buffer status_word_;
   std::atomic<bool> status_watched_ = false;
+  std::atomic<int64_t> replays_ = 0;
   std::unordered_map<uint32_t, std::string> faults_;
   std::unordered_map<Digest, std::weak_ptr<const Buffer>> constants_;
 };

@@ -32,7 +32,7 @@ class TREADLE_API CompiledFunction {
   std::shared_ptr<State> state_;
 };
 
-/// Whether this thread is tracing a compiled function, and so cannot read elements.
+/// Whether this thread is tracing a function, to compile or differentiate it, and so cannot read elements.
 TREADLE_API bool is_tracing();
 
 inline CompiledFunction compile(CompiledFunction::Body body) { return CompiledFunction(std::move(body)); }

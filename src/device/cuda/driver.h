@@ -58,6 +58,9 @@ enum class Result : uint32_t {
 
 enum class DeviceAttribute : uint32_t {
   multiprocessors = 16,
+  pci_bus = 33,
+  pci_device = 34,
+  pci_domain = 50,
   major = 75,
   minor = 76,
   managed_memory = 83,

@@ -23,11 +23,10 @@ class CudaStream : public Stream {
 
   /// For others to put their own work on.
   CUstream_st* share();
-
- private:
-  /// The handle, for work that no kernel may overlap.
+  /// The handle, for work that is queued now, and that no kernel may overlap.
   CUstream_st* in_order();
 
+ private:
   SharedContext context_;
   bool may_overlap_;
   bool is_borrowed_;

@@ -22,4 +22,12 @@ void Conv::schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inp
   kernels::conv(recipe, {inputs[0], inputs[1], outputs[0], axes, groups, recipe.options().tf32});
 }
 
+void ConvWeights::schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
+                           std::span<const kernels::Output> outputs) const {
+  const kernels::Input w{outputs[0].dtype, outputs[0].shape, outputs[0].order};
+  const kernels::Output y{inputs[1].dtype, inputs[1].shape, inputs[1].order};
+  kernels::conv_weights(
+      recipe, {{inputs[0], w, y, forward.axes, forward.groups, recipe.options().tf32}, inputs[1], outputs[0]});
+}
+
 }  // namespace treadle::graph

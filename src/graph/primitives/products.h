@@ -25,4 +25,14 @@ struct Conv final : Scheduled {
   int64_t groups;
 };
 
+/// Of x and the cotangent of a `Conv`.
+struct ConvWeights final : Scheduled {
+  explicit ConvWeights(Conv forward) : forward(std::move(forward)) {}
+  std::string_view name() const override { return "conv_weights"; }
+  void schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
+                std::span<const kernels::Output> outputs) const override;
+
+  Conv forward;
+};
+
 }  // namespace treadle::graph

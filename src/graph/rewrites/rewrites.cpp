@@ -29,6 +29,7 @@ std::vector<Value> transform(const std::vector<Value>& outputs, FunctionRef<Valu
       node->results = original->results;
       node->origin = original->origin;
       node->reads_arguments = original->reads_arguments;
+      node->stage = original->stage;
       for (const Value& input : original->inputs) node->inputs.push_back(rebuilt.at(&input.node()));
       value = Value(node);
     }

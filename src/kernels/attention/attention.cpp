@@ -22,6 +22,8 @@ Coordinates in_pages(const Builder& k, const AttentionProblem& problem, const Co
   return {k.index(clamp(page, 0, pool[0] - 1), pool[0]), at[1], at[2] % pool[2], at[3]};
 }
 
+}  // namespace
+
 runtime::ProblemKey attention_key(const AttentionProblem& problem, bool tf32) {
   const AttentionOptions& options = problem.options;
   runtime::ProblemKey key{formatted("{}{}{}{}{}{}", key_part(problem.queries, tf32), options.causal ? " causal" : "",
@@ -36,8 +38,6 @@ runtime::ProblemKey attention_key(const AttentionProblem& problem, bool tf32) {
   if (options.window > 0) key.sizes.emplace_back("window", options.window);
   return key;
 }
-
-}  // namespace
 
 Coordinates AttentionProblem::at(const Index& batch, const Index& row, const Index& column) const {
   return in_stack(batch_shape(), batch, row, column);

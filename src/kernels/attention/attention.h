@@ -45,6 +45,7 @@ struct AttentionProblem {
 };
 
 void attention(Recipe& recipe, const AttentionProblem& problem);
+runtime::ProblemKey attention_key(const AttentionProblem& problem, bool tf32);
 
 /// The same problem, with keys and values that look their pages up as they are loaded. It refers to `problem`.
 AttentionProblem without_pages(const AttentionProblem& problem);

@@ -57,6 +57,10 @@ OnlineSoftmax::Elements OnlineSoftmax::weigh(Elements scores, const Index& first
   return scores;
 }
 
+Value OnlineSoftmax::log_total(int row) const {
+  return greatest_[row].get() * (scales_late() ? problem_.options.scale : 1) + log(whole_total(row));
+}
+
 OnlineSoftmax::Elements OnlineSoftmax::normalize(const Elements& sums) const {
   return scaled(sums,
                 {softmax_factor(whole_total(0), problem_.options), softmax_factor(whole_total(1), problem_.options)});

@@ -21,6 +21,9 @@ class OnlineSoftmax {
   /// earlier weights to the same scale. Without `masking`, every key must exist and be visible.
   Elements weigh(Elements scores, const Index& first_key, bool masking, std::array<Value, 2>& earlier) const;
 
+  /// The logarithm of a row's sum of exponentials, so far.
+  Value log_total(int row) const;
+
   /// Divides the weighted sums of values by the sums of weights.
   Elements normalize(const Elements& sums) const;
   void store(const Elements& results) const;
@@ -32,13 +35,18 @@ class OnlineSoftmax {
   static Elements scaled(Elements elements, const std::array<Value, 2>& factors);
   /// Which of its two rows a lane's element belongs to.
   static int row_of(size_t element) { return static_cast<int>(element / 2 % 2); }
+  /// Where a lane's element is among the 16 rows and the columns.
+  static Index row_in_tile(const Builder& k, size_t element) { return k.lane_index() / 4 + row_of(element) * 8; }
+  static Index column_in_tile(const Builder& k, size_t element) {
+    return k.lane_index() % 4 * 2 + element / 4 * 8 + element % 2;
+  }
   /// Fragment number `position` of those, 16 rows by `columns`, that `elements` make up.
   static Value fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype,
                         int columns = 16);
 
  private:
-  Index query_of(size_t element) const { return first_row_ + k_.lane_index() / 4 + row_of(element) * 8; }
-  Index column_of(size_t element) const { return k_.lane_index() % 4 * 2 + element / 4 * 8 + element % 2; }
+  Index query_of(size_t element) const { return first_row_ + row_in_tile(k_, element); }
+  Index column_of(size_t element) const { return column_in_tile(k_, element); }
   Value adjust(const Value& score, const Index& query, const Index& key, bool masking) const;
   Value whole_total(int row) const;
   bool scales_late() const { return !problem_.bias && problem_.options.softcap <= 0 && problem_.options.scale > 0; }

@@ -1,5 +1,6 @@
 #include "kernels/conv/conv.h"
 
+#include "kernels/pointwise/pointwise.h"
 #include "kernels/problem_key.h"
 
 namespace treadle::kernels {
@@ -36,7 +37,27 @@ ConvProblem::Read ConvProblem::input_at(const Coordinates& output_position, cons
   return read;
 }
 
-void conv(Recipe& recipe, const ConvProblem& problem) {
+Strided in_channel_runs(Recipe& recipe, const Input& x, int64_t groups) {
+  const int multiple = gemm::run_length(x.dtype);
+  const AxisOrder order = sym::channels_last_order(x.shape.size());
+  const Index channels = x.shape[1] / groups;
+  if (groups == 1 || is_multiple(channels, multiple)) return arranged(recipe, x, order, multiple);
+  const Index padded = round_up(channels, multiple);
+  Input spaced{x.dtype,
+               x.shape,
+               x.order,
+               std::nullopt,
+               x.constant,
+               [&](const Builder& k, Coordinates at, const Condition& guard) {
+                 const Index channel = at[1] % padded;
+                 at[1] = at[1] / padded * channels + channel;
+                 return x.load(k, at, guard && channel < channels);
+               }};
+  spaced.shape[1] = padded * groups;
+  return arranged(recipe, spaced, order);
+}
+
+runtime::ProblemKey conv_key(const ConvProblem& problem) {
   runtime::ProblemKey key{
       formatted("{} {} {}", key_part(problem.x, problem.tf32), key_part(problem.w), key_part(problem.y)),
       {{"batch", problem.x.shape[0]},
@@ -48,9 +69,13 @@ void conv(Recipe& recipe, const ConvProblem& problem) {
     if (problem.axes[i].stride != 1) key.sizes.emplace_back("stride", problem.axes[i].stride);
     if (problem.axes[i].dilation != 1) key.sizes.emplace_back("dilation", problem.axes[i].dilation);
   }
+  return key;
+}
+
+void conv(Recipe& recipe, const ConvProblem& problem) {
   build_best(recipe, "conv", problem,
              {&simd_depthwise_conv, &direct_conv, &simd_conv, &unfold_conv, &warpgroup_conv, &mma_conv, &plain_conv},
-             key);
+             conv_key(problem));
 }
 
 }  // namespace treadle::kernels

@@ -40,6 +40,19 @@ struct ConvProblem {
 
 void conv(Recipe& recipe, const ConvProblem& problem);
 
+/// The gradient of a convolution's weights. Of `forward`, it reads only x, and takes the shapes of the others.
+struct ConvWeightsProblem {
+  ConvProblem forward;
+  Input cotangent;  ///< In the shape of y.
+  Output weights;
+};
+
+void conv_weights(Recipe& recipe, const ConvWeightsProblem& problem);
+
+runtime::ProblemKey conv_key(const ConvProblem& problem);
+/// `x` with its channels last, and those of each group padded to whole runs of 16 bytes.
+Strided in_channel_runs(Recipe& recipe, const Input& x, int64_t groups);
+
 extern const Variant<ConvProblem> simd_depthwise_conv;
 extern const Variant<ConvProblem> direct_conv;
 extern const Variant<ConvProblem> simd_conv;

@@ -27,27 +27,6 @@ Strided pack_weights(Recipe& recipe, const ConvProblem& problem, int multiple) {
                      });
 }
 
-/// x with its channels last, and those of each group padded to `multiple`.
-Strided pack_input(Recipe& recipe, const ConvProblem& problem, int multiple) {
-  const Input& x = problem.x;
-  const AxisOrder order = sym::channels_last_order(x.shape.size());
-  const Index channels = problem.group_channels();
-  if (problem.groups == 1 || is_multiple(channels, multiple)) return arranged(recipe, x, order, multiple);
-  const Index padded = round_up(channels, multiple);
-  Input spaced{x.dtype,
-               x.shape,
-               x.order,
-               std::nullopt,
-               x.constant,
-               [&](const Builder& k, Coordinates at, const Condition& guard) {
-                 const Index channel = at[1] % padded;
-                 at[1] = at[1] / padded * channels + channel;
-                 return x.load(k, at, guard && channel < channels);
-               }};
-  spaced.shape[1] = padded * problem.groups;
-  return arranged(recipe, spaced, order);
-}
-
 gemm::Store store_of(const ConvProblem& problem) {
   return [&](const Builder& k, const Index& group, const Index& pixel, const Index& output, const Value& value,
              const Condition& guard) {
@@ -59,7 +38,7 @@ int channel_run(const ConvProblem& problem) { return gemm::run_length(problem.x.
 
 gemm::Problem as_gemm(Recipe& recipe, const ConvProblem& problem) {
   const Index padded = round_up(problem.group_channels(), channel_run(problem));
-  const Strided x = pack_input(recipe, problem, channel_run(problem));
+  const Strided x = in_channel_runs(recipe, problem.x, problem.groups);
   const Strided w = pack_weights(recipe, problem, channel_run(problem));
   const auto in_x = [=, &problem](const Index& group, const Index& pixel, const Index& depth) {
     const ConvProblem::Read read =
@@ -105,7 +84,7 @@ std::optional<std::vector<ir::TensorMapLayout::Window>> copy_windows(const ConvP
 }
 
 gemm::TensorSource input_by_tensor_copies(Recipe& recipe, const ConvProblem& problem) {
-  const Strided x = pack_input(recipe, problem, channel_run(problem));
+  const Strided x = in_channel_runs(recipe, problem.x, problem.groups);
   const Index channels = problem.x.shape[1];
   const Index padded = round_up(problem.group_channels(), channel_block(problem));
   if (is_pointwise(problem)) {

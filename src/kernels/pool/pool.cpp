@@ -8,14 +8,6 @@
 namespace treadle::kernels {
 namespace {
 
-/// What the mean of output `at` is divided by, along one axis.
-Index counted_taps(const PoolAxis& axis, const Index& at) {
-  const Index lowest = select(axis.counts_padding, -axis.pad_before, 0);
-  const Index end = axis.input + select(axis.counts_padding, axis.pad_after, 0);
-  if ((axis.tap(0, 0) >= lowest && axis.tap(0, 0) + axis.span(axis.output) <= end).always()) return axis.window;
-  return max(axis.taps_between(at, lowest, end).count, 1);
-}
-
 AxisOrder traversal_order(const PoolProblem& problem) {
   AxisOrder sliding = problem.input.order;
   std::erase_if(sliding, [&](int axis) { return !problem.axes[axis].slides(); });
@@ -65,6 +57,13 @@ PoolAxis::Taps PoolAxis::taps_between(const Index& at, const Index& lowest, cons
   return {first, min(ceil_div(end - tap(at, 0), dilation), window) - first};
 }
 
+Index PoolAxis::counted_taps(const Index& at) const {
+  const Index lowest = select(counts_padding, -pad_before, 0);
+  const Index end = input + select(counts_padding, pad_after, 0);
+  if ((tap(0, 0) >= lowest && tap(0, 0) + span(output) <= end).always()) return window;
+  return max(taps_between(at, lowest, end).count, 1);
+}
+
 Shape PoolProblem::each(Index PoolAxis::* member) const {
   Shape values;
   for (const PoolAxis& axis : axes) values.push_back(axis.*member);
@@ -82,7 +81,7 @@ void PoolProblem::write(const Builder& k, const Coordinates& at, const Value& to
   if (statistic != PoolStatistic::mean) return output.store(k, at, total, guard);
   // Multiplied as floats, so that the outputs of a tile share each axis's conversion.
   Value count = k.value(total.dtype(), 1);
-  for (size_t i = 0; i < axes.size(); ++i) count = count * counted_taps(axes[i], at[i]);
+  for (size_t i = 0; i < axes.size(); ++i) count = count * axes[i].counted_taps(at[i]);
   // A division would cost more than a small window's sum, and be no more accurate than that sum is.
   output.store(k, at, total.dtype() == DType::f32 ? total * fast_reciprocal(count) : total / count, guard);
 }

@@ -38,6 +38,8 @@ struct PoolAxis {
   };
   /// The taps of output `at` whose coordinates are at least `lowest` and below `end`.
   Taps taps_between(const Index& at, const Index& lowest, const Index& end) const;
+  /// What the mean of output `at` is divided by, along this axis.
+  Index counted_taps(const Index& at) const;
 };
 
 /// Variants see the axes in the order of memory, so each serves channels first and channels last alike.
@@ -64,6 +66,11 @@ struct PoolProblem {
 };
 
 void pool(Recipe& recipe, const PoolProblem& problem);
+
+/// The gradient of a sum: each element of `spread` adds up the `windows` that hold it. With the `positions` of maxima,
+/// only those whose maximum it is.
+void unpool(Recipe& recipe, const std::vector<PoolAxis>& axes, const Input& windows,
+            const std::optional<Input>& positions, const Output& spread);
 
 extern const Variant<PoolProblem> whole_plane_pool;
 extern const Variant<PoolProblem> window_parallel_pool;

@@ -5,6 +5,7 @@
 #include "base/math.h"
 #include "llm/text/bpe.h"
 #include "llm/text/tokenizer.h"
+#include "treadle/distributed.h"
 
 namespace treadle::llm {
 namespace {
@@ -33,7 +34,9 @@ LoadedModel::LoadedModel(ModelFiles& files, const LanguageModelOptions& given)
     const int64_t size = read_tokenizer(draft_files).size();
     require(size == tokenizer.size(), "the draft model needs the same tokenizer, but has {} tokens and not {}", size,
             tokenizer.size());
-    draft = std::make_unique<Network>(draft_files, given);
+    LanguageModelOptions whole = given;
+    whole.tensor_parallel = false;
+    draft = std::make_unique<Network>(draft_files, whole);
   }
   read_generation_config(files);
   choose_sizes();
@@ -47,6 +50,12 @@ LoadedModel::LoadedModel(ModelFiles& files, const LanguageModelOptions& given)
 int64_t LoadedModel::page_bytes() const {
   const auto of = [](const Network& each) { return each.page_bytes() * std::ssize(each.architecture().layers); };
   return of(network) + (draft ? of(*draft) : 0);
+}
+
+int64_t LoadedModel::agreed(int64_t own) const {
+  if (!options.tensor_parallel) return own;
+  const Tensor proposal = Tensor(std::vector{own}, {1}).to(options.device);
+  return distributed::all_reduce(proposal, distributed::Operation::min).to_vector<int64_t>()[0];
 }
 
 void LoadedModel::read_generation_config(ModelFiles& files) {
@@ -77,11 +86,11 @@ void LoadedModel::choose_sizes() {
     pages = std::min({options.batch * ceil_div(wanted_context, page_tokens), affordable, bindable});
     pages = std::max<int64_t>({pages, ceil_div(options.context, page_tokens), 1});
   }
-  options.cache_tokens = pages * page_tokens;
+  options.cache_tokens = agreed(pages) * page_tokens;
   require(options.context <= options.cache_tokens, "a context of {} tokens does not fit a cache of {}", options.context,
           options.cache_tokens);
   options.context = std::min(wanted_context, options.cache_tokens);
-  if (options.prefill_chunk == 0) options.prefill_chunk = capabilities.matrix_shapes.empty() ? 256 : 2048;
+  if (options.prefill_chunk == 0) options.prefill_chunk = agreed(capabilities.matrix_shapes.empty() ? 256 : 2048);
 }
 
 }  // namespace treadle::llm

@@ -12,6 +12,8 @@ struct LoadedModel {
   int64_t vocabulary() const { return network.architecture().vocabulary; }
   /// For all the layers, of both networks.
   int64_t page_bytes() const;
+  /// The least of the numbers that the ranks which share the model propose.
+  int64_t agreed(int64_t own) const;
 
   LanguageModelOptions options;
   Network network;

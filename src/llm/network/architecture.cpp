@@ -102,4 +102,18 @@ Architecture Architecture::from(const jinja::Fields& config) {
   return model;
 }
 
+Share Architecture::share_of(int rank, int ranks) const {
+  const auto part_of = [&](int64_t size, std::string_view what) -> Share::Range {
+    require<Unsupported>(size == 0 || size >= ranks, "the model's {} {} cannot be shared among {} ranks", size, what, ranks);
+    // Whole blocks keep rows aligned, and are quantised as they would be on one rank.
+    constexpr int64_t block = 64;
+    const int64_t step = size % block == 0 && size >= block * ranks ? block : 1;
+    const auto bound = [&](int64_t number) { return size / step * number / ranks * step; };
+    return {bound(rank), bound(rank + 1) - bound(rank)};
+  };
+  const Share::Range own_keys = part_of(key_heads, "heads of keys");
+  return {ranks > 1, own_keys * (heads / key_heads), own_keys, part_of(hidden, "hidden features"),
+          part_of(experts.hidden, "hidden features")};
+}
+
 }  // namespace treadle::llm

@@ -19,10 +19,29 @@ struct Layer {
   bool has_experts = false;
 };
 
+/// The parts of a layer that this process computes. The results of all ranks' parts add up.
+struct Share {
+  struct Range {
+    int64_t first = 0;
+    int64_t count = 0;
+
+    Range operator*(int64_t factor) const { return {first * factor, count * factor}; }
+  };
+
+  bool is_partial = false;
+  Range heads;
+  Range key_heads;
+  Range hidden;
+  Range expert_hidden;
+};
+
 /// What a config.json says of a model.
 struct Architecture {
   /// Throws `Unsupported` for a family that is not known.
   static Architecture from(const jinja::Fields& config);
+
+  /// Throws `Unsupported` if there are more ranks than parts.
+  Share share_of(int rank, int ranks) const;
 
   std::string family;  ///< Its model_type.
   int64_t vocabulary = 0;

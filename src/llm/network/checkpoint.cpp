@@ -43,7 +43,7 @@ Checkpoint::Checkpoint(ModelFiles& files) : source_(files.source()) {
 }
 
 void Checkpoint::add_file(const std::string& label, const SharedBytes& bytes) {
-  for (auto& [name, array] : with_context(label, [&] { return formats::read_safetensors(bytes); }))
+  for (auto& [name, array] : with_context(label, [&] { return formats::read_safetensors(bytes).arrays; }))
     arrays_[without_prefix(name)] = std::move(array);
 }
 

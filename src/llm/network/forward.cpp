@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "distributed/operations.h"
 #include "llm/network/experts.h"
 #include "ops/attention.h"
 #include "ops/create.h"
@@ -19,8 +20,9 @@ using namespace ops;
 
 class Transformer {
  public:
-  Transformer(const Architecture& model, const Weights& weights, const ForwardInputs& inputs)
+  Transformer(const Architecture& model, const Share& share, const Weights& weights, const ForwardInputs& inputs)
       : model_(model),
+        share_(share),
         weights_(weights),
         inputs_(inputs),
         sequences_(inputs.tokens.shape()[0]),
@@ -33,13 +35,15 @@ class Transformer {
     for (size_t layer = 0; layer < model_.layers.size(); ++layer) {
       const std::string name = formatted("h.{}", layer);
       const graph::Origin origin(name);
-      const auto linear = [&](const Value& input, const char* part, int64_t outputs) {
-        return weights_.linear(input, {{name + part, outputs}}, true);
-      };
-      const Value heads = as_heads(linear(layer_norm(x, name + ".ln_1"), ".attn.c_attn", 3 * model_.width));
-      x = x + linear(attend(heads, layer), ".attn.c_proj", model_.width);
-      const Value hidden = activate(linear(layer_norm(x, name + ".ln_2"), ".mlp.c_fc", model_.hidden));
-      x = x + linear(hidden, ".mlp.c_proj", model_.width);
+      std::vector<Weights::Projection> thirds;
+      for (int64_t i = 0; i < 3; ++i) {
+        const Share::Range own{share_.heads.first + i * model_.heads, share_.heads.count};
+        thirds.push_back({name + ".attn.c_attn", 3 * model_.width, own * model_.head_size});
+      }
+      const Value heads = as_heads(weights_.linear(layer_norm(x, name + ".ln_1"), thirds, true));
+      x = x + join_heads(attend(heads, layer), name + ".attn.c_proj", true);
+      const Value hidden = weights_.linear(layer_norm(x, name + ".ln_2"), {{name + ".mlp.c_fc", model_.hidden, share_.hidden}}, true);
+      x = x + to_width(activate(hidden), name + ".mlp.c_proj", model_.hidden, share_.hidden, true);
     }
     return logits(layer_norm(scored(x), "ln_f"), embeddings);
   }
@@ -53,7 +57,7 @@ class Transformer {
       const graph::Origin origin(name);
       const Value heads = project_heads(rms_norm(x, name + ".input_layernorm"), name + ".self_attn");
       const Value attended = attend(rotate(heads, cosines, sines), layer);
-      x = x + weights_.linear(attended, {{name + ".self_attn.o_proj", model_.width}});
+      x = x + join_heads(attended, name + ".self_attn.o_proj");
       const Value normal = rms_norm(x, name + ".post_attention_layernorm");
       x = x + (model_.layers[layer].has_experts ? expert_layer(normal, name) : gated_layer(normal, name + ".mlp"));
     }
@@ -63,6 +67,19 @@ class Transformer {
  private:
   Value look_up(const Value& table, const Value& rows) const {
     return widen(take(table, reshape(rows, {sequences_ * count_}), 0));
+  }
+
+  Value whole_of(const Value& partial) const {
+    return share_.is_partial ? distributed::reduce_over_ranks(partial, distributed::Operation::sum) : partial;
+  }
+
+  /// Projects back into the residual stream.
+  Value to_width(const Value& x, const std::string& name, int64_t inputs, Share::Range own, bool is_transposed = false) const {
+    return weights_.biased(whole_of(weights_.partial(x, name, model_.width, inputs, own, is_transposed)), name);
+  }
+
+  Value join_heads(const Value& x, const std::string& name, bool is_transposed = false) const {
+    return to_width(x, name, model_.heads * model_.head_size, share_.heads * model_.head_size, is_transposed);
   }
 
   Value layer_norm(const Value& x, const std::string& name) const {
@@ -85,23 +102,23 @@ class Transformer {
   }
 
   Value as_heads(const Value& x) const {
-    return reshape(x, {sequences_, count_, model_.heads + 2 * model_.key_heads, model_.head_size});
+    return reshape(x, {sequences_, count_, share_.heads.count + 2 * share_.key_heads.count, model_.head_size});
   }
 
   /// `changed` for the queries and the keys, and `heads` for the values.
   Value but_for_values(const Value& changed, const Value& heads) const {
-    return where(iota(DType::i32, {heads.shape()[2], 1}, 0) < model_.heads + model_.key_heads, changed, heads);
+    return where(iota(DType::i32, {heads.shape()[2], 1}, 0) < share_.heads.count + share_.key_heads.count, changed, heads);
   }
 
   Value project_heads(const Value& x, const std::string& name) const {
     const int64_t size = model_.head_size;
-    Value heads = as_heads(weights_.linear(x, {{name + ".q_proj", model_.heads * size},
-                                               {name + ".k_proj", model_.key_heads * size},
-                                               {name + ".v_proj", model_.key_heads * size}}));
+    Value heads = as_heads(weights_.linear(x, {{name + ".q_proj", model_.heads * size, share_.heads * size},
+                                               {name + ".k_proj", model_.key_heads * size, share_.key_heads * size},
+                                               {name + ".v_proj", model_.key_heads * size, share_.key_heads * size}}));
     if (!model_.normalizes_heads) return heads;
     const Value scales =
-        concat({broadcast_to(weights_.exact(name + ".q_norm.weight", {size}), {model_.heads, size}),
-                broadcast_to(weights_.exact(name + ".k_norm.weight", {size}), {2 * model_.key_heads, size})},
+        concat({broadcast_to(weights_.exact(name + ".q_norm.weight", {size}), {share_.heads.count, size}),
+                broadcast_to(weights_.exact(name + ".k_norm.weight", {size}), {2 * share_.key_heads.count, size})},
                0);
     return but_for_values(rms_standardize(heads, {3}, model_.epsilon).value * scales, heads);
   }
@@ -131,13 +148,13 @@ class Transformer {
     const Value attended =
         cached_attention(cast(heads, weights_.dtype()), {inputs_.caches[layer], inputs_.pages, lengths, inputs_.slots},
                          model_.layers[layer].scale, model_.layers[layer].window);
-    return reshape(swap_axes(attended, 1, 2), {sequences_ * count_, model_.heads * model_.head_size});
+    return reshape(swap_axes(attended, 1, 2), {sequences_ * count_, share_.heads.count * model_.head_size});
   }
 
   Value gated_layer(const Value& x, const std::string& name) const {
-    const Value gate = cast(activate(weights_.linear(x, {{name + ".gate_proj", model_.hidden}})), weights_.dtype());
-    const Value hidden = widen(gate) * weights_.linear(x, {{name + ".up_proj", model_.hidden}});
-    return weights_.linear(hidden, {{name + ".down_proj", model_.width}});
+    const Value gate = cast(activate(weights_.linear(x, {{name + ".gate_proj", model_.hidden, share_.hidden}})), weights_.dtype());
+    const Value hidden = widen(gate) * weights_.linear(x, {{name + ".up_proj", model_.hidden, share_.hidden}});
+    return to_width(hidden, name + ".down_proj", model_.hidden, share_.hidden);
   }
 
   Value expert_layer(const Value& x, const std::string& layer) const {
@@ -147,18 +164,19 @@ class Transformer {
     const auto parts = is_mixtral ? std::array{"w1", "w3", "w2"} : std::array{"gate_proj", "up_proj", "down_proj"};
     const Value scores =
         matmul(widen(x), swap_axes(weights_.exact(name + ".gate.weight", {experts.count, model_.width}), 0, 1));
-    return mix_experts(x, scores, experts, [&](const Value& tiles, const Value& picks) {
-      const auto project = [&](const Value& input, const char* part, int64_t outputs) {
+    return whole_of(mix_experts(x, scores, experts, [&](const Value& tiles, const Value& picks) {
+      const auto project = [&](const Value& input, const char* part, bool is_back) {
         std::vector<Value> stack;
         for (int64_t i = 0; i < experts.count; ++i) {
-          const std::string weight = formatted("{}.experts.{}.{}.weight", name, i, part);
-          stack.push_back(expand_dims(weights_.matrix(weight, outputs, sym::constant_of(input.shape()[2])), {0}));
+          const Value matrix = weights_.matrix(formatted("{}.experts.{}.{}.weight", name, i, part),
+                                               is_back ? model_.width : experts.hidden, is_back ? experts.hidden : model_.width);
+          stack.push_back(expand_dims(slice(matrix, is_back ? 1 : 0, share_.expert_hidden.first, share_.expert_hidden.count), {0}));
         }
         return widen(picked_matmul(cast(input, weights_.dtype()), swap_axes(concat(stack, 0), 1, 2), picks));
       };
-      const Value gate = activate(project(tiles, parts[0], experts.hidden));
-      return project(gate * project(tiles, parts[1], experts.hidden), parts[2], model_.width);
-    });
+      const Value gate = activate(project(tiles, parts[0], false));
+      return project(gate * project(tiles, parts[1], false), parts[2], true);
+    }));
   }
 
   Value scored(const Value& x) const {
@@ -173,6 +191,7 @@ class Transformer {
   }
 
   const Architecture& model_;
+  const Share& share_;
   const Weights& weights_;
   const ForwardInputs& inputs_;
   Expr sequences_;
@@ -181,8 +200,8 @@ class Transformer {
 
 }  // namespace
 
-Value forward(const Architecture& model, const Weights& weights, const ForwardInputs& inputs) {
-  const Transformer transformer(model, weights, inputs);
+Value forward(const Architecture& model, const Share& share, const Weights& weights, const ForwardInputs& inputs) {
+  const Transformer transformer(model, share, weights, inputs);
   return model.family == "gpt2" ? transformer.gpt2() : transformer.llama();
 }
 

@@ -16,6 +16,6 @@ struct ForwardInputs {
 };
 
 /// Adds the tokens to the caches, and gives the float32 logits of what follows each, as [scored token, vocabulary].
-Value forward(const Architecture& model, const Weights& weights, const ForwardInputs& inputs);
+Value forward(const Architecture& model, const Share& share, const Weights& weights, const ForwardInputs& inputs);
 
 }  // namespace treadle::llm

@@ -8,6 +8,7 @@
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
+#include "treadle/distributed.h"
 
 namespace treadle::llm {
 namespace {
@@ -48,16 +49,17 @@ Value first_greatest(const Value& x) {
 Network::Network(ModelFiles& files, const LanguageModelOptions& options)
     : device_(options.device),
       architecture_(files.read_json("config.json", Architecture::from)),
+      share_(options.tensor_parallel ? architecture_.share_of(distributed::rank(), distributed::size()) : architecture_.share_of(0, 1)),
       weights_(read_weights(files, architecture_, options)) {}
 
 int64_t Network::page_bytes() const {
-  return byte_size(dtype(), 2 * architecture_.key_heads * page_tokens * architecture_.head_size);
+  return byte_size(dtype(), 2 * share_.key_heads.count * page_tokens * architecture_.head_size);
 }
 
 void Network::allocate_cache(int64_t pages) {
   for (size_t layer = 0; layer < architecture_.layers.size(); ++layer)
     caches_.push_back(
-        Tensor::empty(dtype(), {pages, 2, architecture_.key_heads, page_tokens * architecture_.head_size}, device_));
+        Tensor::empty(dtype(), {pages, 2, share_.key_heads.count, page_tokens * architecture_.head_size}, device_));
 }
 
 std::vector<Value> Network::trace(std::span<const Value> arguments, bool scores_all) const {
@@ -69,7 +71,7 @@ std::vector<Value> Network::trace(std::span<const Value> arguments, bool scores_
   const auto fact = [&](int which) { return reshape(slice(facts, 2, which, 1), {rows, tokens}); };
   const Value pages = conform(arguments[1], {rows, hints().fix(arguments[1].shape()[1])}, "the pages");
   const Value logits =
-      forward(architecture_, weights_, {fact(0), fact(1), fact(2), pages, arguments.subspan(2), scores_all});
+      forward(architecture_, share_, weights_, {fact(0), fact(1), fact(2), pages, arguments.subspan(2), scores_all});
   return {logits, first_greatest(logits)};
 }
 

@@ -44,6 +44,7 @@ class Network {
 
   Device device_;
   Architecture architecture_;
+  Share share_;
   Weights weights_;
   std::vector<Tensor> caches_;
   std::array<std::optional<graph::Function>, 2> functions_;

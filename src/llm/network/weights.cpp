@@ -67,17 +67,29 @@ Value Weights::logits(const Value& x, const Value& matrix) const {
   return project(x, matrix, quantization_ == Quantization::int4 ? Quantization::int8 : quantization_);
 }
 
+Value Weights::oriented(const std::string& name, int64_t outputs, int64_t inputs, bool is_transposed) const {
+  return is_transposed ? swap_axes(matrix(name + ".weight", inputs, outputs), 0, 1) : matrix(name + ".weight", outputs, inputs);
+}
+
 Value Weights::linear(const Value& x, const std::vector<Projection>& projections, bool is_transposed) const {
   const int64_t inputs = sym::constant_of(x.shape().back());
   std::vector<Value> matrices;
   std::vector<Value> biases;
-  for (const auto& [name, outputs] : projections) {
-    matrices.push_back(is_transposed ? swap_axes(matrix(name + ".weight", inputs, outputs), 0, 1)
-                                     : matrix(name + ".weight", outputs, inputs));
-    if (contains(projections[0].name + ".bias")) biases.push_back(exact(name + ".bias", {outputs}));
+  for (const auto& [name, outputs, taken] : projections) {
+    matrices.push_back(slice(oriented(name, outputs, inputs, is_transposed), 0, taken.first, taken.count));
+    if (contains(projections[0].name + ".bias")) biases.push_back(slice(exact(name + ".bias", {outputs}), 0, taken.first, taken.count));
   }
   const Value product = project(x, concat(matrices, 0), quantization_);
   return biases.empty() ? product : product + concat(biases, 0);
+}
+
+Value Weights::partial(const Value& x, const std::string& name, int64_t outputs, int64_t inputs, Share::Range taken,
+                       bool is_transposed) const {
+  return project(x, slice(oriented(name, outputs, inputs, is_transposed), 1, taken.first, taken.count), quantization_);
+}
+
+Value Weights::biased(const Value& x, const std::string& name) const {
+  return contains(name + ".bias") ? x + exact(name + ".bias", {sym::constant_of(x.shape().back())}) : x;
 }
 
 }  // namespace treadle::llm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "llm/network/architecture.h"
 #include "llm/network/checkpoint.h"
 #include "ops/value.h"
 #include "treadle/language_model.h"
@@ -15,6 +16,7 @@ class Weights {
   struct Projection {
     std::string name;  ///< Without ".weight" or ".bias".
     int64_t outputs;
+    Share::Range taken;
   };
 
   Weights(Checkpoint checkpoint, DType dtype, Quantization quantization)
@@ -33,9 +35,15 @@ class Weights {
   /// Several projections of `x` as one, side by side, with their biases if they have any. A checkpoint that
   /// `is_transposed` keeps its matrices as [inputs, outputs].
   Value linear(const Value& x, const std::vector<Projection>& projections, bool is_transposed = false) const;
+  /// What `x`, which is a range of a projection's inputs, adds to its outputs. The bias is not part of that.
+  Value partial(const Value& x, const std::string& name, int64_t outputs, int64_t inputs, Share::Range taken,
+                bool is_transposed) const;
+  /// `x` plus the projection's bias, if it has one.
+  Value biased(const Value& x, const std::string& name) const;
 
  private:
   Value stored(const std::string& name, const std::vector<int64_t>& shape) const;
+  Value oriented(const std::string& name, int64_t outputs, int64_t inputs, bool is_transposed) const;
   Value project(const Value& x, const Value& matrix, Quantization quantization) const;
 
   Checkpoint checkpoint_;

@@ -1,0 +1,115 @@
+#include "treadle/nn/losses.h"
+
+#include "base/error.h"
+#include "nn/operands.h"
+#include "ops/create.h"
+#include "ops/indexing.h"
+#include "ops/marks.h"
+#include "ops/reduce.h"
+#include "ops/views.h"
+#include "treadle/array.h"
+
+namespace treadle::nn {
+namespace {
+
+using ops::Value;
+
+/// What each class's log-probability counts for in a row, and what the row counts for in a mean.
+struct Shares {
+  Value of_classes;
+  Value of_row;
+};
+
+Shares shares_of_labels(const Value& labels, const Value& weight, int64_t ignored, double smoothing) {
+  using namespace ops;
+  const Expr& classes = weight.shape()[0];
+  const Value wide = cast(expand_dims(labels, {-1}), DType::i64);
+  const Value counts = not_equal(wide, size_value(ignored));
+  // Taking would count a negative label from the end, and not report it.
+  const Value checked = take(iota(DType::i32, {classes}, 0), where(counts, where(wide < 0, size_value(classes), wide), 0), 0);
+  const Value own = cast(equal(iota(DType::i32, {classes}, 0), checked), weight.dtype());
+  const Value target = smoothing == 0 ? own : own * (1 - smoothing) + smoothing / size_value(classes, weight.dtype());
+  return {where(counts, target * weight, 0), where(counts, take(weight, checked, 0), 0)};
+}
+
+Value class_loss(const Value& scores, bool are_logits, const Value& target, const Value& given_weight,
+                 Reduction reduction, int64_t ignored, double smoothing) {
+  using namespace ops;
+  require(is_float(scores.dtype()) && scores.rank() > 0, "expected floats with an axis of classes");
+  require(smoothing >= 0 && smoothing <= 1, "the label smoothing must be from 0 to 1, got {}", smoothing);
+  const Value x = widen(apart(scores));
+  const Expr& classes = x.shape().back();
+  const ops::Shape rows(x.shape().begin(), x.shape().end() - 1);
+  const Value one = scalar(x.dtype(), 1);
+  const Value weight = given_weight ? cast(conform(given_weight, {classes}, "the weight"), x.dtype()) : broadcast_to(one, {classes});
+  Shares shares;
+  if (is_float(target.dtype())) {
+    const Value probabilities = cast(conform(target, x.shape(), "the probabilities"), x.dtype());
+    shares = {(probabilities * (1 - smoothing) + smoothing / size_value(classes, x.dtype())) * weight,
+              expand_dims(broadcast_to(one, rows), {-1})};
+  } else {
+    shares = shares_of_labels(conform(target, rows, "the labels"), weight, ignored, smoothing);
+  }
+  // A class that is ruled out, and has no share, must not make a NaN.
+  const Value logs = are_logits ? ops::log_softmax(x, {-1}) : x;
+  Value losses = reshape(-sum(where(equal(shares.of_classes, 0) & equal(logs, -HUGE_VAL), 0, shares.of_classes * logs), {-1}), rows);
+  if (reduction == Reduction::none) return losses;
+  const auto total = [](const Value& all) { return reshape(sum(reshape(all, {all.size()}), {0}), {}); };
+  return reduction == Reduction::sum ? total(losses) : total(losses) / total(shares.of_row);
+}
+
+/// `loss(x, target)` for each element, in the compute type.
+Tensor elementwise_loss(std::string_view name, const Tensor& x, const Tensor& target, Reduction reduction,
+                        FunctionRef<Tensor(const Tensor&, const Tensor&)> loss) {
+  require(is_float(x.dtype()) && x.shape() == target.shape(), "{}: expected floats in the target's shape, {}, got {} of shape {}",
+          name, target.shape(), x.dtype(), x.shape());
+  return lazy::in_routine([&] {
+    const DType wide = compute_type(x.dtype());
+    const std::vector<Tensor> pair = array::together({x, target});
+    const Tensor each = loss(array::converted(pair[0], wide), array::converted(pair[1], wide));
+    return reduction == Reduction::none ? each : reduction == Reduction::sum ? sum(each) : mean(each);
+  });
+}
+
+}  // namespace
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& target, const ClassOptions& options) {
+  return lazy::defer("cross_entropy", class_loss, logits, true, target, options.weight, options.reduction,
+                     options.ignored_label, options.label_smoothing);
+}
+
+Tensor nll_loss(const Tensor& log_probabilities, const Tensor& target, const ClassOptions& options) {
+  return lazy::defer("nll_loss", class_loss, log_probabilities, false, target, options.weight, options.reduction,
+                     options.ignored_label, options.label_smoothing);
+}
+
+Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target, Reduction reduction) {
+  return elementwise_loss("binary_cross_entropy_with_logits", logits, target, reduction,
+                          [](const Tensor& x, const Tensor& y) { return y * softplus(-x) + (1 - y) * softplus(x); });
+}
+
+Tensor kl_div(const Tensor& log_probabilities, const Tensor& target, Reduction reduction) {
+  return elementwise_loss("kl_div", log_probabilities, target, reduction, [&](const Tensor& x, const Tensor& y) {
+    const Tensor is_possible = not_equal(y, 0);
+    const Tensor terms = y * (log(where(is_possible, y, 1)) - where(is_possible, x, 0));
+    return reduction == Reduction::mean ? sum(terms, -1) : terms;
+  });
+}
+
+Tensor mse_loss(const Tensor& x, const Tensor& target, Reduction reduction) {
+  return elementwise_loss("mse_loss", x, target, reduction, [](const Tensor& a, const Tensor& b) { return square(a - b); });
+}
+
+Tensor l1_loss(const Tensor& x, const Tensor& target, Reduction reduction) {
+  return elementwise_loss("l1_loss", x, target, reduction, [](const Tensor& a, const Tensor& b) { return abs(a - b); });
+}
+
+Tensor huber_loss(const Tensor& x, const Tensor& target, Reduction reduction, double delta) {
+  require(delta > 0, "huber_loss: delta must be positive, got {}", delta);
+  return elementwise_loss("huber_loss", x, target, reduction, [&](const Tensor& a, const Tensor& b) {
+    const Tensor gap = a - b;
+    return where(abs(gap) <= delta, 0.5 * gap * gap, delta * (abs(gap) - 0.5 * delta));
+  });
+}
+
+}  // namespace treadle::nn
