@@ -57,6 +57,7 @@ class Entrant:
 
     output: torch.Tensor
     microseconds: Callable[[], float]
+    peak_bytes: int | None = None
 
 
 @dataclass

@@ -16,6 +16,7 @@ class RaceTrial:
         for measurement, make in zip([result.ours, *result.peers.values()], [race.ours, *peers.values()], strict=True):
             with noting_failure(measurement):
                 entrant = make(device)
+                measurement.peak_bytes = entrant.peak_bytes
                 check(measurement, entrant.output, race.expected, race.tolerance)
                 self.entrants.append((measurement, entrant))
 

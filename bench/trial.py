@@ -33,6 +33,7 @@ class Measurement:
     microseconds: float | None = None
     error: float | None = None
     failure: str | None = None
+    peak_bytes: int | None = None
 
 
 @dataclass

@@ -41,6 +41,7 @@ need_system() {
 
 need_build_tools() { need_system "c++ cmake ninja git" "${build_packages[@]}"; }
 need_lint_tools() { need_system "clang-format-22 clang-tidy-22" clang-format-22 clang-tidy-22; }
+need_mpi() { need_system mpirun openmpi-bin; }
 need_fuzz_tools() { need_system clang++-22 clang-22 libclang-rt-22-dev; }
 
 # need_python_packages FILE. A copy of the file in the environment records that it was installed.

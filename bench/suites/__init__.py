@@ -11,6 +11,7 @@ from bench.suites import (
     recurrent,
     solver,
     sparse,
+    training,
     vulkan,
     webgpu,
 )
@@ -28,6 +29,7 @@ SUITES = {
     "models": models.cases,
     "decode": language.decode_cases,
     "serving": language.serving_cases,
+    "training": training.cases,
     "cpu": cpu.cases,
     "vulkan": vulkan.cases,
     "webgpu": webgpu.cases,

@@ -180,18 +180,6 @@ void bind_reductions(nb::module_& module) {
   define(module, "einsum", einsum);
 }
 
-CompiledFunction compiled(nb::callable body) {
-  // The last copy of the function may be dropped by a thread that does not hold the GIL.
-  const std::shared_ptr<PyObject> held(body.release().ptr(), [](PyObject* object) {
-    const nb::gil_scoped_acquire gil;
-    Py_DECREF(object);
-  });
-  return compile([held](const std::vector<Tensor>& arguments) {
-    const nb::gil_scoped_acquire gil;
-    return convert(nb::handle(held.get())(to_python(arguments)), As<std::vector<Tensor>>());
-  });
-}
-
 nb::object call_compiled(const CompiledFunction& function, nb::handle arguments) {
   std::vector<Tensor> tensors = convert(arguments, As<std::vector<Tensor>>());
   {
@@ -205,7 +193,7 @@ void bind_evaluation(nb::module_& module) {
   define<void, const std::vector<Tensor>&>(module, "eval", eval);
   define(module, "inspect", inspect);
   nb::class_<CompiledFunction>(module, "CompiledFunction").def("__call__", call_compiled);
-  module.def("compile", compiled);
+  module.def("compile", [](nb::handle body) { return compile(convert(body, As<TensorFunction>())); });
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include "bindings.h"
 #include "treadle/array/creation.h"
 #include "treadle/array/indexing.h"
+#include "treadle/autograd.h"
+#include "treadle/random.h"
 
 // Binds functions of tensors. They take and give the package's own objects, so that a Python function only has to put
 // its arguments in order.
@@ -24,10 +26,15 @@ Device convert(nb::handle object, As<Device>);
 TensorOptions convert(nb::handle object, As<TensorOptions>);
 Axes convert(nb::handle object, As<Axes>);
 Subscript convert(nb::handle object, As<Subscript>);
+inline int convert(nb::handle object, As<int>) { return nb::cast<int>(object); }
 int64_t convert(nb::handle object, As<int64_t>);
 double convert(nb::handle object, As<double>);
 bool convert(nb::handle object, As<bool>);
+/// From text, or from the bytes of a path.
 std::string convert(nb::handle object, As<std::string>);
+NamedTensors convert(nb::handle object, As<NamedTensors>);
+/// From a callable of a list. Any thread may call and drop the result.
+TensorFunction convert(nb::handle object, As<TensorFunction>);
 
 /// From its position among the enumerators.
 template <class Enum>
@@ -60,6 +67,8 @@ std::vector<T> convert(nb::handle object, As<std::vector<T>>) {
 /// Set for a type that has a class of its own in the module.
 template <class T>
 constexpr bool is_bound = false;
+template <>
+inline constexpr bool is_bound<random::Generator> = true;
 
 template <class T>
   requires is_bound<T>
@@ -75,6 +84,7 @@ nb::object to_python(const T& object) {
 
 nb::object to_python(const Tensor& tensor);
 nb::object to_python(const std::vector<Tensor>& tensors);
+nb::object to_python(const NamedTensors& tensors);
 nb::object to_python(const Shape& sizes);
 nb::object to_python(const std::string& text);
 /// Its name.

@@ -27,6 +27,8 @@ void bind_numerics(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_language_model(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_nn(nb::module_& module);
+void bind_training(nb::module_& module);
 void bind_tuning(nb::module_& module);
 void bind_package(nb::module_& module);
 

@@ -87,7 +87,29 @@ int64_t convert(nb::handle object, As<int64_t> /*unused*/) {
 
 double convert(nb::handle object, As<double> /*unused*/) { return static_cast<double>(nb::float_(object)); }
 bool convert(nb::handle object, As<bool> /*unused*/) { return static_cast<bool>(nb::bool_(object)); }
-std::string convert(nb::handle object, As<std::string> /*unused*/) { return nb::str(object).c_str(); }
+
+std::string convert(nb::handle object, As<std::string> /*unused*/) {
+  if (nb::bytes bytes; nb::try_cast(object, bytes)) return {bytes.c_str(), bytes.size()};
+  return nb::cast<std::string>(nb::str(object));
+}
+
+NamedTensors convert(nb::handle object, As<NamedTensors> /*unused*/) {
+  NamedTensors tensors;
+  for (const auto& [name, tensor] : nb::cast<nb::dict>(object))
+    tensors.emplace(convert(name, As<std::string>()), convert(tensor, As<Tensor>()));
+  return tensors;
+}
+
+TensorFunction convert(nb::handle object, As<TensorFunction> /*unused*/) {
+  const std::shared_ptr<PyObject> held(object.inc_ref().ptr(), [](PyObject* callable) {
+    const nb::gil_scoped_acquire gil;
+    Py_DECREF(callable);
+  });
+  return [held](const std::vector<Tensor>& arguments) {
+    const nb::gil_scoped_acquire gil;
+    return convert(nb::handle(held.get())(to_python(arguments)), As<std::vector<Tensor>>());
+  };
+}
 
 bool is_integer(nb::handle object) {
   return PyLong_Check(object.ptr()) || (PyIndex_Check(object.ptr()) != 0 && !nb::hasattr(object, "__len__"));
@@ -98,6 +120,12 @@ nb::object to_python(const Tensor& tensor) { return hooks.tensor_class(nb::cast(
 nb::object to_python(const std::vector<Tensor>& tensors) {
   nb::list items;
   for (const Tensor& tensor : tensors) items.append(to_python(tensor));
+  return items;
+}
+
+nb::object to_python(const NamedTensors& tensors) {
+  nb::dict items;
+  for (const auto& [name, tensor] : tensors) items[nb::cast(name)] = to_python(tensor);
   return items;
 }
 

@@ -46,6 +46,8 @@ void bind(nb::module_& module) {
   bind_sparse(module);
   bind_kernels(module);
   bind_numerics(module);
+  bind_nn(module);
+  bind_training(module);
   bind_dlpack(module);
   bind_package(module);
   bind_model(module);

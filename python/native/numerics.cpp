@@ -7,12 +7,9 @@
 
 namespace treadle::python {
 
-// Beside those of arrays.h, where `define` looks them up.
-static int convert(nb::handle object, As<int> /*unused*/) { return nb::cast<int>(object); }
+// Beside those of arrays.h, where `define` looks it up.
 static uint64_t convert(nb::handle object, As<uint64_t> /*unused*/) { return nb::cast<uint64_t>(object); }
 
-template <>
-constexpr bool is_bound<random::Generator> = true;
 template <>
 constexpr bool is_bound<random::Sobol> = true;
 
@@ -85,6 +82,7 @@ void bind_random(nb::module_ module) {
           WithoutGil())
       .def("position", &Generator::position, WithoutGil());
   define(module, "advance", Method<&Generator::advance>::call);
+  define(module, "state", Method<&Generator::state>::call);
   define(module, "bits", Method<&Generator::bits>::call);
   define(module, "integers", Method<&Generator::integers>::call);
   define(module, "random", Method<&Generator::random>::call);

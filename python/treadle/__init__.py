@@ -1,9 +1,10 @@
 """GPU compute that needs only the driver."""
 
-from treadle import _native, _webgpu, blas, fft, linalg, primitives, random, sparse
+from treadle import _native, _webgpu, blas, distributed, fft, linalg, nn, optim, primitives, random, sparse
 from treadle._array import dtypes as _dtypes
 from treadle._array import namespace as _namespace
 from treadle._array.namespace import *  # noqa: F403
+from treadle._autograd import custom_gradient, grad, recompute, stop_gradient, value_and_grad
 from treadle._device import Device, DeviceInfo, DeviceStatistics, Recording, list_devices
 from treadle._errors import (
     Cancelled,
@@ -94,17 +95,25 @@ __all__ = [
     "WgslKernel",
     "as_tensor",
     "blas",
+    "custom_gradient",
+    "distributed",
     "fft",
     "get_kernel",
+    "grad",
     "linalg",
     "list_devices",
+    "nn",
+    "optim",
     "primitives",
     "random",
+    "recompute",
     "replace_onnxruntime",
     "sparse",
+    "stop_gradient",
     "tune_kernel",
     "tune_model",
     "tune_routine",
     "tuned_configuration",
+    "value_and_grad",
 ]
 __all__ += [name for name in vars(_namespace) if not name.startswith("_")]

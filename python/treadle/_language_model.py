@@ -132,6 +132,7 @@ class LanguageModel:
         draft_model: Source | None = None,
         prompt_lookup: bool = False,
         guesses: int = 4,
+        tensor_parallel: bool = False,
     ) -> None:
         claim_process()
         self.device = Device(device)
@@ -143,7 +144,7 @@ class LanguageModel:
         )
         options.context, options.cache_tokens = context or 0, cache_tokens or 0
         options.batch, options.prefill_chunk, options.shares_prefixes = batch, prefill_chunk or 0, prefix_cache
-        options.prompt_lookup, options.guesses = prompt_lookup, guesses
+        options.prompt_lookup, options.guesses, options.tensor_parallel = prompt_lookup, guesses, tensor_parallel
         self._handle = _native.LanguageModel.load(os.fsencode(source), options)
         self.tokenizer = Tokenizer(self._handle.tokenizer())
         self.dtype = np.dtype(self._handle.options().dtype)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from treadle._native_arrays import ArrayFunctions, BlasRoutines
 from treadle._native_numerics import FftFunctions, LinalgFunctions, PrimitiveFunctions, RandomFunctions
 from treadle._native_sparse import SparseFunctions
+from treadle._native_training import AutogradFunctions, DistributedFunctions, NnFunctions, OptimFunctions
 
 TensorRow: TypeAlias = tuple[str, str | None, tuple[int | str | None, ...] | None, bool, bool, bool]
 TunedRow: TypeAlias = tuple[str, str, str, float, float, int]
@@ -21,6 +22,10 @@ sparse: SparseFunctions
 fft: FftFunctions
 primitives: PrimitiveFunctions
 random: RandomFunctions
+autograd: AutogradFunctions
+nn: NnFunctions
+optim: OptimFunctions
+distributed: DistributedFunctions
 
 class Recording:
     def replay(self) -> None: ...
@@ -209,6 +214,7 @@ class LanguageModelOptions:
     shares_prefixes: bool
     prompt_lookup: bool
     guesses: int
+    tensor_parallel: bool
     def __init__(self, device: Device, dtype: str | None, quantization: int, draft_model: bytes, /) -> None: ...
 
 class GenerationOptions:

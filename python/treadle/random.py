@@ -51,6 +51,10 @@ class Generator:
         """The steps taken so far: words, or for Philox blocks of four. Reading it waits for the device."""
         return self._handle.position()
 
+    def state(self) -> Tensor:
+        """The seed and the position, as two uint64 on the device: for checkpoints. Assigning to it moves the stream."""
+        return _native.random.state(self._handle)
+
     def advance(self, steps: int) -> None:
         """Skips steps, in constant time. The position wraps at 2**64."""
         _native.random.advance(self._handle, operator.index(steps) % 2**64)

@@ -1,11 +1,29 @@
 #include "reference/products.h"
 
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "reference/reduce.h"
 
 namespace treadle::reference {
+namespace {
+
+Array transposed(const Array& matrices) {
+  Sizes axes(matrices.shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::swap(axes.back(), axes.end()[-2]);
+  return transpose(matrices, axes);
+}
+
+Array attention_weights(const Array& queries, const Array& keys, const Array& bias, double scale, double softcap) {
+  const Array scores = zip(matmul(queries, transposed(keys)), bias, [&](double product, double added) {
+    return (softcap > 0 ? softcap * std::tanh(product * scale / softcap) : product * scale) + added;
+  });
+  return softmax(scores, {std::ssize(scores.shape) - 1});
+}
+
+}  // namespace
 
 Array matmul(const Array& a, const Array& b) {
   Sizes shape = broadcast_shapes({a.shape.begin(), a.shape.end() - 2}, {b.shape.begin(), b.shape.end() - 2});
@@ -52,13 +70,17 @@ Array convolve(const Array& x, const Array& weights, const ConvolutionWindow& wi
 
 Array attention(const Array& queries, const Array& keys, const Array& values, const Array& bias, double scale,
                 double softcap) {
-  Sizes swapped(keys.shape.size());
-  std::iota(swapped.begin(), swapped.end(), 0);
-  std::swap(swapped.back(), swapped.end()[-2]);
-  const Array scores = zip(matmul(queries, transpose(keys, swapped)), bias, [&](double product, double added) {
-    return (softcap > 0 ? softcap * std::tanh(product * scale / softcap) : product * scale) + added;
-  });
-  return matmul(softmax(scores, {std::ssize(scores.shape) - 1}), values);
+  return matmul(attention_weights(queries, keys, bias, scale, softcap), values);
+}
+
+std::array<Array, 3> attention_gradients(const Array& queries, const Array& keys, const Array& values, const Array& bias,
+                                         double scale, const Array& cotangent) {
+  const Array weights = attention_weights(queries, keys, bias, scale, 0);
+  const Array pulls = matmul(cotangent, transposed(values));
+  const Array mean_pull = sum(zip(weights, pulls, std::multiplies()), {std::ssize(pulls.shape) - 1});
+  const Array of_products =
+      zip(weights, zip(pulls, mean_pull, std::minus()), [&](double weight, double pull) { return weight * pull * scale; });
+  return {matmul(of_products, keys), matmul(transposed(of_products), queries), matmul(transposed(weights), cotangent)};
 }
 
 }  // namespace treadle::reference

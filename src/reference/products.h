@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "reference/array.h"
 
 namespace treadle::reference {
@@ -22,5 +24,9 @@ Array convolve(const Array& x, const Array& weights, const ConvolutionWindow& wi
 /// positive `softcap` turns each scaled product x into softcap * tanh(x / softcap).
 Array attention(const Array& queries, const Array& keys, const Array& values, const Array& bias, double scale,
                 double softcap = 0);
+
+/// Those of its queries, keys and values, which have the same leading axes.
+std::array<Array, 3> attention_gradients(const Array& queries, const Array& keys, const Array& values, const Array& bias,
+                                         double scale, const Array& cotangent);
 
 }  // namespace treadle::reference

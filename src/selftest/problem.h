@@ -22,6 +22,8 @@ struct Problem {
   std::vector<Sizes> shapes;
   std::function<ops::Value(Values)> traced;
   std::function<Array(Arrays)> expected;
+  /// The result is then the gradient of the first input, and the last input is the cotangent of what is `traced`.
+  bool is_gradient = false;
 };
 
 /// Sizes are odd wherever no variant needs otherwise, so that every tile has an edge.
@@ -35,6 +37,9 @@ std::vector<Problem> irregular_problems();
 
 /// The part that is dense and sparse solvers.
 std::vector<Problem> solver_problems();
+
+/// The part that is backward passes.
+std::vector<Problem> gradient_problems();
 
 SelftestReport solve(const Device& device, std::span<const Problem> problems,
                      FunctionRef<void(const SelftestResult&)> progress);

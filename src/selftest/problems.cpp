@@ -196,7 +196,7 @@ std::vector<Problem> all_problems() {
   add_attention(problems);
   add_pools(problems);
   add_recurrences(problems);
-  for (const auto part : {line_problems, irregular_problems, solver_problems})
+  for (const auto part : {line_problems, irregular_problems, solver_problems, gradient_problems})
     std::ranges::move(part(), std::back_inserter(problems));
   return problems;
 }

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "autograd/gradients.h"
 #include "base/error.h"
 #include "graph/function.h"
 #include "selftest/problem.h"
@@ -73,10 +74,20 @@ class Trial {
   }
 
  private:
+  ops::Value result_of(Values arguments) const {
+    if (!problem_.is_gradient) return problem_.traced(arguments);
+    const graph::Differentiation scope;
+    std::vector<bool> wanted(arguments.size());
+    wanted[0] = true;
+    return autograd::pull_back([&](const autograd::Values& inputs) { return std::vector{problem_.traced(inputs)}; },
+                               {arguments.begin(), arguments.end()}, wanted, {arguments.back()},
+                               device_.context()->capabilities())[0];
+  }
+
   graph::Function& compile(const std::string& variant) {
     graph::Options options;
     if (!variant.empty()) options.kernels.variants[problem_.family] = variant;
-    const auto tracer = [&](Values arguments) { return std::vector{problem_.traced(arguments)}; };
+    const auto tracer = [&](Values arguments) { return std::vector{result_of(arguments)}; };
     graph::Function& function = functions_.emplace_back(device_, parameters_, tracer, options);
     choice_.reset();
     for (const graph::Plan::StepSummary& step : function.plan_for(problem_.shapes)->plan->steps) {

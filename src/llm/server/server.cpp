@@ -112,6 +112,7 @@ Server::Server(const LanguageModel& model, const ServerOptions& options)
   constexpr size_t spare_threads = 32;
   require(options.port >= 0 && options.port <= 65535, "the port must be from 0 to 65535, got {}", options.port);
   require(options.queue >= 0 && options.queue <= 4096, "the queue must be from 0 to 4096, got {}", options.queue);
+  require<Unsupported>(!model.options().tensor_parallel, "a model that several ranks share cannot be served");
   require(!options.host.empty(), "the host is empty; 0.0.0.0 is every address");
   require(formats::valid_utf8(options.model_name) == options.model_name, "the model's name must be UTF-8");
   decltype(&treadle_http_listen) listen = nullptr;

@@ -92,6 +92,9 @@ TEST(CudaDriver, ResultsMatchTheHeader) {
 TEST(CudaDriver, ConstantsMatchTheHeader) {
   expect_equal({
       {DeviceAttribute::multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+      {DeviceAttribute::pci_bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID},
+      {DeviceAttribute::pci_device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID},
+      {DeviceAttribute::pci_domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID},
       {DeviceAttribute::major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
       {DeviceAttribute::minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
       {DeviceAttribute::managed_memory, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY},

@@ -1,0 +1,128 @@
+"""The Python side of gradients, and compositions. tests/autograd checks each rule."""
+
+import numpy as np
+import pytest
+
+import treadle
+from tests.training.cases import seeded
+from treadle import nn
+
+COMPOSITIONS = {
+    "einsum": lambda x: treadle.einsum("ij,kj,ii->k", x, x, x),
+    "statistics": lambda x: x.std(axis=0) + treadle.median(x, axis=1) + treadle.quantile(x, 0.3) + treadle.nanmean(x),
+    "rearranging": lambda x: treadle.roll(treadle.tile(x, (2, 1)), 3)[::2] * treadle.tril(treadle.flip(x)),
+    "repeat": lambda x: treadle.diff(treadle.repeat(x, 2, axis=1) ** 2),
+    "indices": lambda x: x[[0, 3, 3], [1, 2, 2]] + x[1:, [2, 2, 0]],
+    "clip": lambda x: treadle.clip(x, -0.5, x[0, 0] + 1.5),
+    "top_k": lambda x: treadle.primitives.top_k(x, 2)[0],
+    "complex": lambda x: abs(treadle.exp(z := x + 1j * x.T) / (z + 3) + treadle.sqrt(z + 2)) + treadle.angle(z @ z),
+    "transforms": lambda x: treadle.fft.dct(x) + treadle.fft.fftn(x).imag + treadle.fft.irfft(treadle.fft.rfft(x) ** 2),
+    "norm": lambda x: treadle.linalg.vector_norm(x, axis=1),
+    "blas": lambda x: treadle.outer(x[0], x[1]) + treadle.vecdot(x, x),
+}
+
+
+@pytest.fixture
+def x(cpu):
+    return treadle.asarray(seeded("x", (4, 4)), device=cpu, copy=True)
+
+
+@pytest.mark.parametrize("name", COMPOSITIONS)
+def test_compositions_match_finite_differences(x, name):
+    loss = treadle.compile(lambda x: treadle.sin(COMPOSITIONS[name](x)).sum())
+    steps = 1e-6 * np.eye(16).reshape(16, 4, 4)
+    slopes = [float(loss(x + step) - loss(x - step)) / 2e-6 for step in steps]
+    np.testing.assert_allclose(treadle.grad(loss)(x).numpy().ravel(), slopes, atol=1e-7)
+
+
+def test_gradients_have_the_structure_of_their_arguments(x):
+    def loss(tree, power, other):
+        return (tree["a"] ** power * tree["rest"][0] * other).sum(), {"note": "text", "doubled": 2 * other}
+
+    (value, extra), (of_tree, of_other) = treadle.value_and_grad(loss, (0, 2), has_aux=True)({"a": x, "rest": [x, x]}, 3, x.numpy())
+    assert float(value) == pytest.approx(float((x**5).sum()))
+    assert extra["note"] == "text" and treadle.array_equal(extra["doubled"], 2 * x)
+    for gradient, factor in (of_tree["a"], 3), (of_tree["rest"][0], 1), (of_tree["rest"][1], 0), (of_other, 1):
+        assert treadle.allclose(gradient, factor * x**4)
+
+
+def test_gradients_nest(x):
+    assert float(treadle.grad(treadle.grad(treadle.grad(lambda t: t**5)))(x[0, 0])) == pytest.approx(60 * float(x[0, 0]) ** 2)
+    # The inner variable equals the outer one, but is another.
+    assert float(treadle.grad(lambda a: a * treadle.grad(lambda b: a + b)(a))(x[0, 0])) == 1
+
+
+def test_a_complex_gradient_holds_both_derivatives(x):
+    z = x + 1j * x.T
+    assert treadle.allclose(treadle.grad(lambda z: (abs(z) ** 2).sum())(z), 2 * z)
+
+
+def test_the_gradient_of_a_module(x):
+    layer = nn.Linear(4, 2, rng=treadle.random.Generator(0, device="cpu"), dtype=np.float64)
+    gradients = treadle.grad(lambda model: model(x).sum())(layer)
+    assert gradients["bias"].tolist() == [4, 4]
+    assert treadle.allclose(gradients["weight"], x.sum(axis=0))
+
+
+def test_stopped_and_custom_gradients(x):
+    assert treadle.array_equal(treadle.grad(lambda x: (x * treadle.stop_gradient(x)).sum())(x), x)
+    rounded = treadle.custom_gradient(lambda x, steps: treadle.round(x * steps), lambda given, y, cotangent: cotangent * given[1])
+    assert treadle.array_equal(rounded(x, 8), treadle.round(8 * x))
+    assert treadle.array_equal(treadle.grad(lambda x: (rounded(x, 8) ** 2).sum())(x), 16 * treadle.round(8 * x))
+
+
+def test_edges_give_no_nans(cpu):
+    def gradient(function, values):
+        return treadle.grad(lambda x: function(x).sum())(treadle.asarray(values, device=cpu)).tolist()
+
+    assert gradient(lambda x: x**2 + x**0 + abs(x) + treadle.relu(x), [0.0]) == [0]
+    assert gradient(treadle.prod, [0.0, 2.0, 3.0]) == [6, 0, 0]
+    assert gradient(treadle.cumprod, [2.0, 0.0, 3.0, 0.0]) == [1, 8, 0, 0]
+    assert gradient(treadle.max, [1.0, 1.0, 0.0]) == [0.5, 0.5, 0]
+    assert gradient(lambda x: nn.softplus(x) + treadle.sigmoid(x), [-1e4, 0.0, 1e4]) == [0, 0.75, 1]
+    assert gradient(lambda x: nn.cross_entropy(x, np.array(0)), [0.0, -np.inf, 0.0]) == [-0.5, 0, 0.5]
+    assert gradient(lambda x: nn.attention(x, x, x, np.array([False])), [[1.0]]) == [[0]]
+    assert gradient(lambda x: x @ x.T, np.zeros((2, 0))) == [[], []]
+
+
+def test_recomputing_saves_memory():
+    def peak_and_gradient(device, wrap):
+        weight = treadle.asarray(seeded("weight", (16, 16), 0.4).astype(np.float32), device=device)
+
+        def block(x):
+            for _ in range(6):
+                x = treadle.tanh(x @ weight)
+            return x
+
+        x = treadle.ones((4096, 16), dtype=np.float32, device=device)
+        gradient = treadle.grad(lambda x: nn.Sequential(*[wrap(block)] * 6)(x).sum())(x).numpy()
+        return device.statistics().peak_bytes_in_use, gradient
+
+    # A device of another name has statistics of its own.
+    kept, expected = peak_and_gradient(treadle.Device("cpu,threads=5"), lambda block: block)
+    recomputed, actual = peak_and_gradient(treadle.Device("cpu,threads=6"), treadle.recompute)
+    assert recomputed < 0.5 * kept
+    np.testing.assert_array_equal(actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "message"),
+    [
+        (lambda x: treadle.grad(lambda x: x)(x), treadle.InvalidArgument, "one real number"),
+        (lambda x: treadle.grad(lambda x: 1.0)(x), treadle.InvalidArgument, "must return a tensor"),
+        (lambda x: treadle.grad(treadle.sum)(x.astype(np.int32)), treadle.InvalidArgument, "only floats have gradients"),
+        (lambda x: treadle.grad(treadle.sum, 1)(x), treadle.InvalidArgument, "argnums"),
+        (lambda x: treadle.grad(lambda x: x.sum() * float(x[0, 0]))(x), treadle.InvalidArgument, "cannot"),
+        (lambda x: treadle.grad(lambda x: treadle.linalg.cholesky(x).sum())(x), treadle.Unsupported, "has no gradient"),
+        (lambda x: treadle.grad(lambda x: 1 // 0)(x), ZeroDivisionError, "zero"),
+        (
+            lambda x: treadle.grad(treadle.custom_gradient(treadle.sum, lambda *_: x[0]))(x),
+            treadle.InvalidArgument,
+            r"must have shape \[4, 4\]",
+        ),
+    ],
+)
+def test_mistakes(x, mistake, error, message):
+    with pytest.raises(error, match=message):
+        mistake(x)
+    assert treadle.array_equal(treadle.grad(treadle.sum)(x), treadle.ones_like(x))

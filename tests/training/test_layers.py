@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+import treadle
+from tests.training import cases
+from tests.training.networks import Transformer, with_first_weights
+from treadle import nn
+
+
+@pytest.fixture
+def rng(cpu):
+    return treadle.random.Generator(0, device=cpu)
+
+
+@pytest.mark.parametrize("name", cases.FUNCTIONS)
+def test_functions_match_pytorch(sampled_device, pytorch, name):
+    shapes, function, _ = cases.FUNCTIONS[name]
+    inputs = [
+        treadle.asarray(cases.seeded(f"input {i}", shape).astype(np.float32), device=sampled_device)
+        for i, shape in enumerate(shapes)
+    ]
+    np.testing.assert_allclose(function(*inputs).numpy(), pytorch[name], rtol=1e-5, atol=1e-5)
+    gradients = treadle.grad(lambda x: treadle.sin(function(*x)).sum())(inputs)
+    np.testing.assert_allclose(treadle.concat(gradients, axis=None).numpy(), pytorch[f"{name} gradients"], rtol=1e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize("name", cases.RECURRENCES)
+def test_recurrences_match_pytorch(rng, pytorch, name):
+    layer = with_first_weights(getattr(nn, name)(3, 5, **cases.RECURRENCES[name], rng=rng, dtype=np.float64))
+    outputs, state = layer(cases.seeded("x", (4, 2, 3)))
+    np.testing.assert_allclose(outputs.numpy(), pytorch[name], atol=1e-12)
+    np.testing.assert_allclose(treadle.stack(tuple(state)).numpy(), pytorch[f"{name} state"], atol=1e-12)
+
+
+def test_a_recurrence_goes_on_from_its_state(rng):
+    layer, x = nn.LSTM(3, 5, 2, rng=rng), rng.normal(size=(6, 2, 3), dtype=np.float32)
+    assert treadle.allclose(layer(x[4:], layer(x[:4])[1])[0], layer(x)[0][4:], atol=1e-6)
+
+
+def test_first_weights(rng):
+    for layer, bound in (nn.Linear(100, 50, rng=rng), 0.1), (nn.Conv2d(8, 90, 5, groups=2, rng=rng), 0.1):
+        weight = layer.weight.numpy()
+        assert 0.99 * bound < abs(weight).max() <= bound
+        assert weight.std() == pytest.approx(bound / 3**0.5, rel=0.03)
+    assert nn.Embedding(100, 50, rng=rng).weight.numpy().std() == pytest.approx(1, rel=0.03)
+    assert nn.ConvTranspose2d(4, 6, (3, 2), groups=2, rng=rng).weight.shape == (4, 3, 3, 2)
+
+
+def test_modules_name_each_tensor_once(rng):
+    model = nn.Module()
+    model.layers = [nn.Linear(2, 2, bias=False, rng=rng), {"norm": nn.BatchNorm(2, rng=rng)}, nn.Dropout(rng=rng)]
+    model.tied, model.itself = model.layers[0].weight, model
+    assert list(model.parameters()) == ["layers.0.weight", "layers.1.norm.bias", "layers.1.norm.weight"]
+    assert model.state().keys() - model.parameters().keys() == {
+        "layers.1.norm.running_mean", "layers.1.norm.running_var", "layers.2.generator",
+    }  # fmt: skip
+    assert not model.eval().layers[1]["norm"].training
+
+
+def test_dropout_draws_anew_and_passes_its_mask_back(rng):
+    layer, x = nn.Dropout(0.25, rng=rng), treadle.ones(4000, dtype=np.float32, device="cpu")
+    step = treadle.compile(treadle.grad(lambda x: ((y := treadle.recompute(layer)(x)).sum(), y), has_aux=True))
+    (gradient, first), (_, second) = step(x), step(x)
+    assert treadle.array_equal(gradient, first)
+    assert set(first.tolist()) == {0, np.float32(4 / 3)}
+    assert float(((first == 0) & (second == 0)).mean()) == pytest.approx(1 / 16, abs=0.015)
+    assert treadle.array_equal(layer.eval()(x), x)
+
+
+def test_autocast(rng):
+    model, tokens = Transformer(rng=rng), cases.batch("transformer", 0)[0]
+    with nn.autocast(treadle.bfloat16):
+        narrow = model(tokens)
+        with nn.autocast(None):
+            assert model(tokens).dtype == np.float32
+        assert nn.cross_entropy(narrow, tokens).dtype == np.float32
+    assert narrow.dtype == treadle.bfloat16
+    assert 1e-4 < float(abs(narrow - model(tokens)).max() / abs(narrow).max()) < 2e-2
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda x, rng: nn.Linear(5, 2, rng=rng)(x), r"linear: an input of shape \[2, 3, 4\] does not fit"),
+        (lambda x, rng: nn.Conv1d(3, 4, 1, groups=2, rng=rng), "do not split into 2 groups"),
+        (lambda x, rng: nn.Conv1d(3, 4, 1, stride=0, rng=rng)(x), "must be positive"),
+        (lambda x, rng: nn.MultiheadAttention(4, 3, rng=rng), "do not split into 3 heads"),
+        (lambda x, rng: nn.max_pool(x, (2, 2)), r"the window \[2, 2\] does not fit"),
+        (lambda x, rng: nn.GRU(4, 2, rng=rng)(x, x), "an initial state must have shape"),
+        (lambda x, rng: nn.mse_loss(x, x[0]), "the target's shape"),
+        (lambda x, rng: nn.cross_entropy(x, np.zeros((2, 4), int)), "the labels"),
+        (lambda x, rng: nn.dropout(x, 1.5, rng), "from 0 to 1"),
+        (lambda x, rng: nn.autocast(np.int8).__enter__(), "float16 or bfloat16"),
+        (lambda x, rng: nn.cross_entropy(x[0], np.array([0, 4, 1])).item(), "out of range"),
+        (lambda x, rng: nn.cross_entropy(x[0], np.array([0, -1, 1])).item(), "out of range"),
+    ],
+)
+def test_mistakes(rng, mistake, message):
+    with pytest.raises(treadle.InvalidArgument, match=message):
+        mistake(rng.normal(size=(2, 3, 4), dtype=np.float32), rng)
