@@ -44,6 +44,10 @@ def print_result(result: Result) -> None:
     for name, microseconds in times_of(result.candidates).items():
         print(f"{cell(microseconds, 57, ',.2f')}  {name}")
     for name, measurement in {"Treadle": result.ours, **result.candidates, **result.peers}.items():
+        if measurement.peak_bytes:
+            print(
+                f"{cell(measurement.microseconds, 57, ',.2f')}  {name}, {measurement.peak_bytes / 1e9:.2f} GB at most"
+            )
         if measurement.failure:
             print(f"    {name} failed: {measurement.failure[:400]}")
 
@@ -66,7 +70,13 @@ def row(result: Result) -> dict[str, object]:
         "peer_us": theirs,
         "rel_error": ours.error and float(f"{ours.error:.2e}"),
     }
-    extra = {"peers_us": times_of(result.peers), "candidates_us": times_of(result.candidates), "failure": ours.failure}
+    extra: dict[str, object] = {
+        "peers_us": times_of(result.peers),
+        "candidates_us": times_of(result.candidates),
+        "failure": ours.failure,
+    }
+    everyone = {"Treadle": ours, **result.peers}
+    extra["peak_bytes"] = {name: each.peak_bytes for name, each in everyone.items() if each.peak_bytes}
     return required | {key: value for key, value in extra.items() if value}
 
 

@@ -22,19 +22,20 @@ LanguageModel LanguageArguments::load(const CommonOptions& common) const {
       {"auto", std::nullopt}, {"f32", DType::f32}, {"f16", DType::f16}, {"bf16", DType::bf16}};
   const std::map<std::string, Quantization> quantizations{
       {"none", Quantization::none}, {"int8", Quantization::int8}, {"int4", Quantization::int4}};
-  return LanguageModel::load(source, {.device = tensor_parallel ? distributed::local_device(common.device) : Device(common.device),
-                                      .dtype = types.at(dtype),
-                                      .quantization = quantizations.at(quantization),
-                                      .context = context,
-                                      .cache_tokens = cache_tokens,
-                                      .batch = batch,
-                                      .prefill_chunk = prefill_chunk,
-                                      .shares_prefixes = !no_prefix_cache,
-                                      .draft_model = draft_model,
-                                      .prompt_lookup = prompt_lookup,
-                                      .guesses = guesses,
-                                      .on_download = progress_bar(),
- .tensor_parallel = tensor_parallel});
+  return LanguageModel::load(
+      source, {.device = tensor_parallel ? distributed::local_device(common.device) : Device(common.device),
+               .dtype = types.at(dtype),
+               .quantization = quantizations.at(quantization),
+               .context = context,
+               .cache_tokens = cache_tokens,
+               .batch = batch,
+               .prefill_chunk = prefill_chunk,
+               .shares_prefixes = !no_prefix_cache,
+               .draft_model = draft_model,
+               .prompt_lookup = prompt_lookup,
+               .guesses = guesses,
+               .on_download = progress_bar(),
+               .tensor_parallel = tensor_parallel});
 }
 
 }  // namespace treadle::cli

@@ -1,4 +1,4 @@
-"""One AdamW step of GPT-2 small, in bfloat16 with float32 weights. Each entrant gives the gradient of its embeddings."""
+"""One AdamW step of GPT-2 small, in bfloat16 with float32 weights. Each entrant gives its embeddings' gradient."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -61,7 +61,10 @@ def our_loss(weights: dict[str, treadle.Tensor], text: treadle.Tensor) -> treadl
 
 class Lesson:
     def __init__(self, batch: int, context: int, device: str) -> None:
-        self.weights, self.text = TheirGpt(context).state_dict(), torch.randint(VOCABULARY, (batch, context + 1)).to(device)
+        self.weights, self.text = (
+            TheirGpt(context).state_dict(),
+            torch.randint(VOCABULARY, (batch, context + 1)).to(device),
+        )
 
     def their_model(self) -> TheirGpt:
         model = TheirGpt(self.text.shape[1] - 1).to(self.text.device)
@@ -83,7 +86,9 @@ class Lesson:
         gradient = 10 * torch.tensor(optimizer.state()["mean.tokens"].numpy())
         for _ in range(5):
             step()
-        return Entrant(gradient, Replay(step, device.synchronize, 1).microseconds_a_call, device.statistics().peak_bytes_in_use)
+        return Entrant(
+            gradient, Replay(step, device.synchronize, 1).microseconds_a_call, device.statistics().peak_bytes_in_use
+        )
 
     def theirs(self, _: treadle.Device, compiles: bool = False) -> Entrant:
         torch.cuda.reset_peak_memory_stats()

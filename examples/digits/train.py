@@ -23,7 +23,10 @@ class Reader(nn.Module):
 
     def __init__(self, rng: Generator) -> None:
         self.strokes = nn.Sequential(
-            nn.Conv2d(1, 16, 3, padding=1, rng=rng), treadle.relu, nn.Conv2d(16, 24, 3, padding=1, rng=rng), treadle.relu
+            nn.Conv2d(1, 16, 3, padding=1, rng=rng),
+            treadle.relu,
+            nn.Conv2d(16, 24, 3, padding=1, rng=rng),
+            treadle.relu,
         )
         self.rows = nn.GRU(24 * 4, 48, rng=rng)
         self.dropout = nn.Dropout(0.1, rng=rng)
@@ -66,7 +69,10 @@ def plot(losses: NDArray[np.float32]) -> str:
 def train(model: Reader, images: Tensor, labels: Tensor, rng: Generator, folder: Path) -> None:
     optimizer = optim.AdamW(model, 1e-2, schedule=optim.cosine_decay(STEPS, warmup=100), clip_norm=1.0)
     losses = treadle.zeros(STEPS, dtype=np.float32, device=rng.device)
-    checkpoint, state = folder / "checkpoint.safetensors", {"model": model, "optimizer": optimizer, "rng": rng, "losses": losses}
+    checkpoint, state = (
+        folder / "checkpoint.safetensors",
+        {"model": model, "optimizer": optimizer, "rng": rng, "losses": losses},
+    )
     if checkpoint.exists():
         nn.load_checkpoint(checkpoint, state)
         print(f"Resuming from {checkpoint}")
@@ -98,7 +104,9 @@ def main() -> None:
     model = Reader(rng)
     train(model, images[:-HELD_OUT], labels[:-HELD_OUT], rng, options.output)
     right = model.eval()(images[-HELD_OUT:]).argmax(axis=1) == labels[-HELD_OUT:]
-    print(f"{int(right.sum())} of {HELD_OUT} held-out digits are right. The losses are in {options.output / 'loss.svg'}")
+    print(
+        f"{int(right.sum())} of {HELD_OUT} held-out digits are right. The losses are in {options.output / 'loss.svg'}"
+    )
 
 
 if __name__ == "__main__":

@@ -63,7 +63,9 @@ void bind_optim(nb::module_ module) {
       .def("scale_loss",
            [](Options& self, double initial, int64_t interval) { self.loss_scaling = LossScaling{initial, interval}; })
       .def("follow", [](Options& self, nb::handle schedule) {
-        self.schedule = [function = convert(schedule, As<TensorFunction>())](const Tensor& step) { return function({step}).at(0); };
+        self.schedule = [function = convert(schedule, As<TensorFunction>())](const Tensor& step) {
+          return function({step}).at(0);
+        };
       });
   const nb::class_<Optimizer> optimizer(module, "Optimizer");
   define(module, "sgd", new_optimizer<Sgd, double, bool, double>);
@@ -72,7 +74,9 @@ void bind_optim(nb::module_ module) {
   define(module, "lamb", new_optimizer<Lamb, double, double, double, double>);
   define(module, "adagrad", new_optimizer<AdaGrad, double, double>);
   define(module, "rmsprop", new_optimizer<RmsProp, double, double, double, double>);
-  define(module, "minimize", +[](const Optimizer& self, const TensorFunction& loss) { return self.minimize([&] { return loss({}).at(0); }); });
+  define(
+      module, "minimize",
+      +[](const Optimizer& self, const TensorFunction& loss) { return self.minimize([&] { return loss({}).at(0); }); });
   define(module, "scaled", Method<&Optimizer::scaled>::call);
   define(module, "step", Method<&Optimizer::step>::call);
   define(module, "state", Method<&Optimizer::state>::call);

@@ -32,7 +32,7 @@ class Outcome:
 
 
 def variables_of(argument: Any, position: int, near: Sequence[Tensor]) -> tuple[Any, Any]:
-    """What to pass in the place of `argument`, and the tensors to differentiate by, in the structure of the gradient."""
+    """What to pass in the place of `argument`, and the tensors to differentiate by, in the gradient's structure."""
     if isinstance(argument, Module):
         return argument, argument.parameters()
     outcome = Outcome()
@@ -59,7 +59,8 @@ def value_and_grad(
         positions = [argnums] if isinstance(argnums, int) else list(argnums)
         if len(set(positions)) < len(positions) or not all(0 <= position < len(positional) for position in positions):
             raise InvalidArgument(f"grad: argnums must be distinct and from 0 to {len(positional) - 1}, got {argnums}")
-        arguments, variables, near = list(positional), [], tensors_in(positional)
+        arguments: list[Any] = list(positional)
+        variables, near = [], tensors_in(positional)
         for position in positions:
             arguments[position], own = variables_of(arguments[position], position, near)
             variables.append(own)

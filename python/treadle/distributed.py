@@ -1,4 +1,4 @@
-"""Several processes that Open MPI's `mpirun` started. One that was started otherwise is the only rank, and needs no MPI.
+"""Several processes that Open MPI's `mpirun` started. One started otherwise is the only rank, and needs no MPI.
 
 All ranks must make the same calls in the same order, with arrays of one type and shape. If they do not, or if one has
 ended, the others raise. The functions may be compiled, but have no gradients.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import ParamSpec, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypedDict, Unpack
 
 from treadle import _native
 from treadle._array.arguments import ArrayLike
@@ -10,6 +10,9 @@ from treadle._errors import InvalidArgument
 from treadle._fork import claim_process
 from treadle._tensor import Tensor
 from treadle.nn import Module
+
+if TYPE_CHECKING:
+    from treadle._native_training import OptimFunctions
 
 __all__ = [
     "LAMB", "SGD", "AdaGrad", "Adam", "AdamW", "LossScaling", "Optimizer", "Options", "RMSProp", "cosine_decay",
@@ -57,7 +60,7 @@ class Options(TypedDict, total=False):
     """Starts from rank 0's parameters, and averages the gradients of all ranks."""
 
 
-def _native_options(lr: float, options: Options) -> "_native.OptimFunctions.Options":
+def _native_options(lr: float, options: Options) -> "OptimFunctions.Options":
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no optimiser option {min(unknown)}")
     native = _native.optim.Options()
@@ -75,7 +78,12 @@ class Optimizer:
     """Changes a module's parameters, or named float32 or float64 arrays on one device."""
 
     def __init__(
-        self, make: "Callable[..., _native.OptimFunctions.Optimizer]", trained: Trained, lr: float, options: Options, *settings: float
+        self,
+        make: "Callable[..., OptimFunctions.Optimizer]",
+        trained: Trained,
+        lr: float,
+        options: Options,
+        *settings: float,
     ) -> None:
         claim_process()
         if not isinstance(trained, Module | Mapping):
@@ -83,7 +91,9 @@ class Optimizer:
         parameters = trained.parameters() if isinstance(trained, Module) else dict(trained)
         self._handle = make(parameters, _native_options(lr, options), *settings)
 
-    def minimize(self, loss: Callable[Arguments, Tensor], /, *positional: Arguments.args, **named: Arguments.kwargs) -> Tensor:
+    def minimize(
+        self, loss: Callable[Arguments, Tensor], /, *positional: Arguments.args, **named: Arguments.kwargs
+    ) -> Tensor:
         """Calls `loss`, which uses the parameters, and takes a step down its gradient. Gives the loss from before."""
         claim_process()
         return _native.optim.minimize(self._handle, lambda _: [loss(*positional, **named)])
@@ -98,39 +108,89 @@ class Optimizer:
         return _native.optim.step(self._handle, dict(gradients))
 
     def state(self) -> dict[str, Tensor]:
-        """For a checkpoint; the parameters are no part of it. Assigning to `learning_rate` changes that from then on."""
+        """For a checkpoint; the parameters are no part of it. Assigning to `learning_rate` changes the rate."""
         return _native.optim.state(self._handle)
 
 
 class SGD(Optimizer):
-    def __init__(self, trained: Trained, lr: float = 1e-3, momentum: float = 0.0, *, nesterov: bool = False, weight_decay: float = 0.0, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        trained: Trained,
+        lr: float = 1e-3,
+        momentum: float = 0.0,
+        *,
+        nesterov: bool = False,
+        weight_decay: float = 0.0,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(_native.optim.sgd, trained, lr, options, momentum, nesterov, weight_decay)
 
 
 class Adam(Optimizer):
-    def __init__(self, trained: Trained, lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0.0, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        trained: Trained,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(_native.optim.adam, trained, lr, options, betas[0], betas[1], eps, weight_decay)
 
 
 class AdamW(Optimizer):
     """The decay acts on the weights, and not through their gradients."""
 
-    def __init__(self, trained: Trained, lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0.01, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        trained: Trained,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.01,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(_native.optim.adamw, trained, lr, options, betas[0], betas[1], eps, weight_decay)
 
 
 class LAMB(Optimizer):
     """AdamW, with each array's step made as long as the array, times the learning rate."""
 
-    def __init__(self, trained: Trained, lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-6, weight_decay: float = 0.0, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        trained: Trained,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-6,
+        weight_decay: float = 0.0,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(_native.optim.lamb, trained, lr, options, betas[0], betas[1], eps, weight_decay)
 
 
 class AdaGrad(Optimizer):
-    def __init__(self, trained: Trained, lr: float = 1e-2, *, eps: float = 1e-10, weight_decay: float = 0.0, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        trained: Trained,
+        lr: float = 1e-2,
+        *,
+        eps: float = 1e-10,
+        weight_decay: float = 0.0,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(_native.optim.adagrad, trained, lr, options, eps, weight_decay)
 
 
 class RMSProp(Optimizer):
-    def __init__(self, trained: Trained, lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8, weight_decay: float = 0.0, momentum: float = 0.0, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        trained: Trained,
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+        momentum: float = 0.0,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(_native.optim.rmsprop, trained, lr, options, alpha, eps, momentum, weight_decay)

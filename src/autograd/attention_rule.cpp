@@ -15,7 +15,9 @@ using namespace ops;
 
 /// With the scores in memory.
 Value spelled_out(const Values& inputs, const kernels::AttentionOptions& options) {
-  const auto for_each_head = [&](const Value& x) { return widen(options.group > 1 ? repeat(x, options.group, -3) : x); };
+  const auto for_each_head = [&](const Value& x) {
+    return widen(options.group > 1 ? repeat(x, options.group, -3) : x);
+  };
   Value scores = matmul(widen(inputs[0]), swap_axes(for_each_head(inputs[1]), -1, -2)) * options.scale;
   if (inputs.size() > 3) scores = scores + cast(inputs[3], scores.dtype());
   if (options.causal) {
@@ -23,7 +25,6 @@ Value spelled_out(const Values& inputs, const kernels::AttentionOptions& options
     const Expr& keys = scores.shape().back();
     scores = where(band(queries, keys, -queries, keys - queries), scores, -HUGE_VAL);
   }
-
 
   const Value is_blind = equal(max(scores, {-1}), -HUGE_VAL);
   const Value weights = where(is_blind, 0, softmax(where(is_blind, 0, scores), {-1}));
@@ -44,11 +45,13 @@ Values attention_rule(const Site& site) {
   const auto& attention = site.primitive<graph::Attention>();
   const kernels::AttentionOptions options = attention.options;
   internal_check(!attention.has_lengths && options.softcap == 0 && options.window == 0, "no layer has these options");
-  if (!has_kernels_for(site)) return site.through([&](const Values& inputs) { return Values{spelled_out(inputs, options)}; });
+  if (!has_kernels_for(site))
+    return site.through([&](const Values& inputs) { return Values{spelled_out(inputs, options)}; });
 
   const auto schedule = [options](kernels::Recipe& recipe, std::span<const kernels::Input> in,
                                   std::span<const kernels::Output> out) {
-    kernels::AttentionProblem forward{.queries = in[2], .keys = in[3], .values = in[4], .result = out[0], .options = options};
+    kernels::AttentionProblem forward{
+        .queries = in[2], .keys = in[3], .values = in[4], .result = out[0], .options = options};
     if (in.size() > 5) forward.bias = in[5];
     kernels::attention_gradient(recipe, {forward, in[0], in[1], out[1], out[2]});
   };

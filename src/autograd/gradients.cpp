@@ -87,7 +87,8 @@ class BackwardPass {
     const std::string_view name = node.primitive->name();
     const std::string caller = node.origin ? *node.origin : std::string(name);
     const auto rule = rules().find(name);
-    require<Unsupported>(rule != rules().end(), "{} has no gradient; give it a rule, or stop the gradient before it", caller);
+    require<Unsupported>(rule != rules().end(), "{} has no gradient; give it a rule, or stop the gradient before it",
+                         caller);
     std::vector<bool> wanted;
     for (const Value& source : sources) wanted.push_back(active_.contains(&source.node()));
     const graph::Origin origin("gradient of " + caller);
@@ -104,8 +105,8 @@ class BackwardPass {
 
 }  // namespace
 
-Values pull_back(GraphFunction function, const Values& inputs, const std::vector<bool>& wanted, const Values& cotangents,
-                 const ir::Capabilities& capabilities) {
+Values pull_back(GraphFunction function, const Values& inputs, const std::vector<bool>& wanted,
+                 const Values& cotangents, const ir::Capabilities& capabilities) {
   // Fresh nodes tell inputs apart that are equal, or that follow from one another.
   Values variables = inputs;
   NodeSet active;

@@ -75,7 +75,8 @@ Values conv_transpose_rule(const Site& site) {
 }
 
 Values conv_weights_rule(const Site& site) {
-  const Convolution conv(site.primitive<graph::ConvWeights>().forward, site.shape(0), site.value.shape(), site.shape(1));
+  const Convolution conv(site.primitive<graph::ConvWeights>().forward, site.shape(0), site.value.shape(),
+                         site.shape(1));
   return {conv.input(site.input(1), site.cotangent()), conv.output(site.input(0), site.cotangent())};
 }
 
@@ -93,7 +94,8 @@ Values pool_rule(const Site& site) {
   } else if (pool.statistic == PoolStatistic::max) {
     const std::vector<Expr> strides = sym::dense_strides(site.shape(0), sym::row_major_order(axes.size()));
     for (size_t i = 0; i < axes.size(); ++i) axes[i].position_stride = strides[i];
-    inputs.push_back(apply_primitive(graph::Pool(PoolStatistic::position_of_max, axes), {site.input(0)}, {DType::i64, shape}));
+    inputs.push_back(
+        apply_primitive(graph::Pool(PoolStatistic::position_of_max, axes), {site.input(0)}, {DType::i64, shape}));
   }
   return {apply_primitive(graph::Unpool(axes), inputs, {inputs[0].dtype(), site.shape(0)})};
 }

@@ -16,7 +16,8 @@ using namespace ops;
 
 /// The inverse of `map`, a formula in the positions of `shape`, at the positions of `whole`; and where it holds.
 /// Nothing unless the map steps along each axis with strides that nest, as slices, flips and padding do.
-std::optional<std::pair<Coordinates, Condition>> invert(const Coordinates& map, const Shape& shape, const Shape& whole) {
+std::optional<std::pair<Coordinates, Condition>> invert(const Coordinates& map, const Shape& shape,
+                                                        const Shape& whole) {
   const Coordinates symbols = graph::position_symbols(shape);
   const Coordinates from = graph::position_symbols(whole);
   Coordinates at(shape.size());
@@ -119,10 +120,13 @@ Values reindex_rule(const Site& site) {
   if (shape == site.shape(0) && view.inside.always() && view.map == graph::position_symbols(shape)) return {cotangent};
   if (const auto inverse = invert(view.map, shape, site.shape(0))) {
     const auto& [at, exists] = *inverse;
-    return {apply_primitive(graph::Reindex(at, exists && view.has_source(at)), {cotangent}, site.node().inputs[0].type())};
+    return {
+        apply_primitive(graph::Reindex(at, exists && view.has_source(at)), {cotangent}, site.node().inputs[0].type())};
   }
-  const Value is_inside = from_formula(DType::boolean, shape, [&](const Coordinates&) { return view.inside.indicator(); });
-  return {scattered_back(site, where(is_inside, cotangent, 0), Rows(view.map, site.shape(0), shape, {view.inside.indicator()}))};
+  const Value is_inside =
+      from_formula(DType::boolean, shape, [&](const Coordinates&) { return view.inside.indicator(); });
+  return {scattered_back(site, where(is_inside, cotangent, 0),
+                         Rows(view.map, site.shape(0), shape, {view.inside.indicator()}))};
 }
 
 Values gather_rule(const Site& site) {
@@ -133,7 +137,8 @@ Values gather_rule(const Site& site) {
   for (size_t i = 0; i < gather.indexed_axes.size(); ++i) {
     map[gather.indexed_axes[i]] = 0;
     Coordinates at = graph::position_symbols(site.value.shape());
-    for (const graph::Node* node = &site.node().input(i + 1); node->as<graph::View>() != nullptr; node = &node->input(0)) {
+    for (const graph::Node* node = &site.node().input(i + 1); node->as<graph::View>() != nullptr;
+         node = &node->input(0)) {
       read_by_indices.push_back(node->as<graph::View>()->has_source(at).indicator());
       at = node->as<graph::View>()->source(*node, at);
     }
@@ -149,7 +154,8 @@ Values scatter_rule(const Site& site) {
   if (combine == kernels::Combine::add) return {site.cotangent(), {}, picked};
   internal_check(combine == kernels::Combine::replace, "arrays only add or replace");
   const Value is_last = not_equal(targets, pad(targets, {-1}, {1}, scalar(targets.dtype(), -1)));
-  const Value rest = graph::make_node(site.node().primitive, {site.cotangent(), targets, or_zeros({}, picked)}, site.value.type());
+  const Value rest =
+      graph::make_node(site.node().primitive, {site.cotangent(), targets, or_zeros({}, picked)}, site.value.type());
   return {rest, {}, where(expand_dims(is_last, {1}), picked, 0)};
 }
 
@@ -168,7 +174,8 @@ Values sort_rule(const Site& site) {
   Values gradients;
   for (const Value& cotangent : site.cotangents) {
     gradients.push_back(
-        cotangent ? take_along_axis(pad(cotangent, std::vector<Expr>(ranks.rank()), dropped), ranks, sort.axis) : Value());
+        cotangent ? take_along_axis(pad(cotangent, std::vector<Expr>(ranks.rank()), dropped), ranks, sort.axis)
+                  : Value());
   }
   return gradients;
 }

@@ -37,7 +37,10 @@ Values at_step(Values tensors, const Expr& step) {
 class Layer {
  public:
   Layer(const graph::Recurrent& primitive, const Values& operands)
-      : cell_(primitive.cell), operands_(operands), directions_(operands[1].shape()[0]), steps_(operands[0].shape()[0]) {}
+      : cell_(primitive.cell),
+        operands_(operands),
+        directions_(operands[1].shape()[0]),
+        steps_(operands[0].shape()[0]) {}
 
   int64_t gates() const { return cell_.gates(); }
   int64_t states() const { return cell_.kind == Kind::lstm ? 2 : 1; }
@@ -56,7 +59,8 @@ class Layer {
   Values by_gate(const Value& x) const { return split(widen(x), std::vector(gates(), x.shape()[3] / gates()), 3); }
 
   Value projected() const {
-    return in_own_order(move_axis(reshape(operands_[0], {steps_, operands_[0].shape()[1], directions_, operands_[1].shape()[1]}), 2, 0));
+    return in_own_order(move_axis(
+        reshape(operands_[0], {steps_, operands_[0].shape()[1], directions_, operands_[1].shape()[1]}), 2, 0));
   }
   /// The inverse.
   Value as_operand(const Value& x) const { return reshape(move_axis(in_own_order(x), 0, 2), operands_[0].shape()); }
@@ -71,7 +75,8 @@ class Layer {
     const Value& weights = operands_[1];
     const Shape& shape = hidden.shape();
     const Value rows = reshape(cast(hidden, weights.dtype()), {directions_, shape[1] * shape[2], shape[3]});
-    Values each = by_gate(reshape(matmul(rows, swap_axes(weights, 1, 2)), {directions_, shape[1], shape[2], weights.shape()[1]}));
+    Values each =
+        by_gate(reshape(matmul(rows, swap_axes(weights, 1, 2)), {directions_, shape[1], shape[2], weights.shape()[1]}));
     if (cell_.kind == Kind::gru) each[2] = each[2] + expand_dims(widen(operands_[2]), {1, 2});
     return each;
   }
@@ -79,7 +84,8 @@ class Layer {
   /// The new states, from the gates' projected inputs, then their products, then the old states.
   Values advance(const Values& causes) const {
     const auto sum = [&](int gate) { return causes[gate] + causes[gates() + gate]; };
-    if (cell_.kind == Kind::rnn) return {cell_.activations[0].kind == kernels::Activation::Kind::relu ? relu(sum(0)) : tanh(sum(0))};
+    if (cell_.kind == Kind::rnn)
+      return {cell_.activations[0].kind == kernels::Activation::Kind::relu ? relu(sum(0)) : tanh(sum(0))};
     if (cell_.kind == Kind::gru) {
       const Value candidate = tanh(causes[2] + sigmoid(sum(1)) * causes[5]);
       return {candidate + sigmoid(sum(0)) * (causes.back() - candidate)};
@@ -96,7 +102,8 @@ class Layer {
   Values unrolled() const {
     Values states = first_states();
     Values sequence;
-    for (int64_t number = 0; number < sym::constant_of(steps_); ++number) sequence.push_back((states = step(number, states))[0]);
+    for (int64_t number = 0; number < sym::constant_of(steps_); ++number)
+      sequence.push_back((states = step(number, states))[0]);
     Values results{swap_axes(in_own_order(concat(sequence, 1)), 0, 1)};
     for (const Value& state : states) results.push_back(squeeze(state, {1}));
     return results;
@@ -130,8 +137,8 @@ class RecurrentGradient {
     // The weights take part in every step, and the first states in the first alone.
     std::vector<bool> is_weight(operands.size(), true);
     std::fill_n(is_weight.rbegin(), layer_.states(), false);
-    Values all = pull_back([&](const Values& given) { return Layer(primitive_, given).products(old_hidden_); }, operands,
-                           is_weight, {products, products + layer_.gates()}, site_.capabilities);
+    Values all = pull_back([&](const Values& given) { return Layer(primitive_, given).products(old_hidden_); },
+                           operands, is_weight, {products, products + layer_.gates()}, site_.capabilities);
     is_weight.flip();
     const auto first_step = [&](const Values& given) {
       const Layer layer(primitive_, given);

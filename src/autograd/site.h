@@ -36,7 +36,9 @@ struct Site {
   static bool is_final() { return graph::Differentiation::depth() == 1; }
 
   /// The gradients of `function`, which computes the same results from the same inputs again.
-  Values through(GraphFunction function) const { return pull_back(function, inputs(), wanted, cotangents, capabilities); }
+  Values through(GraphFunction function) const {
+    return pull_back(function, inputs(), wanted, cotangents, capabilities);
+  }
 };
 
 }  // namespace treadle::autograd

@@ -47,7 +47,8 @@ lazy::Recorded record_closure(std::string_view name, FunctionRef<Tensors()> func
 }
 
 /// Makes `body` an operation on `inputs`, which start with those of `program`. Its results start with the program's.
-Tensors call_program(lazy::Call call, const Program& program, const Tensors& inputs, decltype(lazy::Operation::body) body) {
+Tensors call_program(lazy::Call call, const Program& program, const Tensors& inputs,
+                     decltype(lazy::Operation::body) body) {
   call.fix_sizes();
   call.add_attribute(program.structure().low);
   call.add_attribute(program.structure().high);
@@ -82,7 +83,8 @@ std::vector<Parts> with_gradients(const Program& program, const std::vector<Part
 }
 
 void check_parameter(const Tensor& parameter) {
-  require(array::kind_of(parameter.dtype()) >= array::Kind::real, "only floats have gradients, got {}", parameter.dtype());
+  require(array::kind_of(parameter.dtype()) >= array::Kind::real, "only floats have gradients, got {}",
+          parameter.dtype());
   require(parameter.device() && !parameter.variable()->base,
           "a parameter must be an array of its own on a device, and no view; pass a copy");
 }
@@ -127,7 +129,8 @@ lazy::Recorded record_rule(const GradientRule& rule, const Tensors& arguments, c
     const auto first = all.begin() + std::ssize(arguments);
     const auto second = first + std::ssize(results);
     Tensors gradients = rule({all.begin(), first}, {first, second}, {second, all.end()});
-    require(gradients.size() == arguments.size(), "the rule must give {} gradients, got {}", arguments.size(), gradients.size());
+    require(gradients.size() == arguments.size(), "the rule must give {} gradients, got {}", arguments.size(),
+            gradients.size());
     for (size_t i = 0; i < gradients.size(); ++i) {
       require(gradients[i].shape() == arguments[i].shape(), "the rule's gradient {} must have shape {}, got {}", i,
               arguments[i].shape(), gradients[i].shape());
@@ -152,21 +155,23 @@ Differentiated value_and_grad(FunctionRef<Tensors()> function, const Tensors& pa
     for (const Tensor& parameter : parameters) copy(parameter);
     Tensors values = function();
     require(!values.empty(), "grad: the function must return a tensor");
-    require(values[0].size() == 1 && is_float(values[0].dtype()), "grad: the function must return one real number, got {} of shape {}",
-            values[0].dtype(), values[0].shape());
+    require(values[0].size() == 1 && is_float(values[0].dtype()),
+            "grad: the function must return one real number, got {} of shape {}", values[0].dtype(), values[0].shape());
     return values;
   });
   std::vector<size_t> positions;
   for (const Tensor& parameter : parameters)
-    positions.push_back(std::ranges::find(recorded.others, parameter.variable(), &Tensor::variable) - recorded.others.begin());
+    positions.push_back(std::ranges::find(recorded.others, parameter.variable(), &Tensor::variable) -
+                        recorded.others.begin());
 
   lazy::Call call = autograd::named_call("grad", *recorded.device);
   call.add_attribute(positions);
-  Tensors results = autograd::call_program(
-      std::move(call), *recorded.program, recorded.others,
-      [program = recorded.program, positions, capabilities = recorded.device->context()->capabilities()](const lazy::Traced& traced) {
-        return autograd::with_gradients(*program, traced.tensors, positions, capabilities);
-      });
+  Tensors results =
+      autograd::call_program(std::move(call), *recorded.program, recorded.others,
+                             [program = recorded.program, positions,
+                              capabilities = recorded.device->context()->capabilities()](const lazy::Traced& traced) {
+                               return autograd::with_gradients(*program, traced.tensors, positions, capabilities);
+                             });
   // Left pending, the forward pass would run once for each result that is read, and collectives out of order.
   eval(results);
   const auto first = results.end() - std::ssize(parameters);
@@ -203,7 +208,8 @@ TensorFunction custom_gradient(TensorFunction function, GradientRule rule) {
         lazy::record("custom_gradient", function, inputs, array::device_for(inputs[0]), Program::Literals::inputs);
     if (!forward.device) return Tensors();
     const lazy::Recorded backward = autograd::record_rule(rule, inputs, forward);
-    for (const auto* recorded : {&forward, &backward}) inputs.insert(inputs.end(), recorded->others.begin(), recorded->others.end());
+    for (const auto* recorded : {&forward, &backward})
+      inputs.insert(inputs.end(), recorded->others.begin(), recorded->others.end());
 
     lazy::Call call = autograd::named_call("custom_gradient", *forward.device);
     call.add_attribute(std::vector{backward.program->structure().low, backward.program->structure().high});

@@ -90,7 +90,8 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void write_file_durably(const std::string& path, std::span<const std::string_view> pieces) {
   replace_file(path, [&](int file) {
-    return std::ranges::all_of(pieces, [&](std::string_view piece) { return write_all(file, piece); }) && fsync(file) == 0;
+    return std::ranges::all_of(pieces, [&](std::string_view piece) { return write_all(file, piece); }) &&
+           fsync(file) == 0;
   });
 }
 

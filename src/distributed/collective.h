@@ -12,7 +12,7 @@ struct Collective {
   enum class Kind : uint8_t { all_reduce, all_gather, reduce_scatter, broadcast, barrier, exit };
 
   Kind kind;
-  DType dtype = DType::u8;  ///< Of 32 or 64 bits, in a reduction.
+  DType dtype = DType::u8;               ///< Of 32 or 64 bits, in a reduction.
   Operation operation = Operation::sum;  ///< Not the mean.
   int root = 0;
   int64_t count = 0;  ///< The elements that each rank gives.

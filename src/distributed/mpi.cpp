@@ -11,7 +11,8 @@ SharedLibrary open_mpi() {
   try {
     return SharedLibrary("libmpi.so.40");
   } catch (const Unsupported& error) {
-    fail<Unsupported>("several ranks need Open MPI ({}); install it, as openmpi-bin on Debian and Ubuntu", error.what());
+    fail<Unsupported>("several ranks need Open MPI ({}); install it, as openmpi-bin on Debian and Ubuntu",
+                      error.what());
   }
 }
 
@@ -59,13 +60,17 @@ void Mpi::run(const Collective& collective, const void* from, void* to) const {
   using enum Collective::Kind;
   const bool reduces = collective.kind == all_reduce || collective.kind == reduce_scatter;
   const int64_t items = reduces ? collective.count : byte_size(collective.dtype, collective.count);
-  require<Unsupported>(items <= INT32_MAX, "MPI takes fewer than 2^31 {} at once, got {}", reduces ? "elements" : "bytes", items);
+  require<Unsupported>(items <= INT32_MAX, "MPI takes fewer than 2^31 {} at once, got {}",
+                       reduces ? "elements" : "bytes", items);
   const auto count = static_cast<int>(items);
   void* const type = handle(reduces ? type_name(collective.dtype) : "byte");
-  void* const operation = handle(collective.operation == Operation::max ? "op_max" : collective.operation == Operation::min ? "op_min" : "op_sum");
+  void* const operation = handle(collective.operation == Operation::max   ? "op_max"
+                                 : collective.operation == Operation::min ? "op_min"
+                                                                          : "op_sum");
   switch (collective.kind) {
     case all_reduce: return call("MPI_Allreduce", from, to, count, type, operation, communicator_);
-    case reduce_scatter: return call("MPI_Reduce_scatter_block", from, to, count / size_, type, operation, communicator_);
+    case reduce_scatter:
+      return call("MPI_Reduce_scatter_block", from, to, count / size_, type, operation, communicator_);
     case all_gather: return call("MPI_Allgather", from, count, type, to, count, type, communicator_);
     default: return call("MPI_Bcast", to, count, type, collective.root, communicator_);
   }

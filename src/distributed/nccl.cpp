@@ -44,7 +44,9 @@ int nccl_type(DType dtype) {
   }
 }
 
-void* address_of(const device::BufferView& view) { return static_cast<char*>(view.allocation->address()) + view.offset; }
+void* address_of(const device::BufferView& view) {
+  return static_cast<char*>(view.allocation->address()) + view.offset;
+}
 
 }  // namespace
 

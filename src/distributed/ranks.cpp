@@ -20,7 +20,8 @@ Device local_device(std::string_view name) {
   std::vector<DeviceInfo> devices = list_devices();
   std::string backend = given.starts_with("auto") ? Device(given).info().name : given;
   backend.erase(std::min(backend.find_first_of(":,"), backend.size()));
-  std::erase_if(devices, [&](const DeviceInfo& info) { return info.is_software || !info.name.starts_with(backend + ":"); });
+  std::erase_if(devices,
+                [&](const DeviceInfo& info) { return info.is_software || !info.name.starts_with(backend + ":"); });
   return Device(devices.empty() ? given : devices[local_rank() % devices.size()].name + given.substr(settings));
 }
 

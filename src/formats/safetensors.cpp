@@ -55,8 +55,9 @@ Safetensors read_safetensors(const SharedBytes& file) {
     }
     for (const auto& [key, entry] : header.members()) {
       if (key.string() == metadata_key) continue;
-      contents.arrays.push_back({key.string(), with_context(jinja::excerpt(key.string(), 200),
-                                                   [&, &fields = entry] { return read_described(fields, data); })});
+      contents.arrays.push_back({key.string(), with_context(jinja::excerpt(key.string(), 200), [&, &fields = entry] {
+                                   return read_described(fields, data);
+                                 })});
     }
     return contents;
   });
@@ -65,7 +66,8 @@ Safetensors read_safetensors(const SharedBytes& file) {
 void write_safetensors(const std::string& path, const Safetensors& contents) {
   // With the widest types first, every array is aligned.
   std::vector<NamedArray> arrays = contents.arrays;
-  std::ranges::stable_sort(arrays, std::greater(), [](const NamedArray& named) { return bit_width(named.array.dtype); });
+  std::ranges::stable_sort(arrays, std::greater(),
+                           [](const NamedArray& named) { return bit_width(named.array.dtype); });
   jinja::Object metadata;
   for (const auto& [key, text] : contents.metadata) metadata.set(key, text);
   jinja::Object header{{metadata_key, std::move(metadata)}};
@@ -74,7 +76,8 @@ void write_safetensors(const std::string& path, const Safetensors& contents) {
   for (const auto& [name, array] : arrays) {
     const auto type = std::ranges::find(types_by_name(), array.dtype, [](const auto& entry) { return entry.second; });
     require<Unsupported>(type != types_by_name().end(), "{} is {}, which safetensors cannot hold", name, array.dtype);
-    require(name != metadata_key && valid_utf8(name) == name, "a tensor's name must be UTF-8, and not {}", metadata_key);
+    require(name != metadata_key && valid_utf8(name) == name, "a tensor's name must be UTF-8, and not {}",
+            metadata_key);
     const size_t start = std::exchange(end, end + pieces.emplace_back(array.bytes.view).size());
     header.set(name, jinja::Object{{"dtype", type->first},
                                    {"shape", jinja::Value::list_of(array.shape)},

@@ -34,9 +34,9 @@ struct Traced {
 /// A function of src/ops, with all its arguments but the tensors.
 struct Operation {
   std::string_view name;
-  bool by_parts = false;  ///< It runs once on the real parts of its complex inputs, and once on the imaginary ones.
+  bool by_parts = false;     ///< It runs once on the real parts of its complex inputs, and once on the imaginary ones.
   bool fixes_sizes = false;  ///< A plan that has it serves one set of sizes.
-  Digest structure;       ///< Of the function and its attributes.
+  Digest structure;          ///< Of the function and its attributes.
   std::vector<Extent> extents;
   std::function<std::vector<ops::Parts>(const Traced&)> body;
 

@@ -45,7 +45,8 @@ void Program::flatten(std::vector<NodePointer>& inputs, const std::vector<NodePo
     Instruction instruction{node.kind == Node::Kind::literal ? constant_operation(node) : node.operation};
     structure_.add(instruction.operation.structure);
     for (const Extent extent : instruction.operation.extents) structure_.add(extent.value);
-    for (const NodePointer& input : node.inputs) structure_.add(instruction.operands.emplace_back(numbers.at(input.get())));
+    for (const NodePointer& input : node.inputs)
+      structure_.add(instruction.operands.emplace_back(numbers.at(input.get())));
     instructions_.push_back(std::move(instruction));
     numbers[&node] = next;
     next += std::max<size_t>(node.results.size(), 1);
@@ -64,7 +65,8 @@ std::vector<ops::Parts> Program::trace(std::span<const ops::Parts> inputs) const
     for (const size_t operand : operands) tensors.push_back(values[operand]);
     for (const Extent extent : operation.extents) extents.emplace_back(extent.value);
     const graph::Origin origin{std::string(operation.name)};
-    for (ops::Parts& result : operation.trace(std::move(tensors), std::move(extents))) values.push_back(std::move(result));
+    for (ops::Parts& result : operation.trace(std::move(tensors), std::move(extents)))
+      values.push_back(std::move(result));
   }
   std::vector<ops::Parts> results;
   for (const size_t output : outputs_) results.push_back(values[output]);

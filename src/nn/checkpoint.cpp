@@ -21,20 +21,23 @@ std::string checksum_of(const formats::Array& array) {
   return to_hex(sha256(formatted("{} {} {}", array.dtype, array.shape, to_hex(sha256(array.bytes.view)))));
 }
 
-void check_entry(const formats::Safetensors& file, const std::string& name, const formats::Array& array, const Tensor& target) {
+void check_entry(const formats::Safetensors& file, const std::string& name, const formats::Array& array,
+                 const Tensor& target) {
   const bool are_floats = is_float(array.dtype) && is_float(target.dtype());
   require<FileError>(array.shape == target.shape() && (array.dtype == target.dtype() || are_floats),
-                     "{} is {} of shape {} here, but must be {} of shape {}", name, array.dtype, array.shape, target.dtype(),
-                     target.shape());
+                     "{} is {} of shape {} here, but must be {} of shape {}", name, array.dtype, array.shape,
+                     target.dtype(), target.shape());
   const auto checksum = file.metadata.find(checksum_key(name));
-  const bool is_whole = checksum != file.metadata.end() ? checksum->second == checksum_of(array) : !file.metadata.contains(version_key);
+  const bool is_whole =
+      checksum != file.metadata.end() ? checksum->second == checksum_of(array) : !file.metadata.contains(version_key);
   require<FileError>(is_whole, "{} is damaged: it does not match its checksum", name);
 }
 
 /// Host tensors for each of `state`.
 NamedTensors checked_contents(const formats::Safetensors& file, const NamedTensors& state, bool allows_extra) {
   if (const auto found = file.metadata.find(version_key); found != file.metadata.end()) {
-    require<FileError>(found->second == version, "this is a checkpoint of version {}, but this Treadle reads version {}",
+    require<FileError>(found->second == version,
+                       "this is a checkpoint of version {}, but this Treadle reads version {}",
                        jinja::excerpt(found->second, 20), version);
   }
   NamedTensors contents;

@@ -27,8 +27,8 @@ Tensor filled(const Init& init, const Shape& shape, double value) {
 }
 
 Tensor drawn_window(const Init& init, int64_t rows, int64_t channels, Shape window, int64_t groups) {
-  require(groups > 0 && rows % groups == 0 && channels % groups == 0, "{} and {} channels do not split into {} groups", rows,
-          channels, groups);
+  require(groups > 0 && rows % groups == 0 && channels % groups == 0, "{} and {} channels do not split into {} groups",
+          rows, channels, groups);
   window.insert(window.begin(), channels / groups);
   const int64_t inputs = lazy::element_count(window);
   window.insert(window.begin(), rows);
@@ -45,7 +45,8 @@ Linear::Linear(const Init& init, int64_t inputs, int64_t outputs, bool has_bias)
 }
 
 Embedding::Embedding(const Init& init, int64_t count, int64_t features)
-    : weight(add_parameter("weight", stored_as(init, Init(init).generator.normal({count, features}, 0, 1, DType::f32)))) {}
+    : weight(
+          add_parameter("weight", stored_as(init, Init(init).generator.normal({count, features}, 0, 1, DType::f32)))) {}
 
 Conv::Conv(const Init& init, int64_t inputs, int64_t outputs, const Shape& window, ConvOptions options, bool has_bias)
     : options(std::move(options)),
@@ -53,8 +54,8 @@ Conv::Conv(const Init& init, int64_t inputs, int64_t outputs, const Shape& windo
   if (has_bias) bias = add_parameter("bias", drawn(init, {outputs}, inputs_of(weight)));
 }
 
-ConvTranspose::ConvTranspose(const Init& init, int64_t inputs, int64_t outputs, const Shape& window, ConvOptions options,
-                             bool has_bias)
+ConvTranspose::ConvTranspose(const Init& init, int64_t inputs, int64_t outputs, const Shape& window,
+                             ConvOptions options, bool has_bias)
     : options(std::move(options)),
       weight(add_parameter("weight", drawn_window(init, inputs, outputs, window, this->options.groups))) {
   if (has_bias) bias = add_parameter("bias", drawn(init, {outputs}, inputs_of(weight)));
@@ -75,7 +76,8 @@ Dropout::Dropout(const Init& init, double probability) : probability(probability
   add_buffer("generator", generator.state());
 }
 
-MultiheadAttention::MultiheadAttention(const Init& init, int64_t features, int64_t heads, bool has_bias) : heads(heads) {
+MultiheadAttention::MultiheadAttention(const Init& init, int64_t features, int64_t heads, bool has_bias)
+    : heads(heads) {
   require(heads > 0 && features % heads == 0, "{} features do not split into {} heads", features, heads);
   // Glorot's bound, for three outputs an input.
   add_parameter("in_proj_weight", drawn(init, {3 * features, features}, features, std::sqrt(1.5)));
@@ -85,7 +87,8 @@ MultiheadAttention::MultiheadAttention(const Init& init, int64_t features, int64
   add_parameter("out_proj.bias", filled(init, {features}, 0));
 }
 
-Recurrent::Recurrent(const Init& init, Cell cell, int64_t inputs, int64_t hidden, const RecurrentOptions& options, bool has_bias)
+Recurrent::Recurrent(const Init& init, Cell cell, int64_t inputs, int64_t hidden, const RecurrentOptions& options,
+                     bool has_bias)
     : cell(cell), options(options) {
   const int64_t directions = options.bidirectional ? 2 : 1;
   const int64_t rows = gates_of(cell) * hidden;

@@ -26,7 +26,8 @@ Shares shares_of_labels(const Value& labels, const Value& weight, int64_t ignore
   const Value wide = cast(expand_dims(labels, {-1}), DType::i64);
   const Value counts = not_equal(wide, size_value(ignored));
   // Taking would count a negative label from the end, and not report it.
-  const Value checked = take(iota(DType::i32, {classes}, 0), where(counts, where(wide < 0, size_value(classes), wide), 0), 0);
+  const Value checked =
+      take(iota(DType::i32, {classes}, 0), where(counts, where(wide < 0, size_value(classes), wide), 0), 0);
   const Value own = cast(equal(iota(DType::i32, {classes}, 0), checked), weight.dtype());
   const Value target = smoothing == 0 ? own : own * (1 - smoothing) + smoothing / size_value(classes, weight.dtype());
   return {where(counts, target * weight, 0), where(counts, take(weight, checked, 0), 0)};
@@ -41,7 +42,8 @@ Value class_loss(const Value& scores, bool are_logits, const Value& target, cons
   const Expr& classes = x.shape().back();
   const ops::Shape rows(x.shape().begin(), x.shape().end() - 1);
   const Value one = scalar(x.dtype(), 1);
-  const Value weight = given_weight ? cast(conform(given_weight, {classes}, "the weight"), x.dtype()) : broadcast_to(one, {classes});
+  const Value weight =
+      given_weight ? cast(conform(given_weight, {classes}, "the weight"), x.dtype()) : broadcast_to(one, {classes});
   Shares shares;
   if (is_float(target.dtype())) {
     const Value probabilities = cast(conform(target, x.shape(), "the probabilities"), x.dtype());
@@ -52,7 +54,8 @@ Value class_loss(const Value& scores, bool are_logits, const Value& target, cons
   }
   // A class that is ruled out, and has no share, must not make a NaN.
   const Value logs = are_logits ? ops::log_softmax(x, {-1}) : x;
-  Value losses = reshape(-sum(where(equal(shares.of_classes, 0) & equal(logs, -HUGE_VAL), 0, shares.of_classes * logs), {-1}), rows);
+  Value losses = reshape(
+      -sum(where(equal(shares.of_classes, 0) & equal(logs, -HUGE_VAL), 0, shares.of_classes * logs), {-1}), rows);
   if (reduction == Reduction::none) return losses;
   const auto total = [](const Value& all) { return reshape(sum(reshape(all, {all.size()}), {0}), {}); };
   return reduction == Reduction::sum ? total(losses) : total(losses) / total(shares.of_row);
@@ -61,8 +64,9 @@ Value class_loss(const Value& scores, bool are_logits, const Value& target, cons
 /// `loss(x, target)` for each element, in the compute type.
 Tensor elementwise_loss(std::string_view name, const Tensor& x, const Tensor& target, Reduction reduction,
                         FunctionRef<Tensor(const Tensor&, const Tensor&)> loss) {
-  require(is_float(x.dtype()) && x.shape() == target.shape(), "{}: expected floats in the target's shape, {}, got {} of shape {}",
-          name, target.shape(), x.dtype(), x.shape());
+  require(is_float(x.dtype()) && x.shape() == target.shape(),
+          "{}: expected floats in the target's shape, {}, got {} of shape {}", name, target.shape(), x.dtype(),
+          x.shape());
   return lazy::in_routine([&] {
     const DType wide = compute_type(x.dtype());
     const std::vector<Tensor> pair = array::together({x, target});
@@ -97,7 +101,8 @@ Tensor kl_div(const Tensor& log_probabilities, const Tensor& target, Reduction r
 }
 
 Tensor mse_loss(const Tensor& x, const Tensor& target, Reduction reduction) {
-  return elementwise_loss("mse_loss", x, target, reduction, [](const Tensor& a, const Tensor& b) { return square(a - b); });
+  return elementwise_loss("mse_loss", x, target, reduction,
+                          [](const Tensor& a, const Tensor& b) { return square(a - b); });
 }
 
 Tensor l1_loss(const Tensor& x, const Tensor& target, Reduction reduction) {

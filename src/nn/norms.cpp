@@ -24,11 +24,12 @@ Value shaped(const Value& parameter, const ops::Shape& own, const ops::Shape& li
 }
 
 void require_floats(const Value& x, int64_t least_rank) {
-  require(is_float(x.dtype()) && x.rank() >= least_rank, "expected floats with at least {} axes, got {} of shape {}", least_rank,
-          x.dtype(), ops::describe(x.shape()));
+  require(is_float(x.dtype()) && x.rank() >= least_rank, "expected floats with at least {} axes, got {} of shape {}",
+          least_rank, x.dtype(), ops::describe(x.shape()));
 }
 
-Value over_last_axes(const Value& x, const Value& weight, const Value& bias, double epsilon, int64_t count, bool centres) {
+Value over_last_axes(const Value& x, const Value& weight, const Value& bias, double epsilon, int64_t count,
+                     bool centres) {
   require(count > 0, "there must be an axis to normalise");
   require_floats(x, count);
   const ops::Shape shape(x.shape().end() - count, x.shape().end());
@@ -40,8 +41,8 @@ Value over_last_axes(const Value& x, const Value& weight, const Value& bias, dou
 Value over_groups(const Value& x, int64_t groups, const Value& weight, const Value& bias, double epsilon) {
   require_floats(x, 2);
   const ops::Expr& channels = x.shape()[1];
-  require(groups > 0 && ops::hints().decide(equal(channels % groups, 0)), "the channels of {} do not split into {} groups",
-          ops::describe(x.shape()), groups);
+  require(groups > 0 && ops::hints().decide(equal(channels % groups, 0)),
+          "the channels of {} do not split into {} groups", ops::describe(x.shape()), groups);
   ops::Shape shape = x.shape();
   shape[1] = channels / groups;
   shape.insert(shape.begin() + 1, groups);
@@ -61,14 +62,16 @@ std::vector<Value> over_batch(const Value& x, const Value& mean, const Value& va
   ops::Shape lined_up(x.rank() - 1, 1);
   lined_up[0] = x.shape()[1];
   const DType wide = compute_type(x.dtype());
-  const auto by_channel = [&](const Value& given) { return given ? cast(shaped(given, {lined_up[0]}, lined_up), wide) : given; };
+  const auto by_channel = [&](const Value& given) {
+    return given ? cast(shaped(given, {lined_up[0]}, lined_up), wide) : given;
+  };
   if (!is_training) {
     const Value standard = (widen(x) - by_channel(mean)) * (1 / sqrt(by_channel(variance) + epsilon));
     return {cast(scale_and_shift(standard, by_channel(weight), by_channel(bias)), x.dtype())};
   }
   const ops::Axes axes = array::other_axes({1}, x.rank());
-  require(hints().decide(x.size() > x.shape()[1]), "training needs more than one value in each channel, got the shape {}",
-          describe(x.shape()));
+  require(hints().decide(x.size() > x.shape()[1]),
+          "training needs more than one value in each channel, got the shape {}", describe(x.shape()));
   const Standardized norm = normalize(x, axes, epsilon, true, by_channel(weight), by_channel(bias));
   const auto moved = [&](const Value& running, const Value& seen) {
     return cast(reshape(by_channel(running) * (1 - momentum) + seen * momentum, running.shape()), running.dtype());
@@ -79,7 +82,8 @@ std::vector<Value> over_batch(const Value& x, const Value& mean, const Value& va
 
 }  // namespace
 
-Tensor layer_norm(const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias, double epsilon, int64_t axes) {
+Tensor layer_norm(const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias, double epsilon,
+                  int64_t axes) {
   return lazy::defer("layer_norm", over_last_axes, x, weight, bias, epsilon, axes, true);
 }
 
@@ -87,14 +91,16 @@ Tensor rms_norm(const Tensor& x, const OptionalTensor& weight, double epsilon, i
   return lazy::defer("rms_norm", over_last_axes, x, weight, OptionalTensor(), epsilon, axes, false);
 }
 
-Tensor group_norm(const Tensor& x, int64_t groups, const OptionalTensor& weight, const OptionalTensor& bias, double epsilon) {
+Tensor group_norm(const Tensor& x, int64_t groups, const OptionalTensor& weight, const OptionalTensor& bias,
+                  double epsilon) {
   return lazy::defer("group_norm", over_groups, x, groups, weight, bias, epsilon);
 }
 
-Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& running_variance, const OptionalTensor& weight,
-                  const OptionalTensor& bias, bool is_training, double momentum, double epsilon) {
-  const std::vector<Tensor> results =
-      lazy::defer("batch_norm", over_batch, x, running_mean, running_variance, weight, bias, is_training, momentum, epsilon);
+Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& running_variance,
+                  const OptionalTensor& weight, const OptionalTensor& bias, bool is_training, double momentum,
+                  double epsilon) {
+  const std::vector<Tensor> results = lazy::defer("batch_norm", over_batch, x, running_mean, running_variance, weight,
+                                                  bias, is_training, momentum, epsilon);
   if (is_training) {
     copyto(running_mean, results[1]);
     copyto(running_variance, results[2]);

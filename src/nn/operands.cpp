@@ -29,8 +29,8 @@ DType product_type(const Tensor& x, const Tensor& weight) {
 std::vector<int64_t> for_each_axis(const PerAxis& given, const Tensor& x, std::string_view what) {
   require(x.shape().size() > 2, "expected batch, channel and spatial axes, got the shape {}", x.shape());
   const size_t axes = x.shape().size() - 2;
-  require(given.sizes.size() == 1 || given.sizes.size() == axes, "the {} {} does not fit the shape {}", what, given.sizes,
-          x.shape());
+  require(given.sizes.size() == 1 || given.sizes.size() == axes, "the {} {} does not fit the shape {}", what,
+          given.sizes, x.shape());
   for (const int64_t size : given.sizes)
     require(size >= 0 && size <= INT32_MAX, "the {} must be from 0 to 2^31 - 1, got {}", what, given.sizes);
   return given.sizes.size() == axes ? given.sizes : std::vector(axes, given.sizes[0]);

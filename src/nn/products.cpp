@@ -25,7 +25,8 @@ Value biased(const Value& y, const Value& bias, int axis) {
 
 Value projected(const Value& x, const Value& weight, const Value& bias, DType dtype) {
   require(weight.rank() == 2 && x.rank() > 0 && ops::hints().decide(equal(x.shape().back(), weight.shape()[1])),
-          "an input of shape {} does not fit weights of shape {}", ops::describe(x.shape()), ops::describe(weight.shape()));
+          "an input of shape {} does not fit weights of shape {}", ops::describe(x.shape()),
+          ops::describe(weight.shape()));
   const Value product = ops::matmul(ops::cast(x, dtype), ops::swap_axes(ops::cast(weight, dtype), 0, 1));
   return biased(product, bias, product.rank() - 1);
 }
@@ -34,7 +35,8 @@ Value convolved(bool is_transposed, const Value& x, const Value& weight, const V
                 const Sizes& strides, const Sizes& dilations, const Sizes& pads, const Sizes& extra, int64_t groups) {
   ops::ConvOptions options{strides, dilations, {pads.begin(), pads.end()}, {}, groups};
   for (size_t i = 0; i < pads.size(); ++i) {
-    require(strides[i] > 0 && dilations[i] > 0, "strides and dilations must be positive, got {} and {}", strides, dilations);
+    require(strides[i] > 0 && dilations[i] > 0, "strides and dilations must be positive, got {} and {}", strides,
+            dilations);
     require(is_transposed || extra[i] == 0, "only a transposed convolution takes an output padding");
     options.pads_after.emplace_back(pads[i] - extra[i]);
   }
@@ -47,22 +49,25 @@ Tensor convolve(std::string_view name, bool is_transposed, const Tensor& x, cons
   const auto each = [&](const PerAxis& sizes, std::string_view what) {
     return with_context(name, [&] { return for_each_axis(sizes, x, what); });
   };
-  return lazy::defer(name, convolved, is_transposed, x, weight, bias, product_type(x, weight), each(options.stride, "stride"),
-                     each(options.dilation, "dilation"), each(options.padding, "padding"),
-                     each(options.output_padding, "output padding"), options.groups);
+  return lazy::defer(name, convolved, is_transposed, x, weight, bias, product_type(x, weight),
+                     each(options.stride, "stride"), each(options.dilation, "dilation"),
+                     each(options.padding, "padding"), each(options.output_padding, "output padding"), options.groups);
 }
 
-Value attended(const Value& queries, const Value& keys, const Value& values, const Value& mask, DType dtype, bool causal,
-               double scale) {
+Value attended(const Value& queries, const Value& keys, const Value& values, const Value& mask, DType dtype,
+               bool causal, double scale) {
   const bool is_boolean = mask && mask.dtype() == DType::boolean;
   require(!mask || is_boolean || is_float(mask.dtype()), "the mask must hold booleans or floats");
-  return ops::attention(
-      ops::cast(queries, dtype), ops::cast(keys, dtype), ops::cast(values, dtype),
-      {.scale = scale, .causal = causal, .bias = is_boolean ? ops::where(mask, 0, -HUGE_VAL) : mask, .zero_when_masked = true});
+  return ops::attention(ops::cast(queries, dtype), ops::cast(keys, dtype), ops::cast(values, dtype),
+                        {.scale = scale,
+                         .causal = causal,
+                         .bias = is_boolean ? ops::where(mask, 0, -HUGE_VAL) : mask,
+                         .zero_when_masked = true});
 }
 
 /// The projections of `x` that make up rows `first` to `first + count` of the packed weights, each split into heads.
-std::vector<Tensor> heads_of(const Tensor& x, const NamedTensors& weights, int64_t heads, int64_t first, int64_t count) {
+std::vector<Tensor> heads_of(const Tensor& x, const NamedTensors& weights, int64_t heads, int64_t first,
+                             int64_t count) {
   const Tensor& weight = weight_named(weights, "in_proj_weight");
   const int64_t features = weight.shape().at(0) / 3;
   require(heads > 0 && features % heads == 0, "{} features do not split into {} heads", features, heads);
@@ -108,7 +113,8 @@ Tensor multihead_attention(const Tensor& x, const OptionalTensor& context, const
   return with_context("multihead_attention", [&] {
     std::vector<Tensor> operands = heads_of(x, weights, heads, 0, context ? 1 : 3);
     if (context) std::ranges::move(heads_of(*context, weights, heads, 1, 2), std::back_inserter(operands));
-    const Tensor joined = reshape(swapaxes(attention(operands[0], operands[1], operands[2], options), -3, -2), x.shape());
+    const Tensor joined =
+        reshape(swapaxes(attention(operands[0], operands[1], operands[2], options), -3, -2), x.shape());
     return linear(joined, weight_named(weights, "out_proj.weight"), bias_named(weights, "out_proj.bias"));
   });
 }

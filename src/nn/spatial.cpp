@@ -14,7 +14,8 @@ using Sizes = std::vector<int64_t>;
 Value pooled(bool takes_max, const Value& x, const Sizes& window, const Sizes& strides, const Sizes& dilations,
              const Sizes& pads, bool ceil_mode, bool counts_padding) {
   const auto symbolic = [](const Sizes& sizes) { return ops::Shape(sizes.begin(), sizes.end()); };
-  const ops::PoolOptions options{symbolic(window), symbolic(strides), symbolic(dilations), symbolic(pads), symbolic(pads), ceil_mode};
+  const ops::PoolOptions options{symbolic(window), symbolic(strides), symbolic(dilations),
+                                 symbolic(pads),   symbolic(pads),    ceil_mode};
   return takes_max ? ops::max_pool(x, options) : ops::average_pool(x, options, counts_padding);
 }
 
@@ -22,9 +23,9 @@ Tensor pool(std::string_view name, bool takes_max, const Tensor& x, const PerAxi
   const auto each = [&](const PerAxis& sizes, std::string_view what) {
     return with_context(name, [&] { return for_each_axis(sizes, x, what); });
   };
-  return lazy::defer(name, pooled, takes_max, x, each(window, "window"), each(options.stride.value_or(window), "stride"),
-                     each(options.dilation, "dilation"), each(options.padding, "padding"), options.ceil_mode,
-                     options.counts_padding);
+  return lazy::defer(name, pooled, takes_max, x, each(window, "window"),
+                     each(options.stride.value_or(window), "stride"), each(options.dilation, "dilation"),
+                     each(options.padding, "padding"), options.ceil_mode, options.counts_padding);
 }
 
 /// Positions are exact fractions, so that no rounding picks another neighbour.
@@ -48,7 +49,8 @@ Value resized(const Value& x, const Sizes& sizes, Resampling mode, bool aligns_c
   require(mode == Resampling::linear ? is_float(x.dtype()) : !aligns_corners,
           "linear resizing takes floats, and only it can align corners");
   Value result = ops::widen(x);
-  for (int axis = 2; axis < x.rank(); ++axis) result = resized_along(result, axis, sizes[axis - 2], mode, aligns_corners);
+  for (int axis = 2; axis < x.rank(); ++axis)
+    result = resized_along(result, axis, sizes[axis - 2], mode, aligns_corners);
   return ops::cast(result, x.dtype());
 }
 

@@ -109,7 +109,9 @@ Value asinh(const Value& x) {
 }
 
 Value acosh(const Value& x) {
-  return widened("acosh", x, [](const Value& v) { return where(v > huge, log(v) + ln2, log1p(v - 1 + sqrt(v - 1) * sqrt(v + 1))); });
+  return widened("acosh", x, [](const Value& v) {
+    return where(v > huge, log(v) + ln2, log1p(v - 1 + sqrt(v - 1) * sqrt(v + 1)));
+  });
 }
 
 Value atanh(const Value& x) {

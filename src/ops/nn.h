@@ -25,7 +25,8 @@ Standardized standardize(const Value& x, const Axes& axes, double epsilon);
 /// `x` over its root mean square along `axes`, in its compute type. There is no `mean`.
 Standardized rms_standardize(const Value& x, const Axes& axes, double epsilon);
 
-/// Either of those, then scaled, shifted and in the type of `x`, with a gradient that keeps only `x` and the statistics.
+/// Either of those, then scaled, shifted and in the type of `x`, with a gradient that keeps only `x` and the
+/// statistics.
 Standardized normalize(const Value& x, const Axes& axes, double epsilon, bool centres, const Value& scale,
                        const Value& bias);
 struct NormDetails {

@@ -35,12 +35,14 @@ TensorOptions checked_home(const NamedTensors& parameters) {
 }
 
 void check_options(const Options& options, const NamedTensors& parameters) {
-  require(options.learning_rate >= 0 && std::isfinite(options.learning_rate), "the learning rate must be at least 0, got {}",
-          options.learning_rate);
-  require(options.clip_norm.value_or(1) > 0 && options.clip_value.value_or(1) > 0, "a bound for clipping must be positive");
+  require(options.learning_rate >= 0 && std::isfinite(options.learning_rate),
+          "the learning rate must be at least 0, got {}", options.learning_rate);
+  require(options.clip_norm.value_or(1) > 0 && options.clip_value.value_or(1) > 0,
+          "a bound for clipping must be positive");
   const LossScaling scaling = options.loss_scaling.value_or(LossScaling());
   require(scaling.initial > 0 && scaling.growth_interval > 0, "the loss scale and its interval must be positive");
-  for (const std::string& name : options.no_decay) require(parameters.contains(name), "no_decay names {}, which is no parameter", name);
+  for (const std::string& name : options.no_decay)
+    require(parameters.contains(name), "no_decay names {}, which is no parameter", name);
 }
 
 }  // namespace
@@ -54,7 +56,8 @@ struct Optimizer::State {
 
   /// In the order of the parameters, averaged over the ranks, and without the loss scale.
   Tensors true_gradients(const NamedTensors& given) const {
-    for (const auto& [name, gradient] : given) require(parameters.contains(name), "there is a gradient for {}, which is no parameter", name);
+    for (const auto& [name, gradient] : given)
+      require(parameters.contains(name), "there is a gradient for {}, which is no parameter", name);
     Tensors gradients;
     for (const auto& [name, parameter] : parameters) {
       require(given.contains(name), "there is no gradient for {}", name);
@@ -71,7 +74,8 @@ struct Optimizer::State {
 
   Tensor length_of(const Tensors& gradients) const {
     Tensors squares;
-    for (const Tensor& gradient : gradients) squares.push_back(sum(square(reshape(gradient, {-1})), {}, false, home.dtype));
+    for (const Tensor& gradient : gradients)
+      squares.push_back(sum(square(reshape(gradient, {-1})), {}, false, home.dtype));
     return sqrt(sum(stack(squares)));
   }
 
@@ -80,7 +84,8 @@ struct Optimizer::State {
       for (Tensor& gradient : gradients) gradient = clip(gradient, -*options.clip_value, *options.clip_value);
     }
     if (!options.clip_norm) return;
-    const Tensor factor = minimum(*options.clip_norm / ((options.clip_value ? length_of(gradients) : length) + 1e-6), 1);
+    const Tensor factor =
+        minimum(*options.clip_norm / ((options.clip_value ? length_of(gradients) : length) + 1e-6), 1);
     for (Tensor& gradient : gradients) gradient = gradient * factor;
   }
 
@@ -95,7 +100,8 @@ struct Optimizer::State {
   void descend(const Tensors& gradients, const std::optional<Tensor>& proceeds) const {
     const Tensor& step = tensors.at("step");
     const Tensor taken = astype(step, *home.dtype);
-    const Tensor rate = options.schedule ? tensors.at("learning_rate") * options.schedule(taken) : tensors.at("learning_rate");
+    const Tensor rate =
+        options.schedule ? tensors.at("learning_rate") * options.schedule(taken) : tensors.at("learning_rate");
     require(rate.shape().empty(), "the schedule must give one number, got the shape {}", rate.shape());
     const Tensor count = taken + 1;
     auto gradient = gradients.begin();
@@ -121,14 +127,16 @@ Optimizer::Optimizer(NamedTensors parameters, const Method& method, Options opti
   const TensorOptions home = checked_home(parameters);
   check_options(options, parameters);
   State state{std::move(parameters), Update::of(method), std::move(options), home};
-  state.tensors = {{"step", zeros({}, {DType::i64, home.device})}, {"learning_rate", full({}, state.options.learning_rate, home)}};
+  state.tensors = {{"step", zeros({}, {DType::i64, home.device})},
+                   {"learning_rate", full({}, state.options.learning_rate, home)}};
   if (const auto& scaling = state.options.loss_scaling) {
     state.tensors.emplace("loss_scale", full({}, scaling->initial, {DType::f32, home.device}));
     state.tensors.emplace("good_steps", zeros({}, {DType::i64, home.device}));
   }
   for (const auto& [name, parameter] : state.parameters) {
     if (state.options.data_parallel) copyto(parameter, distributed::broadcast(parameter));
-    for (const std::string& slot : state.update.slots()) state.tensors.emplace(formatted("{}.{}", slot, name), zeros_like(parameter));
+    for (const std::string& slot : state.update.slots())
+      state.tensors.emplace(formatted("{}.{}", slot, name), zeros_like(parameter));
   }
   state.store_all();
   state_ = std::make_shared<const State>(std::move(state));

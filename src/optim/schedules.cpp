@@ -23,7 +23,8 @@ Schedule linear_decay(int64_t steps, int64_t warmup, double last) {
 }
 
 Schedule cosine_decay(int64_t steps, int64_t warmup, double last) {
-  return after_warmup(steps, warmup, last, [](const Tensor& progress) { return square(cos(progress * (std::numbers::pi / 2))); });
+  return after_warmup(steps, warmup, last,
+                      [](const Tensor& progress) { return square(cos(progress * (std::numbers::pi / 2))); });
 }
 
 Schedule step_decay(int64_t every, double factor) {

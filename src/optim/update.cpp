@@ -17,18 +17,23 @@ using Kind = Update::Kind;
 
 Update in_common_terms(const Sgd& sgd) { return {Kind::sgd, sgd.momentum, 0, 0, sgd.weight_decay, sgd.nesterov}; }
 Update in_common_terms(const AdaGrad& adagrad) { return {Kind::adagrad, 0, 0, adagrad.epsilon, adagrad.weight_decay}; }
-Update in_common_terms(const RmsProp& rms) { return {Kind::rmsprop, rms.momentum, rms.alpha, rms.epsilon, rms.weight_decay}; }
+Update in_common_terms(const RmsProp& rms) {
+  return {Kind::rmsprop, rms.momentum, rms.alpha, rms.epsilon, rms.weight_decay};
+}
 template <class Like>
 Update in_common_terms(const Like& adam) {
   const Kind kind = std::is_same_v<Like, Adam> ? Kind::adam : std::is_same_v<Like, AdamW> ? Kind::adamw : Kind::lamb;
   return {kind, adam.beta1, adam.beta2, adam.epsilon, adam.weight_decay};
 }
 
-/// `x`, from a kernel of its own. All that follows from it becomes that kernel's epilogue, however many results there are.
+/// `x`, from a kernel of its own. All that follows from it becomes that kernel's epilogue, however many results there
+/// are.
 Value starting_a_kernel(const Value& x) {
-  const auto schedule = [](kernels::Recipe& recipe, std::span<const kernels::Input> in, std::span<const kernels::Output> out) {
-    kernels::for_each_element(recipe, "update", out[0].shape, out[0].order, out[0].dtype,
-                              [&](const kernel::Builder& k, const Coordinates& at) { out[0].store(k, at, in[0].load(k, at, true), true); });
+  const auto schedule = [](kernels::Recipe& recipe, std::span<const kernels::Input> in,
+                           std::span<const kernels::Output> out) {
+    kernels::for_each_element(
+        recipe, "update", out[0].shape, out[0].order, out[0].dtype,
+        [&](const kernel::Builder& k, const Coordinates& at) { out[0].store(k, at, in[0].load(k, at, true), true); });
   };
   return apply_primitive(graph::Procedure("update", schedule), {x}, x.type());
 }
@@ -50,7 +55,8 @@ Value adam_direction(const Update& update, const Value& gradient, std::span<Valu
 
 Value direction_of(const Update& update, const Value& gradient, std::span<Value> slots, const Value& count) {
   if (update.kind == Kind::sgd) return slots.empty() ? gradient : momentum_direction(update, gradient, slots[0]);
-  if (update.kind != Kind::adagrad && update.kind != Kind::rmsprop) return adam_direction(update, gradient, slots, count);
+  if (update.kind != Kind::adagrad && update.kind != Kind::rmsprop)
+    return adam_direction(update, gradient, slots, count);
   const Value square = gradient * gradient;
   slots[0] = update.kind == Kind::adagrad ? slots[0] + square : slots[0] * update.memory + square * (1 - update.memory);
   const Value scaled = gradient / (sqrt(slots[0]) + update.epsilon);
@@ -63,8 +69,8 @@ Update Update::of(const Method& method) {
   const Update update = std::visit([](const auto& settings) { return in_common_terms(settings); }, method);
   for (const double share : {update.momentum, update.memory})
     require(share >= 0 && share < 1, "a momentum, beta or alpha must be at least 0 and below 1, got {}", share);
-  require(update.epsilon >= 0 && update.weight_decay >= 0, "epsilon and the weight decay must be at least 0, got {} and {}",
-          update.epsilon, update.weight_decay);
+  require(update.epsilon >= 0 && update.weight_decay >= 0,
+          "epsilon and the weight decay must be at least 0, got {} and {}", update.epsilon, update.weight_decay);
   require(!update.nesterov || update.momentum > 0, "Nesterov's method needs a momentum");
   return update;
 }
@@ -77,16 +83,19 @@ std::vector<std::string> Update::slots() const {
   return names;
 }
 
-std::vector<Value> updated(const Update& update, const std::vector<Value>& tensors, const Value& gradient, const Value& rate,
-                           const Value& count, const Value& proceeds) {
+std::vector<Value> updated(const Update& update, const std::vector<Value>& tensors, const Value& gradient,
+                           const Value& rate, const Value& count, const Value& proceeds) {
   const Value& parameter = tensors[0];
   const DType dtype = parameter.dtype();
-  const auto with_decay = [&](const Value& x) { return update.weight_decay == 0 ? x : x + parameter * update.weight_decay; };
+  const auto with_decay = [&](const Value& x) {
+    return update.weight_decay == 0 ? x : x + parameter * update.weight_decay;
+  };
   const bool decays_last = update.kind == Kind::adamw || update.kind == Kind::lamb;
   const Value given = starting_a_kernel(cast(gradient, dtype));
 
   std::vector<Value> results = tensors;
-  Value direction = direction_of(update, decays_last ? given : with_decay(given), std::span(results).subspan(1), cast(count, dtype));
+  Value direction =
+      direction_of(update, decays_last ? given : with_decay(given), std::span(results).subspan(1), cast(count, dtype));
   if (decays_last) direction = with_decay(direction);
   Value distance = cast(rate, dtype);
   if (update.kind == Kind::lamb) {

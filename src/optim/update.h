@@ -25,8 +25,9 @@ struct Update {
 
 /// The new values of `tensors`, which are a parameter and its slots. `rate` and `count`, the number of this step, have
 /// rank 0. So has `proceeds`, which if it is given and false leaves all as it was.
-std::vector<ops::Value> updated(const Update& update, const std::vector<ops::Value>& tensors, const ops::Value& gradient,
-                                const ops::Value& rate, const ops::Value& count, const ops::Value& proceeds);
+std::vector<ops::Value> updated(const Update& update, const std::vector<ops::Value>& tensors,
+                                const ops::Value& gradient, const ops::Value& rate, const ops::Value& count,
+                                const ops::Value& proceeds);
 
 }  // namespace treadle::optim
 

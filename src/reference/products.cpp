@@ -73,13 +73,13 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
   return matmul(attention_weights(queries, keys, bias, scale, softcap), values);
 }
 
-std::array<Array, 3> attention_gradients(const Array& queries, const Array& keys, const Array& values, const Array& bias,
-                                         double scale, const Array& cotangent) {
+std::array<Array, 3> attention_gradients(const Array& queries, const Array& keys, const Array& values,
+                                         const Array& bias, double scale, const Array& cotangent) {
   const Array weights = attention_weights(queries, keys, bias, scale, 0);
   const Array pulls = matmul(cotangent, transposed(values));
   const Array mean_pull = sum(zip(weights, pulls, std::multiplies()), {std::ssize(pulls.shape) - 1});
-  const Array of_products =
-      zip(weights, zip(pulls, mean_pull, std::minus()), [&](double weight, double pull) { return weight * pull * scale; });
+  const Array of_products = zip(weights, zip(pulls, mean_pull, std::minus()),
+                                [&](double weight, double pull) { return weight * pull * scale; });
   return {matmul(of_products, keys), matmul(transposed(of_products), queries), matmul(transposed(weights), cotangent)};
 }
 

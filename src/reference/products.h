@@ -26,7 +26,7 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
                 double softcap = 0);
 
 /// Those of its queries, keys and values, which have the same leading axes.
-std::array<Array, 3> attention_gradients(const Array& queries, const Array& keys, const Array& values, const Array& bias,
-                                         double scale, const Array& cotangent);
+std::array<Array, 3> attention_gradients(const Array& queries, const Array& keys, const Array& values,
+                                         const Array& bias, double scale, const Array& cotangent);
 
 }  // namespace treadle::reference

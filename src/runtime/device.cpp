@@ -60,8 +60,12 @@ std::vector<std::pair<std::string, std::string>> Device::capabilities() const {
 
 DeviceStatistics Device::statistics() const {
   const auto memory = context_->memory().usage();
-  return {memory.in_use, memory.peak, memory.cached, context_->kernels().compiled(),
-          context_->kernels().read_from_disk(), context_->replays()};
+  return {memory.in_use,
+          memory.peak,
+          memory.cached,
+          context_->kernels().compiled(),
+          context_->kernels().read_from_disk(),
+          context_->replays()};
 }
 
 void Device::synchronize() const { context_->synchronize(); }

@@ -60,8 +60,10 @@ TEST_P(Training, LearnsAndResumesOnTheSameBits) {
   EXPECT_EQ(second.last_loss(40), first.last_loss(40));
 
   second.model.train(false);
-  EXPECT_EQ(astype(argmax(second.model(second.questions), 1), DType::i32).to_vector<int32_t>(), second.answers.to_vector<int32_t>());
-  EXPECT_ERROR(nn::load_checkpoint(path, Lesson(device_name(), 1, 8).state()), FileError, "model.hidden.bias is float32 of shape [16]");
+  EXPECT_EQ(astype(argmax(second.model(second.questions), 1), DType::i32).to_vector<int32_t>(),
+            second.answers.to_vector<int32_t>());
+  EXPECT_ERROR(nn::load_checkpoint(path, Lesson(device_name(), 1, 8).state()), FileError,
+               "model.hidden.bias is float32 of shape [16]");
 }
 
 TEST(Ranks, AreOneWithoutALauncher) {

@@ -38,28 +38,29 @@ void add_elementwise(Cases& cases) {
 }
 
 void add_movements(Cases& cases) {
-  cases.insert(
-      cases.end(),
-      {{"views", {{2, 3, 4}}, [](Given x) { return reshape(permute_dims(x[0], {2, 0, 1}), {4, 6}); }},
-       {"broadcast", {{3, 1}}, [](Given x) { return broadcast_to(x[0], {2, 3, 4}); }},
-       {"slice", {{5, 7}}, [](Given x) { return index(x[0], {Slice{3, 0, -1}, Slice{1, 7, 2}}); }},
-       {"diagonal", {{4, 4}}, [](Given x) { return diagonal(x[0], 1); }},
-       {"pad", {{3, 4}}, [](Given x) { return pad(x[0], {{1, 0}, {2, 3}}); }},
-       {"reflect", {{3, 4}}, [](Given x) { return pad(x[0], {{0, 0}, {2, 3}}, Padding::reflect); }},
-       {"overlaps", {{8}}, [](Given x) { return as_strided(x[0], {3, 4}, {2, 1}); }},
-       {"concat", {{2, 3}, {2, 1}}, [](Given x) { return concat({x[0], x[1], x[0]}, 1); }},
-       {"take", {{4, 3}}, [](Given x) { return nn::embedding(integers({3, 0, 3, -1, 1, 0}, {2, 3}), x[0]); }},
-       {"take_along_axis", {{2, 4}}, [](Given x) { return take_along_axis(x[0], integers({1, 1, 2, 3, 0, 3}, {2, 3})); }},
-       {"assign",
-        {{5, 2}, {4, 2}},
-        [](Given x) {
-          const Tensor y = copy(x[0]);
-          assign(y, {integers({4, 1, 4, 0}, {4})}, x[1]);
-          index(y, {Slice{1, 3}}) *= 3;
-          return y;
-        }},
-       {"sort", {{3, 5}}, [](Given x) { return sort(x[0]); }},
-       {"resize", {{1, 2, 3, 4}}, [](Given x) { return nn::resize(x[0], {5, 3}, nn::Resampling::linear); }}});
+  cases.insert(cases.end(),
+               {{"views", {{2, 3, 4}}, [](Given x) { return reshape(permute_dims(x[0], {2, 0, 1}), {4, 6}); }},
+                {"broadcast", {{3, 1}}, [](Given x) { return broadcast_to(x[0], {2, 3, 4}); }},
+                {"slice", {{5, 7}}, [](Given x) { return index(x[0], {Slice{3, 0, -1}, Slice{1, 7, 2}}); }},
+                {"diagonal", {{4, 4}}, [](Given x) { return diagonal(x[0], 1); }},
+                {"pad", {{3, 4}}, [](Given x) { return pad(x[0], {{1, 0}, {2, 3}}); }},
+                {"reflect", {{3, 4}}, [](Given x) { return pad(x[0], {{0, 0}, {2, 3}}, Padding::reflect); }},
+                {"overlaps", {{8}}, [](Given x) { return as_strided(x[0], {3, 4}, {2, 1}); }},
+                {"concat", {{2, 3}, {2, 1}}, [](Given x) { return concat({x[0], x[1], x[0]}, 1); }},
+                {"take", {{4, 3}}, [](Given x) { return nn::embedding(integers({3, 0, 3, -1, 1, 0}, {2, 3}), x[0]); }},
+                {"take_along_axis",
+                 {{2, 4}},
+                 [](Given x) { return take_along_axis(x[0], integers({1, 1, 2, 3, 0, 3}, {2, 3})); }},
+                {"assign",
+                 {{5, 2}, {4, 2}},
+                 [](Given x) {
+                   const Tensor y = copy(x[0]);
+                   assign(y, {integers({4, 1, 4, 0}, {4})}, x[1]);
+                   index(y, {Slice{1, 3}}) *= 3;
+                   return y;
+                 }},
+                {"sort", {{3, 5}}, [](Given x) { return sort(x[0]); }},
+                {"resize", {{1, 2, 3, 4}}, [](Given x) { return nn::resize(x[0], {5, 3}, nn::Resampling::linear); }}});
 }
 
 void add_reductions(Cases& cases) {
@@ -94,7 +95,8 @@ GradientCase recurrence(const char* name, nn::Cell cell, int64_t gates, int64_t 
                               {"weight_hh" + suffix, index(x[2], {i})},
                               {"bias_hh" + suffix, index(x[3], {i})}});
             }
-            return flattened(nn::recurrent(cell, x[0], weights, {x.begin() + 4, x.end()}, {.bidirectional = directions == 2}));
+            return flattened(
+                nn::recurrent(cell, x[0], weights, {x.begin() + 4, x.end()}, {.bidirectional = directions == 2}));
           }};
 }
 
@@ -107,28 +109,37 @@ void add_scheduled(Cases& cases) {
        {"conv",
         {{2, 4, 5, 4}, {6, 2, 3, 2}, {6}},
         [](Given x) { return nn::conv(x[0], x[1], x[2], {{2, 1}, {1, 2}, {1, 2}, 2}); }},
-       {"depthwise", {{2, 3, 8}, {3, 1, 3}}, [](Given x) { return nn::conv(x[0], x[1], {}, {.stride = 3, .groups = 3}); }},
+       {"depthwise",
+        {{2, 3, 8}, {3, 1, 3}},
+        [](Given x) { return nn::conv(x[0], x[1], {}, {.stride = 3, .groups = 3}); }},
        {"conv_transpose",
         {{2, 2, 3, 2}, {2, 3, 3, 2}},
-        [](Given x) { return nn::conv_transpose(x[0], x[1], {}, {.stride = 2, .padding = {1, 0}, .output_padding = {1, 0}}); }},
-       {"max_pool", {{1, 2, 5, 6}}, [](Given x) { return nn::max_pool(x[0], 3, {.stride = 2, .padding = 1, .ceil_mode = true}); }},
+        [](Given x) {
+          return nn::conv_transpose(x[0], x[1], {}, {.stride = 2, .padding = {1, 0}, .output_padding = {1, 0}});
+        }},
+       {"max_pool",
+        {{1, 2, 5, 6}},
+        [](Given x) { return nn::max_pool(x[0], 3, {.stride = 2, .padding = 1, .ceil_mode = true}); }},
        {"avg_pool",
         {{1, 2, 5, 6}},
         [](Given x) { return nn::avg_pool(x[0], {3, 2}, {.stride = 2, .padding = 1, .counts_padding = false}); }},
-       {"fft", {{2, 6}, {2, 6}}, [=](Given x) { return parts(fft::ifft(square(fft::fft(make_complex(x[0], x[1])) / 3))); }},
+       {"fft",
+        {{2, 6}, {2, 6}},
+        [=](Given x) { return parts(fft::ifft(square(fft::fft(make_complex(x[0], x[1])) / 3))); }},
        {"real_fft", {{2, 7}}, [](Given x) { return fft::irfft(square(fft::rfft(x[0]) / 3)); }},
        {"attention",
         {{4, 3, 2}, {2, 4, 2}, {2, 4, 3}, {3, 4}},
         [](Given x) { return nn::attention(x[0], x[1], x[2], {.mask = x[3], .causal = true}); }},
-       recurrence("rnn", nn::Cell::rnn_tanh, 1, 1), recurrence("rnn_relu", nn::Cell::rnn_relu, 1, 2),
-       recurrence("gru", nn::Cell::gru, 3, 2), recurrence("lstm", nn::Cell::lstm, 4, 2)});
+       recurrence("rnn", nn::Cell::rnn_tanh, 1, 1),
+       recurrence("rnn_relu", nn::Cell::rnn_relu, 1, 2),
+       recurrence("gru", nn::Cell::gru, 3, 2),
+       recurrence("lstm", nn::Cell::lstm, 4, 2)});
 }
 
 void add_transforms(Cases& cases) {
-  const TensorFunction product = custom_gradient([](Given x) { return std::vector{exp(x[0]) * x[1]}; },
-                                                 [](Given x, Given y, Given cotangents) {
-                                                   return std::vector{cotangents[0] * y[0], cotangents[0] * exp(x[0])};
-                                                 });
+  const TensorFunction product = custom_gradient(
+      [](Given x) { return std::vector{exp(x[0]) * x[1]}; },
+      [](Given x, Given y, Given cotangents) { return std::vector{cotangents[0] * y[0], cotangents[0] * exp(x[0])}; });
   cases.push_back({"custom", {{5}, {5}}, [=](Given x) { return product(x)[0]; }});
   cases.push_back({"recompute", {{2, 3}, {3, 3}}, [](Given x) {
                      return recompute([&] { return std::vector{tanh(matmul(x[0], x[1])) * 2}; })[0];

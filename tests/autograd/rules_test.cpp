@@ -19,7 +19,8 @@ Tensors draw_inputs(const GradientCase& test, const TensorOptions& home) {
   std::mt19937 random(7);
   Tensors inputs;
   for (const Shape& shape : test.shapes) {
-    std::vector<float> numbers = random_tensor(DType::f32, shape, random, (test.high - test.low) / 2).to_vector<float>();
+    std::vector<float> numbers =
+        random_tensor(DType::f32, shape, random, (test.high - test.low) / 2).to_vector<float>();
     for (float& number : numbers) number += static_cast<float>((test.high + test.low) / 2);
     inputs.push_back(asarray(Tensor(numbers, shape), home));
   }

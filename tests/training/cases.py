@@ -68,20 +68,40 @@ FUNCTIONS = {
         lambda *x: nn.conv_transpose(*x, 3, 2, 1, 2, 2),
         lambda f, _, *x: f.conv_transpose1d(*x, 3, 2, 1, 2, 2),
     ),
-    "max_pool": ([(1, 2, 8, 7)], lambda x: nn.max_pool(x, 3, 2, 1, 1, True), lambda f, _, x: f.max_pool2d(x, 3, 2, 1, 1, True)),
-    "avg_pool": ([(1, 2, 8, 7)], lambda x: nn.avg_pool(x, 3, 2, 1, True), lambda f, _, x: f.avg_pool2d(x, 3, 2, 1, True)),
+    "max_pool": (
+        [(1, 2, 8, 7)],
+        lambda x: nn.max_pool(x, 3, 2, 1, 1, True),
+        lambda f, _, x: f.max_pool2d(x, 3, 2, 1, 1, True),
+    ),
+    "avg_pool": (
+        [(1, 2, 8, 7)],
+        lambda x: nn.avg_pool(x, 3, 2, 1, True),
+        lambda f, _, x: f.avg_pool2d(x, 3, 2, 1, True),
+    ),
     "nearest": ([(1, 2, 3, 8)], lambda x: nn.resize(x, (7, 5)), lambda f, _, x: f.interpolate(x, (7, 5))),
     "bilinear": (
         [(1, 2, 3, 8)],
         lambda x: nn.resize(x, (7, 5), "linear") * nn.resize(x, (7, 5), "linear", True),
-        lambda f, _, x: f.interpolate(x, (7, 5), mode="bilinear") * f.interpolate(x, (7, 5), mode="bilinear", align_corners=True),
+        lambda f, _, x: (
+            f.interpolate(x, (7, 5), mode="bilinear") * f.interpolate(x, (7, 5), mode="bilinear", align_corners=True)
+        ),
     ),
-    "rms_norm": ([(3, 2, 4), (2, 4)], lambda x, w: nn.rms_norm(x, w, 1e-3, 2), lambda f, _, x, w: f.rms_norm(x, (2, 4), w, 1e-3)),
-    "group_norm": ([(2, 6, 3), (6,), (6,)], lambda x, *w: nn.group_norm(x, 2, *w), lambda f, _, x, *w: f.group_norm(x, 2, *w)),
+    "rms_norm": (
+        [(3, 2, 4), (2, 4)],
+        lambda x, w: nn.rms_norm(x, w, 1e-3, 2),
+        lambda f, _, x, w: f.rms_norm(x, (2, 4), w, 1e-3),
+    ),
+    "group_norm": (
+        [(2, 6, 3), (6,), (6,)],
+        lambda x, *w: nn.group_norm(x, 2, *w),
+        lambda f, _, x, *w: f.group_norm(x, 2, *w),
+    ),
     "activations": (
         [(9,)],
         lambda x: nn.gelu(3 * x) + 2 * nn.gelu(x, "tanh") + nn.silu(x) * nn.softplus(x) + nn.leaky_relu(x, 0.2),
-        lambda f, _, x: f.gelu(3 * x) + 2 * f.gelu(x, approximate="tanh") + f.silu(x) * f.softplus(x) + f.leaky_relu(x, 0.2),
+        lambda f, _, x: (
+            f.gelu(3 * x) + 2 * f.gelu(x, approximate="tanh") + f.silu(x) * f.softplus(x) + f.leaky_relu(x, 0.2)
+        ),
     ),
     "attention": (
         [(2, 4, 3, 6), (2, 2, 5, 6), (2, 2, 5, 4)],
@@ -96,7 +116,9 @@ FUNCTIONS = {
     "soft targets": (
         [(6, 5), (6, 5)],
         lambda x, y: nn.cross_entropy(x, treadle.softmax(y)) + 3 * nn.kl_div(nn.log_softmax(x), treadle.softmax(y)),
-        lambda f, _, x, y: f.cross_entropy(x, y.softmax(-1)) + 3 * f.kl_div(x.log_softmax(-1), y.softmax(-1), reduction="batchmean"),
+        lambda f, _, x, y: (
+            f.cross_entropy(x, y.softmax(-1)) + 3 * f.kl_div(x.log_softmax(-1), y.softmax(-1), reduction="batchmean")
+        ),
     ),
     "nll_loss": (
         [(6, 5)],
@@ -113,7 +135,7 @@ FUNCTIONS = {
         lambda *x: nn.mse_loss(*x) + 2 * nn.l1_loss(*x) + 5 * nn.huber_loss(*x, delta=0.5),
         lambda f, _, *x: f.mse_loss(*x) + 2 * f.l1_loss(*x) + 5 * f.huber_loss(*x, delta=0.5),
     ),
-}  # fmt: skip
+}
 
 # Layers that have these names and arguments in both.
 RECURRENCES = {

@@ -37,7 +37,9 @@ class Block(nn.Module):
     def __init__(self, **init):
         self.norm = nn.LayerNorm(32, **init)
         self.attention = nn.MultiheadAttention(32, 2, **init)
-        self.mlp = nn.Sequential(nn.LayerNorm(32, **init), nn.Linear(32, 64, **init), nn.gelu, nn.Linear(64, 32, **init))
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(32, **init), nn.Linear(32, 64, **init), nn.gelu, nn.Linear(64, 32, **init)
+        )
 
     def forward(self, x):
         x = x + self.attention(self.norm(x), causal=True)
@@ -81,7 +83,9 @@ class Course:
     def batch(self, step):
         share = slice(treadle.distributed.rank(), None, treadle.distributed.size())
         return [
-            treadle.asarray(array[share].astype(np.float32 if array.dtype.kind == "f" else np.int32), device=self.device)
+            treadle.asarray(
+                array[share].astype(np.float32 if array.dtype.kind == "f" else np.int32), device=self.device
+            )
             for array in cases.batch(self.name, step)
         ]
 

@@ -95,7 +95,9 @@ def results():
         gradients = torch.autograd.grad(output.sin().sum(), inputs, materialize_grads=True)
         yield f"{name} gradients", torch.cat([gradient.flatten() for gradient in gradients])
     for name, options in cases.RECURRENCES.items():
-        outputs, state = with_first_weights(getattr(nn, name)(3, 5, **options))(torch.tensor(cases.seeded("x", (4, 2, 3))))
+        outputs, state = with_first_weights(getattr(nn, name)(3, 5, **options))(
+            torch.tensor(cases.seeded("x", (4, 2, 3)))
+        )
         yield name, outputs
         yield f"{name} state", torch.stack(tuple(state))
 

@@ -39,7 +39,9 @@ def test_gradients_have_the_structure_of_their_arguments(x):
     def loss(tree, power, other):
         return (tree["a"] ** power * tree["rest"][0] * other).sum(), {"note": "text", "doubled": 2 * other}
 
-    (value, extra), (of_tree, of_other) = treadle.value_and_grad(loss, (0, 2), has_aux=True)({"a": x, "rest": [x, x]}, 3, x.numpy())
+    (value, extra), (of_tree, of_other) = treadle.value_and_grad(loss, (0, 2), has_aux=True)(
+        {"a": x, "rest": [x, x]}, 3, x.numpy()
+    )
     assert float(value) == pytest.approx(float((x**5).sum()))
     assert extra["note"] == "text" and treadle.array_equal(extra["doubled"], 2 * x)
     for gradient, factor in (of_tree["a"], 3), (of_tree["rest"][0], 1), (of_tree["rest"][1], 0), (of_other, 1):
@@ -47,7 +49,9 @@ def test_gradients_have_the_structure_of_their_arguments(x):
 
 
 def test_gradients_nest(x):
-    assert float(treadle.grad(treadle.grad(treadle.grad(lambda t: t**5)))(x[0, 0])) == pytest.approx(60 * float(x[0, 0]) ** 2)
+    assert float(treadle.grad(treadle.grad(treadle.grad(lambda t: t**5)))(x[0, 0])) == pytest.approx(
+        60 * float(x[0, 0]) ** 2
+    )
     # The inner variable equals the outer one, but is another.
     assert float(treadle.grad(lambda a: a * treadle.grad(lambda b: a + b)(a))(x[0, 0])) == 1
 
@@ -66,7 +70,9 @@ def test_the_gradient_of_a_module(x):
 
 def test_stopped_and_custom_gradients(x):
     assert treadle.array_equal(treadle.grad(lambda x: (x * treadle.stop_gradient(x)).sum())(x), x)
-    rounded = treadle.custom_gradient(lambda x, steps: treadle.round(x * steps), lambda given, y, cotangent: cotangent * given[1])
+    rounded = treadle.custom_gradient(
+        lambda x, steps: treadle.round(x * steps), lambda given, y, cotangent: cotangent * given[1]
+    )
     assert treadle.array_equal(rounded(x, 8), treadle.round(8 * x))
     assert treadle.array_equal(treadle.grad(lambda x: (rounded(x, 8) ** 2).sum())(x), 16 * treadle.round(8 * x))
 
@@ -110,7 +116,11 @@ def test_recomputing_saves_memory():
     [
         (lambda x: treadle.grad(lambda x: x)(x), treadle.InvalidArgument, "one real number"),
         (lambda x: treadle.grad(lambda x: 1.0)(x), treadle.InvalidArgument, "must return a tensor"),
-        (lambda x: treadle.grad(treadle.sum)(x.astype(np.int32)), treadle.InvalidArgument, "only floats have gradients"),
+        (
+            lambda x: treadle.grad(treadle.sum)(x.astype(np.int32)),
+            treadle.InvalidArgument,
+            "only floats have gradients",
+        ),
         (lambda x: treadle.grad(treadle.sum, 1)(x), treadle.InvalidArgument, "argnums"),
         (lambda x: treadle.grad(lambda x: x.sum() * float(x[0, 0]))(x), treadle.InvalidArgument, "cannot"),
         (lambda x: treadle.grad(lambda x: treadle.linalg.cholesky(x).sum())(x), treadle.Unsupported, "has no gradient"),

@@ -21,7 +21,9 @@ def test_functions_match_pytorch(sampled_device, pytorch, name):
     ]
     np.testing.assert_allclose(function(*inputs).numpy(), pytorch[name], rtol=1e-5, atol=1e-5)
     gradients = treadle.grad(lambda x: treadle.sin(function(*x)).sum())(inputs)
-    np.testing.assert_allclose(treadle.concat(gradients, axis=None).numpy(), pytorch[f"{name} gradients"], rtol=1e-4, atol=2e-5)
+    np.testing.assert_allclose(
+        treadle.concat(gradients, axis=None).numpy(), pytorch[f"{name} gradients"], rtol=1e-4, atol=2e-5
+    )
 
 
 @pytest.mark.parametrize("name", cases.RECURRENCES)

@@ -12,14 +12,21 @@ from tests.llm.conftest import small  # noqa: F401
 from tests.training import ranks
 
 # The ranks talk through shared memory, and to their launcher through the loopback device.
-MPIRUN = "mpirun -n 2 --oversubscribe --allow-run-as-root --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo"
+MPIRUN = (
+    "mpirun -n 2 --oversubscribe --allow-run-as-root --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo"
+)
 
 
 def launch(*command):
     if not shutil.which("mpirun") and not os.environ.get("CI"):
         pytest.skip("Open MPI is not installed")
     return subprocess.run(
-        [*MPIRUN.split(), *command], cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300, stdin=subprocess.DEVNULL
+        [*MPIRUN.split(), *command],
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        stdin=subprocess.DEVNULL,
     )
 
 
@@ -56,7 +63,17 @@ def test_generation_matches_one_process(quick_device, small):  # noqa: F811
 
 
 def test_the_command_generates_once(build, small):  # noqa: F811
-    command = [build / "bin/treadle", "generate", small("qwen3"), "--device", "cpu", "--prompt", "Hi", "--max-tokens", "12"]
+    command = [
+        build / "bin/treadle",
+        "generate",
+        small("qwen3"),
+        "--device",
+        "cpu",
+        "--prompt",
+        "Hi",
+        "--max-tokens",
+        "12",
+    ]
     alone = subprocess.run(command, capture_output=True, text=True, check=True)
     job = launch(*command, "--tensor-parallel")
     assert (job.returncode, job.stdout) == (0, alone.stdout)

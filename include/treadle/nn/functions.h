@@ -66,7 +66,8 @@ TREADLE_API Tensor resize(const Tensor& x, const PerAxis& size, Resampling mode 
 /// These two normalise the last `axes` axes.
 TREADLE_API Tensor layer_norm(const Tensor& x, const OptionalTensor& weight = {}, const OptionalTensor& bias = {},
                               double epsilon = 1e-5, int64_t axes = 1);
-TREADLE_API Tensor rms_norm(const Tensor& x, const OptionalTensor& weight = {}, double epsilon = 1e-6, int64_t axes = 1);
+TREADLE_API Tensor rms_norm(const Tensor& x, const OptionalTensor& weight = {}, double epsilon = 1e-6,
+                            int64_t axes = 1);
 /// With a group for each channel, it is the instance norm.
 TREADLE_API Tensor group_norm(const Tensor& x, int64_t groups, const OptionalTensor& weight = {},
                               const OptionalTensor& bias = {}, double epsilon = 1e-5);
@@ -87,7 +88,7 @@ TREADLE_API Tensor log_softmax(const Tensor& x, int64_t axis = -1);
 struct AttentionOptions {
   /// It broadcasts to [..., queries, keys]: booleans for the keys that are seen, or floats to add to the scores.
   OptionalTensor mask = std::nullopt;
-  bool causal = false;  ///< The last query sees every key, and each query before it one fewer.
+  bool causal = false;                         ///< The last query sees every key, and each query before it one fewer.
   std::optional<double> scale = std::nullopt;  ///< By default one over the root of the features.
 };
 
@@ -108,10 +109,11 @@ struct RecurrentOptions {
   bool batch_first = false;
 };
 
-/// Runs `x`, [step, batch, feature], through the `weights` of a `Recurrent`. Gives the last layer's states at each step,
-/// then each layer's last hidden state, and for an LSTM its last cell state. Those are [layer * direction, batch,
+/// Runs `x`, [step, batch, feature], through the `weights` of a `Recurrent`. Gives the last layer's states at each
+/// step, then each layer's last hidden state, and for an LSTM its last cell state. Those are [layer * direction, batch,
 /// unit], as are the `initial` ones, which are zeros by default.
 TREADLE_API std::vector<Tensor> recurrent(Cell cell, const Tensor& x, const NamedTensors& weights,
-                                          const std::vector<Tensor>& initial = {}, const RecurrentOptions& options = {});
+                                          const std::vector<Tensor>& initial = {},
+                                          const RecurrentOptions& options = {});
 
 }  // namespace treadle::nn

@@ -14,8 +14,8 @@ struct ClassOptions {
   double label_smoothing = 0;
 };
 
-/// The classes are the last axis. `target` holds their probabilities, or labels and lacks that axis. A label that is out
-/// of range makes the next read from the device throw.
+/// The classes are the last axis. `target` holds their probabilities, or labels and lacks that axis. A label that is
+/// out of range makes the next read from the device throw.
 TREADLE_API Tensor cross_entropy(const Tensor& logits, const Tensor& target, const ClassOptions& options = {});
 /// The same, after the `log_softmax`.
 TREADLE_API Tensor nll_loss(const Tensor& log_probabilities, const Tensor& target, const ClassOptions& options = {});

@@ -40,21 +40,52 @@ def embedding(indices: ArrayLike, weight: ArrayLike) -> Tensor:
     return native.embedding(indices, weight)
 
 
-def conv(x: ArrayLike, weight: ArrayLike, bias: OptionalArray = None, stride: PerAxis = 1, padding: PerAxis = 0, dilation: PerAxis = 1, groups: int = 1) -> Tensor:
+def conv(
+    x: ArrayLike,
+    weight: ArrayLike,
+    bias: OptionalArray = None,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+) -> Tensor:
     """`weight` is [output, input in its group, window...]."""
     return native.conv(x, weight, bias, (stride, padding, dilation, groups, 0))
 
 
-def conv_transpose(x: ArrayLike, weight: ArrayLike, bias: OptionalArray = None, stride: PerAxis = 1, padding: PerAxis = 0, output_padding: PerAxis = 0, groups: int = 1, dilation: PerAxis = 1) -> Tensor:
+def conv_transpose(
+    x: ArrayLike,
+    weight: ArrayLike,
+    bias: OptionalArray = None,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    output_padding: PerAxis = 0,
+    groups: int = 1,
+    dilation: PerAxis = 1,
+) -> Tensor:
     """`weight` is [input, output in its group, window...]."""
     return native.conv_transpose(x, weight, bias, (stride, padding, dilation, groups, output_padding))
 
 
-def max_pool(x: ArrayLike, kernel_size: PerAxis, stride: PerAxis | None = None, padding: PerAxis = 0, dilation: PerAxis = 1, ceil_mode: bool = False) -> Tensor:
+def max_pool(
+    x: ArrayLike,
+    kernel_size: PerAxis,
+    stride: PerAxis | None = None,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
+    ceil_mode: bool = False,
+) -> Tensor:
     return native.max_pool(x, kernel_size, (stride, padding, dilation, ceil_mode, False))
 
 
-def avg_pool(x: ArrayLike, kernel_size: PerAxis, stride: PerAxis | None = None, padding: PerAxis = 0, ceil_mode: bool = False, count_include_pad: bool = True) -> Tensor:
+def avg_pool(
+    x: ArrayLike,
+    kernel_size: PerAxis,
+    stride: PerAxis | None = None,
+    padding: PerAxis = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+) -> Tensor:
     return native.avg_pool(x, kernel_size, (stride, padding, 1, ceil_mode, count_include_pad))
 
 
@@ -62,7 +93,9 @@ def resize(x: ArrayLike, size: PerAxis, mode: Resampling = "nearest", align_corn
     return native.resize(x, size, choice("mode", mode, get_args(Resampling)), align_corners)
 
 
-def layer_norm(x: ArrayLike, weight: OptionalArray = None, bias: OptionalArray = None, eps: float = 1e-5, axes: int = 1) -> Tensor:
+def layer_norm(
+    x: ArrayLike, weight: OptionalArray = None, bias: OptionalArray = None, eps: float = 1e-5, axes: int = 1
+) -> Tensor:
     """Over the last `axes` axes."""
     return native.layer_norm(x, weight, bias, eps, axes)
 
@@ -72,12 +105,23 @@ def rms_norm(x: ArrayLike, weight: OptionalArray = None, eps: float = 1e-6, axes
     return native.rms_norm(x, weight, eps, axes)
 
 
-def group_norm(x: ArrayLike, num_groups: int, weight: OptionalArray = None, bias: OptionalArray = None, eps: float = 1e-5) -> Tensor:
+def group_norm(
+    x: ArrayLike, num_groups: int, weight: OptionalArray = None, bias: OptionalArray = None, eps: float = 1e-5
+) -> Tensor:
     """With a group for each channel, it is the instance norm."""
     return native.group_norm(x, num_groups, weight, bias, eps)
 
 
-def batch_norm(x: ArrayLike, running_mean: Tensor, running_var: Tensor, weight: OptionalArray = None, bias: OptionalArray = None, training: bool = False, momentum: float = 0.1, eps: float = 1e-5) -> Tensor:
+def batch_norm(
+    x: ArrayLike,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: OptionalArray = None,
+    bias: OptionalArray = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
     """In training it goes by the batch's own statistics, and moves the running ones `momentum` of the way to them."""
     return native.batch_norm(x, running_mean, running_var, weight, bias, training, momentum, eps)
 
@@ -107,7 +151,15 @@ def log_softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     return native.log_softmax(x, axis)
 
 
-def attention(queries: ArrayLike, keys: ArrayLike, values: ArrayLike, mask: OptionalArray = None, *, causal: bool = False, scale: float | None = None) -> Tensor:
+def attention(
+    queries: ArrayLike,
+    keys: ArrayLike,
+    values: ArrayLike,
+    mask: OptionalArray = None,
+    *,
+    causal: bool = False,
+    scale: float | None = None,
+) -> Tensor:
     """Each is [..., head, token, feature]; a head of keys and values may serve several neighbouring heads of queries.
 
     `mask` holds booleans for the keys that are seen, or floats to add to the scores. If it is `causal`, the last query

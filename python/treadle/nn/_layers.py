@@ -60,9 +60,22 @@ def window_of(kernel_size: PerAxis, axes: int) -> Sequence[int]:
 class Conv(Layer):
     axes: ClassVar[int]
 
-    def __init__(self, in_channels: int, out_channels: int, kernel_size: PerAxis, stride: PerAxis = 1, padding: PerAxis = 0, dilation: PerAxis = 1, groups: int = 1, bias: bool = True, **init: Unpack[Init]) -> None:
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: PerAxis,
+        stride: PerAxis = 1,
+        padding: PerAxis = 0,
+        dilation: PerAxis = 1,
+        groups: int = 1,
+        bias: bool = True,
+        **init: Unpack[Init],
+    ) -> None:
         self._options = stride, padding, dilation, groups, 0
-        self._draw(native.new_conv, init, in_channels, out_channels, window_of(kernel_size, self.axes), self._options, bias)
+        self._draw(
+            native.new_conv, init, in_channels, out_channels, window_of(kernel_size, self.axes), self._options, bias
+        )
 
     def forward(self, x: ArrayLike) -> Tensor:
         return native.conv(x, self.weight, self.bias, self._options)
@@ -83,7 +96,19 @@ class Conv3d(Conv):
 class ConvTranspose(Layer):
     axes: ClassVar[int]
 
-    def __init__(self, in_channels: int, out_channels: int, kernel_size: PerAxis, stride: PerAxis = 1, padding: PerAxis = 0, output_padding: PerAxis = 0, groups: int = 1, bias: bool = True, dilation: PerAxis = 1, **init: Unpack[Init]) -> None:
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: PerAxis,
+        stride: PerAxis = 1,
+        padding: PerAxis = 0,
+        output_padding: PerAxis = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: PerAxis = 1,
+        **init: Unpack[Init],
+    ) -> None:
         self._options = stride, padding, dilation, groups, output_padding
         window = window_of(kernel_size, self.axes)
         self._draw(native.new_conv_transpose, init, in_channels, out_channels, window, self._options, bias)
@@ -161,7 +186,9 @@ class MultiheadAttention(Layer):
         self.num_heads = num_heads
         self._draw(native.new_attention, init, embed_dim, num_heads, bias)
 
-    def forward(self, x: ArrayLike, context: OptionalArray = None, *, mask: OptionalArray = None, causal: bool = False) -> Tensor:
+    def forward(
+        self, x: ArrayLike, context: OptionalArray = None, *, mask: OptionalArray = None, causal: bool = False
+    ) -> Tensor:
         """From `x` to `context`, or else to itself. Both are [..., token, feature]; the rest is as for `attention`."""
         return native.multihead_attention(x, context, self.state(), self.num_heads, (mask, causal, None))
 
@@ -174,7 +201,17 @@ class Recurrent(Layer):
 
     _cell: int
 
-    def __init__(self, input_size: int, hidden_size: int, num_layers: int = 1, *, bias: bool = True, batch_first: bool = False, bidirectional: bool = False, **init: Unpack[Init]) -> None:
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        *,
+        bias: bool = True,
+        batch_first: bool = False,
+        bidirectional: bool = False,
+        **init: Unpack[Init],
+    ) -> None:
         self._options = num_layers, bidirectional, batch_first
         self._draw(native.new_recurrent, init, self._cell, input_size, hidden_size, self._options, bias)
 
@@ -189,9 +226,22 @@ class OneState(Recurrent):
 
 
 class RNN(OneState):
-    def __init__(self, input_size: int, hidden_size: int, num_layers: int = 1, nonlinearity: Literal["tanh", "relu"] = "tanh", *, bias: bool = True, batch_first: bool = False, bidirectional: bool = False, **init: Unpack[Init]) -> None:
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: Literal["tanh", "relu"] = "tanh",
+        *,
+        bias: bool = True,
+        batch_first: bool = False,
+        bidirectional: bool = False,
+        **init: Unpack[Init],
+    ) -> None:
         self._cell = choice("nonlinearity", nonlinearity, ("tanh", "relu"))
-        super().__init__(input_size, hidden_size, num_layers, bias=bias, batch_first=batch_first, bidirectional=bidirectional, **init)
+        super().__init__(
+            input_size, hidden_size, num_layers, bias=bias, batch_first=batch_first, bidirectional=bidirectional, **init
+        )
 
 
 class GRU(OneState):
@@ -201,6 +251,8 @@ class GRU(OneState):
 class LSTM(Recurrent):
     _cell = 3
 
-    def forward(self, x: ArrayLike, state: tuple[ArrayLike, ArrayLike] | None = None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    def forward(
+        self, x: ArrayLike, state: tuple[ArrayLike, ArrayLike] | None = None
+    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         outputs, hidden, cell = self._run(x, state or ())
         return outputs, (hidden, cell)

@@ -13,12 +13,27 @@ def reduction_number(reduction: Reduction) -> int:
     return choice("reduction", reduction, get_args(Reduction))
 
 
-def cross_entropy(logits: ArrayLike, target: ArrayLike, weight: OptionalArray = None, *, ignore_index: int = -100, reduction: Reduction = "mean", label_smoothing: float = 0.0) -> Tensor:
+def cross_entropy(
+    logits: ArrayLike,
+    target: ArrayLike,
+    weight: OptionalArray = None,
+    *,
+    ignore_index: int = -100,
+    reduction: Reduction = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
     """The classes are the last axis. `target` holds their probabilities, or labels and lacks that axis."""
     return native.cross_entropy(logits, target, (reduction_number(reduction), weight, ignore_index, label_smoothing))
 
 
-def nll_loss(log_probabilities: ArrayLike, target: ArrayLike, weight: OptionalArray = None, *, ignore_index: int = -100, reduction: Reduction = "mean") -> Tensor:
+def nll_loss(
+    log_probabilities: ArrayLike,
+    target: ArrayLike,
+    weight: OptionalArray = None,
+    *,
+    ignore_index: int = -100,
+    reduction: Reduction = "mean",
+) -> Tensor:
     """`cross_entropy`, after the `log_softmax`."""
     return native.nll_loss(log_probabilities, target, (reduction_number(reduction), weight, ignore_index, 0.0))
 

@@ -23,12 +23,18 @@ class Parameter(Tensor):
 
 
 def walk(value: object, name: str, seen: set[int]) -> Iterator[tuple[str, object]]:
-    """`value`, and all that is in its modules, lists, tuples and dictionaries. Each comes under its first name alone."""
+    """`value`, and all that is in its modules, lists, tuples and dictionaries. Each has only its first name."""
     if id(value) in seen:
         return
     seen.add(id(value))
     yield name, value
-    parts = value._members() if isinstance(value, Module) else dict(enumerate(value)) if isinstance(value, list | tuple) else value
+    parts = (
+        value._members()
+        if isinstance(value, Module)
+        else dict(enumerate(value))
+        if isinstance(value, list | tuple)
+        else value
+    )
     if isinstance(parts, Mapping):
         for key, part in parts.items():
             yield from walk(part, f"{name}.{key}" if name else str(key), seen)

@@ -68,11 +68,13 @@ class GradientKernels {
   }
 
   void sum_over_queries(const Builder& k) const {
-    const Coordinates place = sym::unflatten(k.workgroup_index(), Shape{batches(), ceil_div(forward_.key_count(), own_)});
+    const Coordinates place =
+        sym::unflatten(k.workgroup_index(), Shape{batches(), ceil_div(forward_.key_count(), own_)});
     const QueryRows rows(k, forward_, place[0], forward_.options.group);
     const Index first_key = place[1] * own_;
     const Index blind_queries = max(first_key - forward_.key_count() + forward_.query_count(), 0);
-    const Index first_row = forward_.options.causal ? blind_queries * forward_.options.group / streamed_ * streamed_ : 0;
+    const Index first_row =
+        forward_.options.causal ? blind_queries * forward_.options.group / streamed_ * streamed_ : 0;
     const Tokens own = key_tokens(k, rows, first_key, forward_.key_count() - first_key);
     const Tokens seeing = query_tokens(rows, first_row);
     const TokenTiles keys(k, forward_.keys, keys_, own, own_, 1);
@@ -98,7 +100,8 @@ class GradientKernels {
       };
       Elements weights = keys.times(queries, stage);
       for (size_t i = 0; i < weights.size(); ++i)
-        weights[i] = softmax_weight(rows.score(weights[i], row_of(i), key_of(i), rows.needs_masking(own_)), statistic(i, 0));
+        weights[i] =
+            softmax_weight(rows.score(weights[i], row_of(i), key_of(i), rows.needs_masking(own_)), statistic(i, 0));
       value_sums.set(value_sums.get(), weights, stage);
       const Elements pulls = values.times(cotangent, stage);
       for (size_t i = 0; i < weights.size(); ++i) weights[i] = weights[i] * (pulls[i] - statistic(i, 1));
@@ -161,7 +164,8 @@ const Variant<AttentionGradientProblem> mma_attention_gradient{
     .build =
         [](Recipe& recipe, const AttentionGradientProblem& problem, const Config& config) {
           const GradientKernels kernels(recipe, problem, config);
-          recipe.kernel("attention_query_gradient", kernels.launch(problem.forward.grouped_queries(), recipe.capabilities()),
+          recipe.kernel("attention_query_gradient",
+                        kernels.launch(problem.forward.grouped_queries(), recipe.capabilities()),
                         [&](const Builder& k) { kernels.sum_over_keys(k); });
           recipe.kernel("attention_key_gradient", kernels.launch(problem.forward.key_count(), recipe.capabilities()),
                         [&](const Builder& k) { kernels.sum_over_queries(k); });

@@ -13,8 +13,8 @@ void trace(const Builder& k, const Share& share, const std::array<Strided, 3>& o
   const QueryRows& rows = share.rows();
   const AttentionProblem& problem = rows.problem();
   const int keys = config.at("keys");
-  const TokenTiles queries(k, problem.queries, operands[0], query_tokens(rows, share.first_row()),
-                           config.at("queries"), 1);
+  const TokenTiles queries(k, problem.queries, operands[0], query_tokens(rows, share.first_row()), config.at("queries"),
+                           1);
   const Tokens visible = key_tokens(k, rows, share.first_key(), share.key_count());
   const TokenTiles key_tiles(k, problem.keys, operands[1], visible, keys, config.at("stages"));
   const TokenTiles value_tiles(k, problem.values, operands[2], visible, keys, config.at("stages"));
@@ -22,12 +22,13 @@ void trace(const Builder& k, const Share& share, const std::array<Strided, 3>& o
   queries.load_once();
   const OnlineSoftmax softmax(k, rows, share.first_row() + k.subgroup_index() * side);
   const WeightedSums sums(value_tiles);
-  run_pipeline(k, key_tiles.tiles(), value_tiles.tiles(), share.key_count(), [&](const Index& block, const Index& stage) {
-    std::array<Value, 2> earlier;
-    const Elements weights = softmax.weigh(queries.times(key_tiles, stage), share.first_key() + block * keys,
-                                           rows.needs_masking(keys), earlier);
-    sums.set(OnlineSoftmax::scaled(sums.get(), earlier), weights, stage);
-  });
+  run_pipeline(
+      k, key_tiles.tiles(), value_tiles.tiles(), share.key_count(), [&](const Index& block, const Index& stage) {
+        std::array<Value, 2> earlier;
+        const Elements weights = softmax.weigh(queries.times(key_tiles, stage), share.first_key() + block * keys,
+                                               rows.needs_masking(keys), earlier);
+        sums.set(OnlineSoftmax::scaled(sums.get(), earlier), weights, stage);
+      });
   softmax.store(share, sums.get());
 }
 

@@ -7,7 +7,8 @@ namespace treadle::kernels {
 using kernel::FragmentRole;
 
 Tokens query_tokens(const QueryRows& rows, const Index& first) {
-  return {rows.count() - first, [&rows, first](const Index& row, const Index& feature) { return rows.at(first + row, feature); }};
+  return {rows.count() - first,
+          [&rows, first](const Index& row, const Index& feature) { return rows.at(first + row, feature); }};
 }
 
 Tokens key_tokens(const Builder& k, const QueryRows& rows, const Index& first, const Index& count) {
@@ -24,10 +25,11 @@ gemm::SharedTiles::Layout TokenTiles::layout_of(const Input& input, int block, i
 TokenTiles::TokenTiles(const Builder& k, const Input& input, const Strided& strided, const Tokens& tokens, int block,
                        int stages)
     : k_(k),
-      source_(gemm::Source::in_memory(strided.memory, false,
-                                      [strided, place = tokens.place](const Index&, const Index& feature, const Index& token) {
-                                        return gemm::Source::Address{strided.index(place(token, feature)), true};
-                                      })),
+      source_(gemm::Source::in_memory(
+          strided.memory, false,
+          [strided, place = tokens.place](const Index&, const Index& feature, const Index& token) {
+            return gemm::Source::Address{strided.index(place(token, feature)), true};
+          })),
       tiles_(k, layout_of(input, block, stages), source_, {0, 0, input.shape.back(), tokens.count}) {}
 
 Value TokenTiles::fragment(FragmentRole role, const Index& stage, const Index& token, int feature,

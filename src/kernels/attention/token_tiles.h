@@ -39,7 +39,8 @@ class TokenTiles {
   friend class WeightedSums;
 
   kernel::MatrixShape shape() const { return {side, side, side, tiles_.layout().dtype}; }
-  Value fragment(kernel::FragmentRole role, const Index& stage, const Index& token, int feature, bool column_major) const;
+  Value fragment(kernel::FragmentRole role, const Index& stage, const Index& token, int feature,
+                 bool column_major) const;
 
   const Builder& k_;
   gemm::Source source_;

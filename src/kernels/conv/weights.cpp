@@ -12,8 +12,12 @@ using WeightsVariant = Variant<ConvWeightsProblem>;
 /// The channels of a tap are padded to `multiple`.
 gemm::Sizes weight_sizes(const ConvWeightsProblem& problem, int multiple) {
   const ConvProblem& conv = problem.forward;
-  return {conv.groups,  conv.group_outputs(), conv.taps() * round_up(conv.group_channels(), multiple),
-          sym::product(conv.pixel_shape()), conv.x.dtype, conv.tf32};
+  return {conv.groups,
+          conv.group_outputs(),
+          conv.taps() * round_up(conv.group_channels(), multiple),
+          sym::product(conv.pixel_shape()),
+          conv.x.dtype,
+          conv.tf32};
 }
 
 gemm::Sizes padded_sizes(const ConvWeightsProblem& problem) {
@@ -110,7 +114,8 @@ const WeightsVariant direct_weights{
     .applies = [](const ConvWeightsProblem&, const Capabilities&) -> Condition { return true; },
     .preferred =
         [](const ConvWeightsProblem& problem, const Capabilities&) {
-          return problem.forward.group_channels() * problem.forward.group_outputs() <= 4 || padded_sizes(problem).k <= 0;
+          return problem.forward.group_channels() * problem.forward.group_outputs() <= 4 ||
+                 padded_sizes(problem).k <= 0;
         },
     .build = build_weight_sums,
 };
@@ -134,8 +139,10 @@ const WeightsVariant mma_weights{
     .applies = [](const ConvWeightsProblem& problem, const Capabilities& capabilities) -> Condition {
       return gemm::matrix_shape_for(padded_sizes(problem), capabilities).has_value();
     },
-    .configurations = [](const ConvWeightsProblem& problem, const Capabilities& capabilities,
-                         sym::Hints& hints) { return gemm::mma_configurations(padded_sizes(problem), capabilities, hints); },
+    .configurations =
+        [](const ConvWeightsProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::mma_configurations(padded_sizes(problem), capabilities, hints);
+        },
     .build = [](Recipe& recipe, const ConvWeightsProblem& problem,
                 const Config& config) { gemm::build_mma(recipe, weights_as_gemm(recipe, problem), config); },
 };
@@ -143,8 +150,10 @@ const WeightsVariant mma_weights{
 const WeightsVariant plain_weights{
     .name = "plain",
     .applies = [](const ConvWeightsProblem&, const Capabilities&) -> Condition { return true; },
-    .configurations = [](const ConvWeightsProblem& problem, const Capabilities& capabilities,
-                         sym::Hints& hints) { return gemm::plain_configurations(padded_sizes(problem), capabilities, hints); },
+    .configurations =
+        [](const ConvWeightsProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::plain_configurations(padded_sizes(problem), capabilities, hints);
+        },
     .build = [](Recipe& recipe, const ConvWeightsProblem& problem,
                 const Config& config) { gemm::build_plain(recipe, weights_as_gemm(recipe, problem), config); },
 };

@@ -6,7 +6,8 @@
 namespace treadle::kernels {
 
 /// `before[d, 0]` is `initial[d]`, and `before[d, t + 1]` is `kept[d, t] * before[d, t] + added[d, t]`.
-void linear_recurrence(Recipe& recipe, const Input& kept, const Input& added, const Input& initial, const Output& before);
+void linear_recurrence(Recipe& recipe, const Input& kept, const Input& added, const Input& initial,
+                       const Output& before);
 
 /// A step's states, of which the hidden one is the first, follow from its gates' products and the states before it.
 struct BackwardRecurrence {

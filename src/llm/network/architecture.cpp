@@ -104,7 +104,8 @@ Architecture Architecture::from(const jinja::Fields& config) {
 
 Share Architecture::share_of(int rank, int ranks) const {
   const auto part_of = [&](int64_t size, std::string_view what) -> Share::Range {
-    require<Unsupported>(size == 0 || size >= ranks, "the model's {} {} cannot be shared among {} ranks", size, what, ranks);
+    require<Unsupported>(size == 0 || size >= ranks, "the model's {} {} cannot be shared among {} ranks", size, what,
+                         ranks);
     // Whole blocks keep rows aligned, and are quantised as they would be on one rank.
     constexpr int64_t block = 64;
     const int64_t step = size % block == 0 && size >= block * ranks ? block : 1;

@@ -42,7 +42,8 @@ class Transformer {
       }
       const Value heads = as_heads(weights_.linear(layer_norm(x, name + ".ln_1"), thirds, true));
       x = x + join_heads(attend(heads, layer), name + ".attn.c_proj", true);
-      const Value hidden = weights_.linear(layer_norm(x, name + ".ln_2"), {{name + ".mlp.c_fc", model_.hidden, share_.hidden}}, true);
+      const Value hidden =
+          weights_.linear(layer_norm(x, name + ".ln_2"), {{name + ".mlp.c_fc", model_.hidden, share_.hidden}}, true);
       x = x + to_width(activate(hidden), name + ".mlp.c_proj", model_.hidden, share_.hidden, true);
     }
     return logits(layer_norm(scored(x), "ln_f"), embeddings);
@@ -74,7 +75,8 @@ class Transformer {
   }
 
   /// Projects back into the residual stream.
-  Value to_width(const Value& x, const std::string& name, int64_t inputs, Share::Range own, bool is_transposed = false) const {
+  Value to_width(const Value& x, const std::string& name, int64_t inputs, Share::Range own,
+                 bool is_transposed = false) const {
     return weights_.biased(whole_of(weights_.partial(x, name, model_.width, inputs, own, is_transposed)), name);
   }
 
@@ -107,7 +109,8 @@ class Transformer {
 
   /// `changed` for the queries and the keys, and `heads` for the values.
   Value but_for_values(const Value& changed, const Value& heads) const {
-    return where(iota(DType::i32, {heads.shape()[2], 1}, 0) < share_.heads.count + share_.key_heads.count, changed, heads);
+    return where(iota(DType::i32, {heads.shape()[2], 1}, 0) < share_.heads.count + share_.key_heads.count, changed,
+                 heads);
   }
 
   Value project_heads(const Value& x, const std::string& name) const {
@@ -152,7 +155,8 @@ class Transformer {
   }
 
   Value gated_layer(const Value& x, const std::string& name) const {
-    const Value gate = cast(activate(weights_.linear(x, {{name + ".gate_proj", model_.hidden, share_.hidden}})), weights_.dtype());
+    const Value gate =
+        cast(activate(weights_.linear(x, {{name + ".gate_proj", model_.hidden, share_.hidden}})), weights_.dtype());
     const Value hidden = widen(gate) * weights_.linear(x, {{name + ".up_proj", model_.hidden, share_.hidden}});
     return to_width(hidden, name + ".down_proj", model_.hidden, share_.hidden);
   }
@@ -168,9 +172,11 @@ class Transformer {
       const auto project = [&](const Value& input, const char* part, bool is_back) {
         std::vector<Value> stack;
         for (int64_t i = 0; i < experts.count; ++i) {
-          const Value matrix = weights_.matrix(formatted("{}.experts.{}.{}.weight", name, i, part),
-                                               is_back ? model_.width : experts.hidden, is_back ? experts.hidden : model_.width);
-          stack.push_back(expand_dims(slice(matrix, is_back ? 1 : 0, share_.expert_hidden.first, share_.expert_hidden.count), {0}));
+          const Value matrix =
+              weights_.matrix(formatted("{}.experts.{}.{}.weight", name, i, part),
+                              is_back ? model_.width : experts.hidden, is_back ? experts.hidden : model_.width);
+          stack.push_back(
+              expand_dims(slice(matrix, is_back ? 1 : 0, share_.expert_hidden.first, share_.expert_hidden.count), {0}));
         }
         return widen(picked_matmul(cast(input, weights_.dtype()), swap_axes(concat(stack, 0), 1, 2), picks));
       };

@@ -49,7 +49,8 @@ Value first_greatest(const Value& x) {
 Network::Network(ModelFiles& files, const LanguageModelOptions& options)
     : device_(options.device),
       architecture_(files.read_json("config.json", Architecture::from)),
-      share_(options.tensor_parallel ? architecture_.share_of(distributed::rank(), distributed::size()) : architecture_.share_of(0, 1)),
+      share_(options.tensor_parallel ? architecture_.share_of(distributed::rank(), distributed::size())
+                                     : architecture_.share_of(0, 1)),
       weights_(read_weights(files, architecture_, options)) {}
 
 int64_t Network::page_bytes() const {

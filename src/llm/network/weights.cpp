@@ -68,7 +68,8 @@ Value Weights::logits(const Value& x, const Value& matrix) const {
 }
 
 Value Weights::oriented(const std::string& name, int64_t outputs, int64_t inputs, bool is_transposed) const {
-  return is_transposed ? swap_axes(matrix(name + ".weight", inputs, outputs), 0, 1) : matrix(name + ".weight", outputs, inputs);
+  return is_transposed ? swap_axes(matrix(name + ".weight", inputs, outputs), 0, 1)
+                       : matrix(name + ".weight", outputs, inputs);
 }
 
 Value Weights::linear(const Value& x, const std::vector<Projection>& projections, bool is_transposed) const {
@@ -77,7 +78,8 @@ Value Weights::linear(const Value& x, const std::vector<Projection>& projections
   std::vector<Value> biases;
   for (const auto& [name, outputs, taken] : projections) {
     matrices.push_back(slice(oriented(name, outputs, inputs, is_transposed), 0, taken.first, taken.count));
-    if (contains(projections[0].name + ".bias")) biases.push_back(slice(exact(name + ".bias", {outputs}), 0, taken.first, taken.count));
+    if (contains(projections[0].name + ".bias"))
+      biases.push_back(slice(exact(name + ".bias", {outputs}), 0, taken.first, taken.count));
   }
   const Value product = project(x, concat(matrices, 0), quantization_);
   return biases.empty() ? product : product + concat(biases, 0);
