@@ -122,7 +122,7 @@ def test_recomputing_saves_memory():
             "only floats have gradients",
         ),
         (lambda x: treadle.grad(treadle.sum, 1)(x), treadle.InvalidArgument, "argnums"),
-        (lambda x: treadle.grad(lambda x: x.sum() * float(x[0, 0]))(x), treadle.InvalidArgument, "cannot"),
+        (lambda x: treadle.grad(lambda x: x.sum() * float(x[0, 0]))(x), treadle.InvalidArgument, "has no elements"),
         (lambda x: treadle.grad(lambda x: treadle.linalg.cholesky(x).sum())(x), treadle.Unsupported, "has no gradient"),
         (lambda x: treadle.grad(lambda x: 1 // 0)(x), ZeroDivisionError, "zero"),
         (

@@ -87,7 +87,7 @@ def test_autocast(rng):
         (lambda x, rng: nn.Conv1d(3, 4, 1, groups=2, rng=rng), "do not split into 2 groups"),
         (lambda x, rng: nn.Conv1d(3, 4, 1, stride=0, rng=rng)(x), "must be positive"),
         (lambda x, rng: nn.MultiheadAttention(4, 3, rng=rng), "do not split into 3 heads"),
-        (lambda x, rng: nn.max_pool(x, (2, 2)), r"the window \[2, 2\] does not fit"),
+        (lambda x, rng: nn.max_pool(x, (2, 2), 1), r"the window \[2, 2\] does not fit"),
         (lambda x, rng: nn.GRU(4, 2, rng=rng)(x, x), "an initial state must have shape"),
         (lambda x, rng: nn.mse_loss(x, x[0]), "the target's shape"),
         (lambda x, rng: nn.cross_entropy(x, np.zeros((2, 4), int)), "the labels"),

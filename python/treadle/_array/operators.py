@@ -18,13 +18,13 @@ Operator: TypeAlias = "Callable[[Any, Any], Tensor]"
 FOREIGN_OPERANDS = (int, float, complex, np.ndarray, np.generic, list, tuple)
 
 
-def is_operand(tensor: Tensor, other: object) -> bool:
-    return type(other) is type(tensor) or isinstance(other, FOREIGN_OPERANDS)
+def is_operand(other: object) -> bool:
+    return isinstance(other, Operators) or isinstance(other, FOREIGN_OPERANDS)
 
 
 def forward(function: Callable[..., Tensor]) -> Operator:
     def operator(self: Tensor, other: Any, /) -> Any:
-        return function(self, other) if is_operand(self, other) else NotImplemented
+        return function(self, other) if is_operand(other) else NotImplemented
 
     return operator
 
@@ -33,10 +33,10 @@ def forms(function: Callable[..., Tensor]) -> tuple[Operator, Operator, Operator
     """The operator, its reflection, and its form that assigns."""
 
     def reflected(self: Tensor, other: Any, /) -> Any:
-        return function(other, self) if is_operand(self, other) else NotImplemented
+        return function(other, self) if is_operand(other) else NotImplemented
 
     def in_place(self: Tensor, other: Any, /) -> Any:
-        if not is_operand(self, other):
+        if not is_operand(other):
             return NotImplemented
         native.copyto(self, function(self, other))
         return self
