@@ -7,6 +7,7 @@
 
 #include "autograd/rules.h"
 #include "base/error.h"
+#include "graph/primitives/elementwise.h"
 #include "graph/primitives/leaves.h"
 
 namespace treadle::autograd {
@@ -45,6 +46,14 @@ Values trace_activity(const Values& outputs, NodeSet& active) {
   return order;
 }
 
+/// Where it only undoes a widening, the value from before is used again, and is not stored twice.
+Value narrowed(const Value& gradient, DType dtype) {
+  const auto* step = gradient.node().as<graph::Elementwise>();
+  const bool was_widened = step != nullptr && step->op == ir::Op::cast && gradient.dtype() == compute_type(dtype) &&
+                           gradient.node().inputs[0].dtype() == dtype;
+  return was_widened ? gradient.node().inputs[0] : ops::cast(gradient, dtype);
+}
+
 /// Undoes the broadcasts and the casts that a rule need not mind.
 Value in_type_of(const Value& gradient, const Value& x) {
   const int extra = gradient.rank() - x.rank();
@@ -52,7 +61,7 @@ Value in_type_of(const Value& gradient, const Value& x) {
   for (int axis = 0; axis < gradient.rank(); ++axis) {
     if (axis < extra || x.shape()[axis - extra] != gradient.shape()[axis]) spread.push_back(axis);
   }
-  if (spread.empty()) return ops::cast(gradient, x.dtype());
+  if (spread.empty()) return narrowed(gradient, x.dtype());
   return ops::cast(ops::reshape(ops::sum(ops::widen(ops::apart(gradient)), spread), x.shape()), x.dtype());
 }
 

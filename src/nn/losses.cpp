@@ -1,5 +1,6 @@
 #include "treadle/nn/losses.h"
 
+#include "autograd/rules.h"
 #include "base/error.h"
 #include "nn/operands.h"
 #include "ops/create.h"
@@ -14,13 +15,24 @@ namespace {
 
 using ops::Value;
 
-/// What each class's log-probability counts for in a row, and what the row counts for in a mean.
-struct Shares {
-  Value of_classes;
-  Value of_row;
+/// Each has a last axis of size 1.
+struct RowLosses {
+  Value losses;
+  Value shares;  ///< What a row counts for in a mean.
 };
 
-Shares shares_of_labels(const Value& labels, const Value& weight, int64_t ignored, double smoothing) {
+/// Each row's element at its label. The gradient compares the labels anew, since a shared mask would be stored.
+Value at_labels(const Value& rows, const Value& labels) {
+  const auto pick = [](const autograd::Values& in) {
+    const Value is_labelled = ops::equal(ops::iota(DType::i32, {in[0].shape().back()}, 0), in[1]);
+    return autograd::Values{ops::sum(ops::where(is_labelled, in[0], 0), {-1})};
+  };
+  const autograd::CustomRule rule = [pick](const autograd::Site& site) { return site.through(pick); };
+  return ops::known_as("custom", {rows, labels}, pick({rows, labels})[0], rule);
+}
+
+RowLosses losses_of_labels(const Value& logs, const Value& labels, const Value& weight, int64_t ignored,
+                           double smoothing) {
   using namespace ops;
   const Expr& classes = weight.shape()[0];
   const Value wide = cast(expand_dims(labels, {-1}), DType::i64);
@@ -28,9 +40,20 @@ Shares shares_of_labels(const Value& labels, const Value& weight, int64_t ignore
   // Taking would count a negative label from the end, and not report it.
   const Value checked =
       take(iota(DType::i32, {classes}, 0), where(counts, where(wide < 0, size_value(classes), wide), 0), 0);
-  const Value own = cast(equal(iota(DType::i32, {classes}, 0), checked), weight.dtype());
-  const Value target = smoothing == 0 ? own : own * (1 - smoothing) + smoothing / size_value(classes, weight.dtype());
-  return {where(counts, target * weight, 0), where(counts, take(weight, checked, 0), 0)};
+  const Value own_weight = take(weight, checked, 0);
+  Value likelihood = at_labels(logs, checked) * own_weight;
+  if (smoothing > 0) likelihood = likelihood * (1 - smoothing) + mean(logs * weight, {-1}) * smoothing;
+  return {where(counts, -likelihood, 0), where(counts, own_weight, 0)};
+}
+
+RowLosses losses_of_probabilities(const Value& logs, const Value& probabilities, const Value& weight,
+                                  double smoothing) {
+  using namespace ops;
+  const Value shares =
+      (probabilities * (1 - smoothing) + smoothing / size_value(weight.shape()[0], logs.dtype())) * weight;
+  // A class that is ruled out, and has no share, must not make a NaN.
+  const Value losses = -sum(shares * where(equal(shares, 0) & equal(logs, -HUGE_VAL), 0, logs), {-1});
+  return {losses, broadcast_to(scalar(logs.dtype(), 1), losses.shape())};
 }
 
 Value class_loss(const Value& scores, bool are_logits, const Value& target, const Value& given_weight,
@@ -41,24 +64,17 @@ Value class_loss(const Value& scores, bool are_logits, const Value& target, cons
   const Value x = widen(apart(scores));
   const Expr& classes = x.shape().back();
   const ops::Shape rows(x.shape().begin(), x.shape().end() - 1);
-  const Value one = scalar(x.dtype(), 1);
-  const Value weight =
-      given_weight ? cast(conform(given_weight, {classes}, "the weight"), x.dtype()) : broadcast_to(one, {classes});
-  Shares shares;
-  if (is_float(target.dtype())) {
-    const Value probabilities = cast(conform(target, x.shape(), "the probabilities"), x.dtype());
-    shares = {(probabilities * (1 - smoothing) + smoothing / size_value(classes, x.dtype())) * weight,
-              expand_dims(broadcast_to(one, rows), {-1})};
-  } else {
-    shares = shares_of_labels(conform(target, rows, "the labels"), weight, ignored, smoothing);
-  }
-  // A class that is ruled out, and has no share, must not make a NaN.
+  const Value weight = given_weight ? cast(conform(given_weight, {classes}, "the weight"), x.dtype())
+                                    : broadcast_to(scalar(x.dtype(), 1), {classes});
   const Value logs = are_logits ? ops::log_softmax(x, {-1}) : x;
-  Value losses = reshape(
-      -sum(where(equal(shares.of_classes, 0) & equal(logs, -HUGE_VAL), 0, shares.of_classes * logs), {-1}), rows);
-  if (reduction == Reduction::none) return losses;
+  const auto [losses, shares] =
+      is_float(target.dtype())
+          ? losses_of_probabilities(logs, cast(conform(target, x.shape(), "the probabilities"), x.dtype()), weight,
+                                    smoothing)
+          : losses_of_labels(logs, conform(target, rows, "the labels"), weight, ignored, smoothing);
+  if (reduction == Reduction::none) return reshape(losses, rows);
   const auto total = [](const Value& all) { return reshape(sum(reshape(all, {all.size()}), {0}), {}); };
-  return reduction == Reduction::sum ? total(losses) : total(losses) / total(shares.of_row);
+  return reduction == Reduction::sum ? total(losses) : total(losses) / total(shares);
 }
 
 /// `loss(x, target)` for each element, in the compute type.

@@ -103,14 +103,15 @@ struct Optimizer::State {
     const Tensor rate =
         options.schedule ? tensors.at("learning_rate") * options.schedule(taken) : tensors.at("learning_rate");
     require(rate.shape().empty(), "the schedule must give one number, got the shape {}", rate.shape());
-    const Tensor count = taken + 1;
+    const auto correction = [&](double beta) { return -1 / expm1((taken + 1) * std::log(beta)); };
+    const Tensors factors{rate, correction(update.momentum), correction(update.memory)};
     auto gradient = gradients.begin();
     for (const auto& [name, parameter] : parameters) {
       Tensors own{parameter};
       for (const std::string& slot : update.slots()) own.push_back(tensors.at(formatted("{}.{}", slot, name)));
       Update settings = update;
       if (options.no_decay.contains(name)) settings.weight_decay = 0;
-      const Tensors results = lazy::defer("update", updated, settings, own, *gradient++, rate, count, proceeds);
+      const Tensors results = lazy::defer("update", updated, settings, own, *gradient++, factors, proceeds);
       for (size_t i = 0; i < own.size(); ++i) copyto(own[i], results[i]);
     }
     step += proceeds ? TensorLike(*proceeds) : 1;

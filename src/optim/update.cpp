@@ -1,7 +1,5 @@
 #include "optim/update.h"
 
-#include <cmath>
-
 #include "base/error.h"
 #include "graph/primitives/procedure.h"
 #include "kernels/pointwise/pointwise.h"
@@ -46,17 +44,19 @@ Value momentum_direction(const Update& update, const Value& gradient, Value& vel
   return update.nesterov ? gradient + velocity * update.momentum : velocity;
 }
 
-Value adam_direction(const Update& update, const Value& gradient, std::span<Value> slots, const Value& count) {
-  const auto correction = [&](double beta) { return -1 / expm1(count * std::log(beta)); };
+Value adam_direction(const Update& update, const Value& gradient, std::span<Value> slots,
+                     std::span<const Value> corrections) {
   slots[0] = slots[0] * update.momentum + gradient * (1 - update.momentum);
   slots[1] = slots[1] * update.memory + gradient * gradient * (1 - update.memory);
-  return slots[0] * correction(update.momentum) / (sqrt(slots[1] * correction(update.memory)) + update.epsilon);
+  return slots[0] * cast(corrections[0], gradient.dtype()) /
+         (sqrt(slots[1] * cast(corrections[1], gradient.dtype())) + update.epsilon);
 }
 
-Value direction_of(const Update& update, const Value& gradient, std::span<Value> slots, const Value& count) {
+Value direction_of(const Update& update, const Value& gradient, std::span<Value> slots,
+                   std::span<const Value> corrections) {
   if (update.kind == Kind::sgd) return slots.empty() ? gradient : momentum_direction(update, gradient, slots[0]);
   if (update.kind != Kind::adagrad && update.kind != Kind::rmsprop)
-    return adam_direction(update, gradient, slots, count);
+    return adam_direction(update, gradient, slots, corrections);
   const Value square = gradient * gradient;
   slots[0] = update.kind == Kind::adagrad ? slots[0] + square : slots[0] * update.memory + square * (1 - update.memory);
   const Value scaled = gradient / (sqrt(slots[0]) + update.epsilon);
@@ -84,7 +84,7 @@ std::vector<std::string> Update::slots() const {
 }
 
 std::vector<Value> updated(const Update& update, const std::vector<Value>& tensors, const Value& gradient,
-                           const Value& rate, const Value& count, const Value& proceeds) {
+                           const std::vector<Value>& factors, const Value& proceeds) {
   const Value& parameter = tensors[0];
   const DType dtype = parameter.dtype();
   const auto with_decay = [&](const Value& x) {
@@ -94,10 +94,10 @@ std::vector<Value> updated(const Update& update, const std::vector<Value>& tenso
   const Value given = starting_a_kernel(cast(gradient, dtype));
 
   std::vector<Value> results = tensors;
-  Value direction =
-      direction_of(update, decays_last ? given : with_decay(given), std::span(results).subspan(1), cast(count, dtype));
+  Value direction = direction_of(update, decays_last ? given : with_decay(given), std::span(results).subspan(1),
+                                 std::span(factors).subspan(1));
   if (decays_last) direction = with_decay(direction);
-  Value distance = cast(rate, dtype);
+  Value distance = cast(factors[0], dtype);
   if (update.kind == Kind::lamb) {
     const Value own = length_of(parameter);
     const Value proposed = length_of(direction);

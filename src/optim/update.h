@@ -23,10 +23,11 @@ struct Update {
   bool nesterov = false;
 };
 
-/// The new values of `tensors`, which are a parameter and its slots. `rate` and `count`, the number of this step, have
-/// rank 0. So has `proceeds`, which if it is given and false leaves all as it was.
+/// The new values of `tensors`, which are a parameter and its slots. `factors` are the learning rate, and then what
+/// corrects the bias of each of Adam's means. They have rank 0. So has `proceeds`, which if it is given and false
+/// leaves all as it was.
 std::vector<ops::Value> updated(const Update& update, const std::vector<ops::Value>& tensors,
-                                const ops::Value& gradient, const ops::Value& rate, const ops::Value& count,
+                                const ops::Value& gradient, const std::vector<ops::Value>& factors,
                                 const ops::Value& proceeds);
 
 }  // namespace treadle::optim

@@ -19,7 +19,7 @@ FOREIGN_OPERANDS = (int, float, complex, np.ndarray, np.generic, list, tuple)
 
 
 def is_operand(other: object) -> bool:
-    return isinstance(other, Operators) or isinstance(other, FOREIGN_OPERANDS)
+    return isinstance(other, (Operators, FOREIGN_OPERANDS))
 
 
 def forward(function: Callable[..., Tensor]) -> Operator:
