@@ -15,7 +15,7 @@ include(Dependencies)
 
 # The tests link these objects directly, since the shared library hides all but the public API.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/http_module[.]cpp$")
+list(FILTER sources EXCLUDE REGEX "/(http_module[.]cpp|browser/[^/]+)$")
 add_library(treadle_objects OBJECT ${sources})
 target_include_directories(treadle_objects PUBLIC include src)
 target_link_libraries(treadle_objects PUBLIC treadle_dependencies)

@@ -1,5 +1,5 @@
 # Embeds the tuning table that Treadle ships in treadle_objects.
-set(table_path ${PROJECT_SOURCE_DIR}/src/runtime/tuning/shipped.json)
+set(table_path ${CMAKE_CURRENT_LIST_DIR}/../src/runtime/tuning/shipped.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table_path})
 file(READ ${table_path} table)
 file(CONFIGURE OUTPUT shipped_tuning.cpp @ONLY CONTENT [[

@@ -43,6 +43,13 @@ def check_python(files: list[Path], fix: bool) -> dict[str, bool]:
     }
 
 
+def check_web(files: list[Path], fix: bool) -> dict[str, bool]:
+    return {
+        "Biome": succeeds("biome", "check", "--error-on-warnings", *(["--write"] if fix else []), *files),
+        "tsc": succeeds("tsc", "--project", "web", "--noEmit"),
+    }
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
     parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
@@ -59,6 +66,8 @@ def main() -> int:
         results |= check_python(python, options.fix)
     if cpp := [file for file in files if file.suffix in (".h", ".cpp")]:
         results |= check_cpp(cpp, options.build, options.fix)
+    if web := [file for file in files if file.suffix in (".ts", ".js", ".css")]:
+        results |= check_web(web, options.fix)
     for name, passed in results.items():
         print(f"{name}: {'ok' if passed else 'FAILED'}")
     return 0 if all(results.values()) else 1

@@ -109,10 +109,10 @@ def without_passing_tests(log: str) -> str:
     return "\n".join(kept)
 
 
-def run_python_tests(build: Path, only: str, environment: dict[str, str], report: Path, tally: Tally) -> None:
+def run_python_tests(build: Path, only: str, environment: dict[str, str], report: Path, tally: Tally, *folders: str) -> None:
     report.unlink(missing_ok=True)
     status = subprocess.call(
-        [sys.executable, "-m", "pytest", "--quiet", "-k", only, f"--junit-xml={report}"],
+        [sys.executable, "-m", "pytest", "--quiet", "-k", only, f"--junit-xml={report}", *folders],
         env=environment | {"PYTHONPATH": str(build / "python"), "TREADLE_BUILD_DIR": str(build)},
         cwd=ROOT,
     )
@@ -125,6 +125,7 @@ def main() -> int:
     parser.add_argument("--full", action="store_true", help="run the long matrices whole")
     parser.add_argument("--gpu-shapes", action="store_true", help="also imitate other GPUs with lavapipe")
     parser.add_argument("--sanitize", action="store_true", help="run the CPU device's C++ tests under the sanitizers")
+    parser.add_argument("--web", action="store_true", help="run the browser's build in Chromium, and nothing else")
     parser.add_argument("--only", default="", metavar="PATTERN", help="run the tests whose names contain PATTERN")
     options = parser.parse_args()
 
@@ -141,7 +142,7 @@ def main() -> int:
         os.environ.setdefault("TREADLE_CACHE_DIR", f"{scratch}/cache")
         if options.sanitize:
             run_cpp_tests("Sanitized", options.build, f"*{options.only}*-{DRIVER_TESTS}", dict(os.environ), tally)
-        else:
+        elif not options.web:
             run_cpp_tests("C++ tests", options.build, f"*{options.only}*", with_validation(dict(os.environ)), tally)
         report = Path(scratch) / "pytest.xml"
         for title, settings in OTHER_GPU_SHAPES.items() if options.gpu_shapes else ():
@@ -150,7 +151,7 @@ def main() -> int:
             if not options.only:
                 run_python_tests(options.build, MODELS_ON_EVERY_SHAPE, environment, report, tally)
         if not options.sanitize:
-            run_python_tests(options.build, options.only, dict(os.environ), report, tally)
+            run_python_tests(options.build, options.only, dict(os.environ), report, tally, *(["tests/web"] if options.web else []))
     tally.print()
     return 0 if tally.passed and not tally.failed else 1
 

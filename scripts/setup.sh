@@ -42,6 +42,7 @@ need_system() {
 need_build_tools() { need_system "c++ cmake ninja git" "${build_packages[@]}"; }
 need_lint_tools() { need_system "clang-format-22 clang-tidy-22" clang-format-22 clang-tidy-22; }
 need_mpi() { need_system mpirun openmpi-bin; }
+need_browser() { need_system chromium chromium; }
 need_fuzz_tools() { need_system clang++-22 clang-22 libclang-rt-22-dev; }
 
 # need_python_packages FILE. A copy of the file in the environment records that it was installed.
@@ -64,16 +65,17 @@ need_python_tools() {
   need_python_packages "$root/scripts/requirements-models.txt" --no-deps
 }
 
-install_software_gpus() {
-  local client record=$gpu_prefix/installed.txt
-  [[ $(cat "$record" 2>/dev/null) != "${conda_packages[*]}" ]] || return 0
+# need_conda_packages PREFIX PACKAGES...: fails if there is no client to install them with.
+need_conda_packages() {
+  local client prefix=$1 record=$1/installed.txt
+  shift
+  [[ $(cat "$record" 2>/dev/null) != "$*" ]] || return 0
   for client in micromamba mamba conda; do
     has "$client" || continue
-    say "installing with $client in .deps/gpu: ${conda_packages[*]}"
-    rm -rf "$gpu_prefix"
-    "$client" create --yes --quiet --prefix "$gpu_prefix" --override-channels --channel conda-forge \
-      "${conda_packages[@]}" >&2 || return 1
-    echo "${conda_packages[*]}" >"$record"
+    say "installing with $client in ${prefix#"$root"/}: $*"
+    rm -rf "$prefix"
+    "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return 1
+    echo "$*" >"$record"
     return 0
   done
   return 1
@@ -91,7 +93,7 @@ use_old_lavapipe() {
 
 # Points the tests at wgpu-native, the SPIR-V tools and, on a machine with no GPU, lavapipe.
 use_software_gpus() {
-  if ! install_software_gpus; then
+  if ! need_conda_packages "$gpu_prefix" "${conda_packages[@]}"; then
     say "lavapipe and wgpu-native are not installed, so the tests may skip the Vulkan and WebGPU devices."
     say "To get them, install micromamba, mamba or conda and run this again."
     return

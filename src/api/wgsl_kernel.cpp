@@ -23,7 +23,7 @@ std::vector<BindingKind> declared_bindings(std::string_view source) {
   for (auto word = words.begin(); words.end() - word > 3; ++word) {
     if (word[0] != "@" || word[1] != "binding") continue;
     size_t number = 0;
-    require(std::from_chars(word[3].begin(), word[3].end(), number).ec == std::errc(),
+    require(std::from_chars(word[3].data(), word[3].data() + word[3].size(), number).ec == std::errc(),
             "a binding's number must be written out, got '{}'", word[3]);
     const auto variable = std::find(word, words.end(), "var");
     const auto name = std::find(variable, words.end(), ":");

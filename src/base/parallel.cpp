@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <thread>
+#include <future>
 #include <vector>
 
 #include "base/system.h"
@@ -26,8 +26,9 @@ void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
     }
   };
   {
-    std::vector<std::jthread> workers;
-    for (int64_t i = 1; i < std::min<int64_t>(count, processor_count()); ++i) workers.emplace_back(work);
+    // Each waits for its thread as it is destroyed.
+    std::vector<std::future<void>> workers;
+    for (int64_t i = 1; i < std::min<int64_t>(count, processor_count()); ++i) workers.push_back(std::async(std::launch::async, work));
     work();
   }
   for (const auto& error : errors) {

@@ -110,6 +110,8 @@ class Device {
 
   virtual const Description& description() const = 0;
   virtual const ir::Capabilities& capabilities() const = 0;
+  /// It has been lost, and opening it again can give one that works.
+  virtual bool needs_reopening() const { return false; }
 
   /// Throws `OutOfMemory`, or `Unsupported` for a kind that the device lacks.
   virtual std::shared_ptr<Allocation> allocate(int64_t bytes, MemoryKind kind) = 0;

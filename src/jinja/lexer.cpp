@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "formats/utf8.h"
 #include "jinja/strings.h"
@@ -175,7 +176,7 @@ class Lexer {
     if (size == whole && std::from_chars(digits.data(), end, integer).ec == std::errc())
       return add(Token::Kind::literal, digits, integer);
     double real = 0;
-    require(std::from_chars(digits.data(), end, real).ec == std::errc(), "{} is out of range", excerpt(digits));
+    require(read_decimal(digits, real).ec == std::errc(), "{} is out of range", excerpt(digits));
     add(Token::Kind::literal, digits, real);
   }
 

@@ -43,7 +43,9 @@ class Call {
     } else if constexpr (requires { attribute.has_value(); }) {
       add_attribute(attribute.has_value());
       if (attribute) add_attribute(*attribute);
-    } else if constexpr (std::is_pointer_v<Attribute> || std::is_same_v<Attribute, double>) {
+    } else if constexpr (std::is_pointer_v<Attribute>) {
+      operation_.structure.add(std::bit_cast<uintptr_t>(attribute));
+    } else if constexpr (std::is_same_v<Attribute, double>) {
       operation_.structure.add(std::bit_cast<uint64_t>(attribute));
     } else {
       static_assert(std::is_integral_v<Attribute> || std::is_enum_v<Attribute>, "this type needs a Binder");

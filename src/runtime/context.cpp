@@ -16,12 +16,13 @@ std::shared_ptr<Context> Context::open(std::string_view name) {
   // Never destroyed: drivers may already be gone when the process runs its destructors.
   static auto& by_name = *new std::map<std::string, std::shared_ptr<Context>, std::less<>>;
   const std::lock_guard lock(mutex);
-  if (const auto found = by_name.find(name); found != by_name.end()) return found->second;
+  const auto works = [](const std::shared_ptr<Context>& context) { return context && !context->device().needs_reopening(); };
+  if (const auto found = by_name.find(name); found != by_name.end() && works(found->second)) return found->second;
 
   auto device = device::open(name);
   const std::string_view settings = name.substr(std::min(name.find(','), name.size()));
   std::shared_ptr<Context>& context = by_name[device->description().name + std::string(settings)];
-  if (!context) context = std::make_shared<Context>(std::move(device));
+  if (!works(context)) context = std::make_shared<Context>(std::move(device));
   return by_name[std::string(name)] = context;
 }
 

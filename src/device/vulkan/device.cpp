@@ -14,6 +14,7 @@ class VulkanDevice : public Device {
 
   const Description& description() const override { return context_->adapter.description; }
   const ir::Capabilities& capabilities() const override { return context_->adapter.capabilities; }
+  bool needs_reopening() const override { return queue_->is_lost(); }
 
   std::shared_ptr<Allocation> allocate(int64_t bytes, MemoryKind kind) override {
     require<Unsupported>(kind != MemoryKind::managed, "Vulkan has no managed memory; use device or pinned memory");

@@ -28,6 +28,11 @@ Queue::~Queue() {
   if (!is_exiting()) context_->api.QueueWaitIdle(queue_);
 }
 
+bool Queue::is_lost() const {
+  uint64_t done = 0;
+  return context_->api.GetSemaphoreCounterValue(context_->device, timeline_.get(), &done) == VK_ERROR_DEVICE_LOST;
+}
+
 std::shared_ptr<Allocation> Queue::allocate(int64_t bytes, bool on_host) {
   Heap& heap = on_host ? *host_heap_ : *device_heap_;
   try {

@@ -24,6 +24,7 @@ class Queue {
   uint64_t submit(std::vector<std::shared_ptr<Batch>> batches);
   bool is_done(uint64_t ticket);
   void wait(uint64_t ticket);
+  bool is_lost() const;
 
  private:
   struct Spares {

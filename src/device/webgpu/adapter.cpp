@@ -1,6 +1,7 @@
 #include "device/webgpu/adapter.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/error.h"
@@ -10,6 +11,13 @@ namespace treadle::device::webgpu {
 namespace {
 
 enum Vendor : uint16_t { amd = 0x1002, apple = 0x106B, nvidia = 0x10DE, intel = 0x8086 };
+
+struct VendorName {
+  uint32_t id;
+  std::string_view name;
+};
+
+constexpr auto vendor_names = std::to_array<VendorName>({{amd, "amd"}, {apple, "apple"}, {nvidia, "nvidia"}, {intel, "intel"}});
 
 void call(FunctionRef<void()> body) {
   require<Unsupported>(survives_panic(body), "wgpu-native failed while listing adapters; update the graphics driver");
@@ -34,7 +42,7 @@ Adapter describe(api::Adapter handle) {
   });
   adapter.description = {
       .product = std::string(info.device.view()),
-      .driver = formatted("wgpu-native {} on {} {}", wgpu().version, info.vendor.view(), info.description.view()),
+      .driver = formatted("{} on {} {}", wgpu().name, info.vendor.view(), info.description.view()),
       .is_software = info.type == api::adapter_type::cpu};
   adapter.vendor_id = info.vendor_id;
   adapter.is_vulkan = info.backend == api::vulkan_backend;
@@ -121,13 +129,13 @@ int greatest_subgroup_width(const Adapter& gpu) {
 }
 
 std::string_view vendor_name(const Adapter& gpu) {
-  switch (gpu.vendor_id) {
-    case amd: return "amd";
-    case apple: return "apple";
-    case nvidia: return "nvidia";
-    case intel: return "intel";
-    default: return "";
-  }
+  const auto found = std::ranges::find(vendor_names, gpu.vendor_id, &VendorName::id);
+  return found != vendor_names.end() ? found->name : "";
+}
+
+uint32_t vendor_id_of(std::string_view name) {
+  const auto found = std::ranges::find(vendor_names, name, &VendorName::name);
+  return found != vendor_names.end() ? found->id : 0;
 }
 
 }  // namespace treadle::device::webgpu

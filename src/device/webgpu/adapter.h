@@ -40,5 +40,6 @@ int greatest_subgroup_width(const Adapter& gpu);
 
 /// As browsers spell it; empty for a vendor that is not known here.
 std::string_view vendor_name(const Adapter& gpu);
+uint32_t vendor_id_of(std::string_view name);
 
 }  // namespace treadle::device::webgpu

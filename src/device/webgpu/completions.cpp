@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstring>
-#include <thread>
 
 #include "base/error.h"
 #include "base/math.h"
@@ -11,9 +10,6 @@
 
 namespace treadle::device::webgpu {
 namespace {
-
-constexpr std::chrono::milliseconds longest_spin{20};
-constexpr std::chrono::microseconds pause_between_polls{50};
 
 /// 0 until a callback gives wgpu's status. The callback can come on any thread, and after its completion has gone.
 using Status = std::shared_ptr<std::atomic<uint32_t>>;
@@ -41,10 +37,8 @@ class Submission : public Completion {
   void wait() override {
     // Polling answers sooner than a blocking wait, which would also hold up other threads' calls.
     const auto start = std::chrono::steady_clock::now();
-    for (context_->poll(nullptr); *status_ == 0; context_->poll(nullptr)) {
-      const bool is_long = std::chrono::steady_clock::now() - start > longest_spin;
-      is_long ? std::this_thread::sleep_for(pause_between_polls) : std::this_thread::yield();
-    }
+    for (context_->poll(nullptr); *status_ == 0; context_->poll(nullptr))
+      pause_between_polls(std::chrono::steady_clock::now() - start);
     if (*status_ != api::success) context_->fail_as_lost("its work did not finish");
     std::call_once(finished_, [&] { finish(); });
   }

@@ -19,7 +19,7 @@ struct Readable {
 class Refusal : public InternalError {
  public:
   explicit Refusal(const std::string& report)
-      : InternalError("wgpu-native refused a call of Treadle's, which is a bug to report: " + report), report(report) {}
+      : InternalError("WebGPU refused a call of Treadle's, which is a bug to report: " + report), report(report) {}
 
   std::string report;
 };
@@ -55,6 +55,7 @@ class Context {
   /// Runs the callbacks of finished work, after waiting for `submission` if there is one.
   void poll(const uint64_t* submission) const;
 
+  bool is_lost() const { return loss_.happened; }
   [[noreturn]] void fail_as_lost(std::string_view cause) const;
 
  private:

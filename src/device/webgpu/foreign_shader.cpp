@@ -48,7 +48,7 @@ ForeignShader::ForeignShader(std::shared_ptr<const Context> context, std::string
                              std::vector<BindingKind> bindings)
     : context_(std::move(context)),
       label_(std::move(label)),
-      source_(without_subgroup_directive(source)),
+      source_(wgpu().is_browser ? std::string(source) : without_subgroup_directive(source)),
       bindings_(std::move(bindings)),
       as_written_(compile(source_, api::read_only_storage_binding)) {}
 

@@ -26,9 +26,10 @@ Library bind_functions(const SharedLibrary& file) {
   require<Unsupported>(file.find("wgpuGetVersion") != nullptr, "it has no wgpuGetVersion, so it is another library");
   file.bind(get_version, "wgpuGetVersion");
   const uint32_t version = get_version();
-  Library library{formatted("{}.{}.{}", version >> 24, version >> 16 & 0xFF, version >> 8 & 0xFF)};
+  const std::string numbers = formatted("{}.{}.{}", version >> 24, version >> 16 & 0xFF, version >> 8 & 0xFF);
   // Structures change between major versions, so nothing else may be called before this.
-  require<Unsupported>(version >> 24 == major_version, "it is version {}", library.version);
+  require<Unsupported>(version >> 24 == major_version, "it is version {}", numbers);
+  Library library{"wgpu-native " + numbers};
 #define TREADLE_BIND(name, ...) file.bind(library.name, "wgpu" #name);
   TREADLE_WGPU_FUNCTIONS(TREADLE_BIND)
 #undef TREADLE_BIND
@@ -64,6 +65,11 @@ bool survives_panic(FunctionRef<void()> calls) {
   const bool survived = survives_abort(calls);
   api::has_panicked |= !survived;
   return survived;
+}
+
+void pause_between_polls(std::chrono::nanoseconds waited) {
+  using namespace std::chrono_literals;
+  waited > 20ms ? std::this_thread::sleep_for(50us) : std::this_thread::yield();
 }
 
 const api::Library& wgpu() {

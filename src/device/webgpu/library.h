@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -14,7 +15,8 @@ struct Library {
   /// Throws `Unsupported` if the file is missing, or is not wgpu-native of the right version.
   static Library load(const std::string& name);
 
-  std::string version;
+  std::string name;  ///< With its version.
+  bool is_browser = false;
 
 #define TREADLE_DECLARE(name, ...) std::add_pointer_t<__VA_ARGS__> name;
   TREADLE_WGPU_FUNCTIONS(TREADLE_DECLARE)
@@ -32,11 +34,15 @@ struct Release {
 
 }  // namespace api
 
-/// The library that TREADLE_WGPU_LIBRARY names, or else the one on the loader's search path.
+/// The library that TREADLE_WGPU_LIBRARY names, or else the one on the loader's search path. In a
+/// browser, it is the browser's WebGPU.
 const api::Library& wgpu();
 
 /// wgpu panics, and so aborts, when it meets a lost device. `calls` must hold nothing to destroy.
 bool survives_panic(FunctionRef<void()> calls);
+
+/// For a caller that has `waited` so long for a callback.
+void pause_between_polls(std::chrono::nanoseconds waited);
 
 /// wgpu keeps an object alive for as long as queued work uses it.
 template <class Handle>

@@ -1,6 +1,7 @@
 #include "device/webgpu/probe.h"
 
 #include "base/error.h"
+#include "device/webgpu/library.h"
 #include "ir/trace.h"
 
 namespace treadle::device::webgpu {
@@ -50,7 +51,8 @@ void require_long_loops(Device& device) {
 int measure_subgroup_width(Device& device) {
   const ir::Kernel signature = ir::trace("subgroup_width", {}, DType::i32, device.capabilities(),
                                          [](const Builder& k) { k.global(0, DType::u32, 1); });
-  return static_cast<int>(run_on_word(device, device.load(signature, subgroup_width_shader), 0));
+  const std::string source = formatted("{}{}", wgpu().is_browser ? "enable subgroups;" : "", subgroup_width_shader);
+  return static_cast<int>(run_on_word(device, device.load(signature, source), 0));
 }
 
 }  // namespace treadle::device::webgpu

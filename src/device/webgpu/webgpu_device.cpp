@@ -37,7 +37,7 @@ WebGpuDevice::WebGpuDevice(const Adapter& adapter, Options options)
     capabilities_ = capabilities_of(adapter);
     capabilities_.slow_compiler = adapter.description.is_software;
     max_allocation_bytes_ = static_cast<int64_t>(std::min<uint64_t>(adapter.limits.buffer_bytes, uint64_t{1} << 48));
-    target_.dialect = Dialect::wgpu;
+    target_.dialect = wgpu().is_browser ? Dialect::browser : Dialect::wgpu;
     target_.native.float16 = adapter.features.float16;
     target_.native.int64 = adapter.features.int64;
     if (adapter.is_vulkan) target_.native.partial_access = ir::PartialAccess::loads_and_stores;

@@ -18,6 +18,7 @@ class WebGpuDevice : public Device, public std::enable_shared_from_this<WebGpuDe
 
   const Description& description() const override { return description_; }
   const ir::Capabilities& capabilities() const override { return capabilities_; }
+  bool needs_reopening() const override { return context_->is_lost(); }
 
   std::shared_ptr<Allocation> allocate(int64_t bytes, MemoryKind kind) override;
   std::unique_ptr<Stream> create_stream() override;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "jinja/access.h"
 #include "jinja/builtins/builtins.h"
@@ -30,7 +31,7 @@ std::optional<double> read_number(const Runtime& runtime, const Value& subject) 
   std::string_view digits = strip(subject.string());
   if (digits.starts_with('+')) digits.remove_prefix(1);
   double number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  const auto [end, error] = read_decimal(digits, number);
   if (error != std::errc() || (end != digits.data() + digits.size() && !runtime.is_javascript())) return std::nullopt;
   return number;
 }

@@ -1,0 +1,137 @@
+import json
+import subprocess
+import tarfile
+
+import brotli
+import onnx
+import pytest
+
+from tests.web.support import ROOT, SITE, WITHOUT_SUSPENSION, WITHOUT_WEBGPU
+
+ANSWER = "const answer = ({probabilities: {data}}) => data.indexOf(Math.max(...data));"
+
+
+def test_metadata_and_fetches(shared_tab):
+    script = """
+        const bytes = await (await fetch("/digits.onnx")).arrayBuffer();
+        const options = {executionProviders: [{name: "webnn"}, "wasm"], graphOptimizationLevel: "all"};
+        const session = await treadle.InferenceSession.create(bytes, options);
+        const keys = async (...more) => Object.keys(await session.run(digits(), ...more));
+        return [session.device.name, session.inputMetadata, await keys({logSeverityLevel: 3}), await keys([])];
+    """
+    images = {"name": "images", "isTensor": True, "required": True, "type": "float32", "shape": ["batch", 1, 8, 8]}
+    assert shared_tab.run(script) == ["cpu:0", [images], ["probabilities"], []]
+
+
+def test_tensors_stay_on_the_gpu(shared_tab, served):
+    text = '<ir_version: 9, opset_import: ["" : 20]> twice (float[n] x) => (float[n] y) { y = Add(x, x) }'
+    onnx.save(onnx.parser.parse_model(text), served / "twice.onnx")
+    script = """
+        const options = {executionProviders: ["webgpu"], preferredOutputLocation: {y: "gpu-buffer"}};
+        const session = await treadle.InferenceSession.create("/twice.onnx", options);
+        const {y} = await session.run({x: new treadle.Tensor("float32", new Float32Array([9, 1, 2]).subarray(1))});
+        const both = await Promise.all([session.run({x: y}), session.run({x: y})]);
+        const seen = [y.location, await failureOf(() => y.data), [...await both[1].y.getData(true)], both[1].y.location];
+        y.dispose();
+        return [...seen, await failureOf(() => session.run({x: y}))];
+    """
+    assert shared_tab.run(script) == [
+        "gpu-buffer",
+        "InvalidArgument: this tensor is on the GPU; call getData",
+        [4, 8],
+        "cpu",
+        "InvalidArgument: this tensor has been disposed",
+    ]
+
+
+def test_a_worker(shared_tab, provider):
+    worker = f"""
+        import {{treadle, digits}} from "{shared_tab.origin}/tests/web/helpers.js"; {ANSWER}
+        const session = await treadle.InferenceSession.create("{shared_tab.origin}/digits.onnx", {{executionProviders: ["{provider}"]}});
+        postMessage(answer(await session.run(digits())));
+    """
+    script = """
+        const worker = new Worker(URL.createObjectURL(new Blob([source], {type: "text/javascript"})), {type: "module"});
+        return new Promise((resolve) => worker.onmessage = worker.onerror = (event) => resolve(event.data ?? event.message));
+    """
+    assert shared_tab.run(script, source=worker) == 1
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("create('/none.onnx')", "FileError: cannot fetch /none.onnx: the server answered 404"),
+        ("create('/blank.html')", "FileError: "),
+        ("create(new Uint8Array())", "FileError: "),
+        ("create('/digits.onnx', {executionProviders: ['cuda']})", "Unsupported: there is no device 'cuda'"),
+        ("create('/digits.onnx', {externalData: [{path: '../x', data: '/blank.html'}]})", "leaves its folder"),
+        ("create('/tests/onnx/cases/external-data-offsets/model.onnx')", "external"),
+        ("session.run({})", "images"),
+        ("session.run({images: [1]})", "InvalidArgument: the input 'images' must be a Tensor"),
+        ("session.run({images: new treadle.Tensor('int32', [1])})", "InvalidArgument: "),
+        ("session.run(digits(), ['answer'])", "no output 'answer'"),
+        ("new treadle.Tensor('float32', [1, 2], [3])", "the shape [3] takes 3 elements, got 2"),
+        ("new treadle.Tensor('float32', new Int32Array(1))", "must be a Float32Array"),
+        ("create('/digits.onnx').then((other) => (other.release(), other.run(digits())))", "has been released"),
+    ],
+)
+def test_mistakes_leave_the_library_usable(shared_tab, mistake, message):
+    script = f"""
+        const {{create}} = treadle.InferenceSession, session = await create("/digits.onnx"); {ANSWER}
+        return [await failureOf(() => {mistake}), answer(await session.run(digits()))];
+    """
+    failure, answer = shared_tab.run(script)
+    assert message in failure
+    assert answer == 1
+
+
+@pytest.mark.parametrize(("lack", "reason"), [(WITHOUT_WEBGPU, "has no WebGPU"), (WITHOUT_SUSPENSION, "Promise Integration")])
+def test_lesser_browsers_have_the_cpu(tab, lack, reason):
+    script = f"""
+        const create = (...executionProviders) => treadle.InferenceSession.create("/digits.onnx", {{executionProviders}}); {ANSWER}
+        return [await failureOf(() => create("webgpu")), answer(await (await create("webgpu", "wasm")).run(digits()))];
+    """
+    failure, answer = tab.visit(before=lack).run(script)
+    assert failure.startswith("Unsupported") and reason in failure
+    assert answer == 1
+
+
+def test_a_lost_device_is_opened_again(tab):
+    script = f"""
+        const create = () => treadle.InferenceSession.create("/digits.onnx", {{executionProviders: ["webgpu"]}}); {ANSWER}
+        const session = await create();
+        await session.run(digits());
+        treadle.env.webgpu.device.destroy();
+        const failure = await failureOf(() => session.run(digits()));
+        await session.release();
+        return [failure, answer(await (await create()).run(digits()))];
+    """
+    failure, answer = tab.visit().run(script)
+    assert failure.startswith("DeviceLost: ") and "webgpu:0 was lost" in failure
+    assert answer == 1
+
+
+def test_the_module_is_small():
+    files = [path for path in (SITE / "src").iterdir() if path.suffix in (".js", ".wasm")]
+    size = sum(len(brotli.compress(path.read_bytes())) for path in files)
+    print(f"{size:,} bytes with Brotli")
+    assert 100_000 < size < 1_500_000
+
+
+def test_the_npm_package_type_checks_and_runs(tmp_path):
+    subprocess.run([ROOT / "dev", "web", "--pack", tmp_path], check=True)
+    with tarfile.open(next(tmp_path.glob("treadle-*.tgz"))) as archive:
+        archive.extractall(tmp_path / "node_modules")
+    (tmp_path / "node_modules/package").rename(tmp_path / "node_modules/treadle")
+    (tmp_path / "program.mts").write_text(f"""
+        import {{ InferenceSession, Tensor }} from "treadle";
+        const session = await InferenceSession.create(new Uint8Array({json.dumps(list((SITE / "digits.onnx").read_bytes()))}));
+        const {{ probabilities }} = await session.run({{ images: new Tensor("float32", new Float32Array(128), [2, 1, 8, 8]) }});
+        // @ts-expect-error
+        const wrong: string = probabilities.size;
+        console.log(probabilities.dims.join());
+    """)
+    tools = ROOT / ".deps/typescript"
+    compiler = [tools / "bin/node", tools / "lib/node_modules/typescript/bin/tsc", "--strict", "--module", "nodenext"]
+    subprocess.run([*compiler, "program.mts"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tools / "bin/node", "program.mjs"], cwd=tmp_path, text=True) == "2,10\n"

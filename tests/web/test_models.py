@@ -1,0 +1,100 @@
+import json
+import statistics
+import time
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from playwright.sync_api import Error
+
+import treadle
+from tests.models.files import find
+from tests.models.text import SENTENCES, encoder_inputs
+from tests.web.support import ROOT, encode
+
+CASES = ROOT / "tests/onnx/cases"
+
+
+def read_tensors(folder, prefix, values):
+    files = [folder / f"{prefix}_{position}.pb" for position in range(len(list(folder.glob(f"{prefix}_*.pb"))))]
+    return {
+        value.name: onnx.numpy_helper.to_array(onnx.load_tensor(file)) for value, file in zip(values, files, strict=True)
+    }
+
+
+@pytest.mark.parametrize("case", sorted(path.parent.name for path in CASES.glob("*/model.onnx")))
+def test_cases(shared_tab, provider, case):
+    folder, address = CASES / case, f"/tests/onnx/cases/{case}"
+    graph = onnx.load(folder / "model.onnx", load_external_data=False).graph
+    inputs = [value for value in graph.input if value.name not in {tensor.name for tensor in graph.initializer}]
+    sets = sorted(folder.glob("test_data_set_*"))
+    external = [{"path": file.name, "data": f"{address}/{file.name}"} for file in folder.glob("*.bin")]
+    try:
+        results = shared_tab.run_model(
+            f"{address}/model.onnx",
+            {"executionProviders": [provider], "externalData": external},
+            [read_tensors(data, "input", inputs) for data in sets],
+        )
+    except Error as error:
+        if provider == "webgpu" and error.name == "Unsupported" and "float64" in error.message:
+            pytest.skip("WebGPU has no float64")
+        raise
+    tolerance = json.loads((folder / "data.json").read_text())
+    for data, result in zip(sets, results, strict=True):
+        for name, expected in read_tensors(data, "output", graph.output).items():
+            assert (result[name].dtype, result[name].shape) == (expected.dtype, expected.shape)
+            if expected.dtype.kind in "biuO":
+                np.testing.assert_array_equal(result[name], expected)
+            else:
+                np.testing.assert_allclose(result[name].astype(float), expected.astype(float), **tolerance)
+
+
+@pytest.fixture(scope="module")
+def minilm(served):
+    (served / "minilm.onnx").symlink_to(find("minilm.onnx"))
+    return find("minilm.onnx")
+
+
+def test_minilm(shared_tab, provider, minilm):
+    feed = encoder_inputs(SENTENCES)
+    (result,) = shared_tab.run_model("/minilm.onnx", {"executionProviders": [provider]}, [feed])
+    (expected,) = onnxruntime.InferenceSession(minilm).run(None, feed)
+    np.testing.assert_allclose(result["last_hidden_state"], expected, atol=2e-5)
+
+
+def test_minilm_takes_at_most_four_times_the_native_time(tab, minilm):
+    feed = encoder_inputs(np.arange(1000, 1128)[None])
+    native = treadle.Model(minilm, "cpu,threads=1")
+    opening = """
+        const session = await treadle.InferenceSession.create("/minilm.onnx", {executionProviders: ["wasm"]});
+        const inputs = each(feed, decode);
+        globalThis.time = async (start = performance.now()) => (await session.run(inputs), performance.now() - start);
+    """
+    tab.visit().run(opening, feed={name: encode(array) for name, array in feed.items()})
+
+    def native_time():
+        start = time.perf_counter()
+        native.run(feed)["last_hidden_state"].numpy()
+        return 1e3 * (time.perf_counter() - start)
+
+    # In turns, so that both meet the same load. The first rounds compile.
+    rounds = [(tab.run("return time()"), min(native_time(), native_time())) for _ in range(20)][5:]
+    browser, alone = map(statistics.median, zip(*rounds, strict=True))
+    print(f"MiniLM on 128 tokens: {browser:.1f} ms in the browser, {alone:.1f} ms native")
+    assert browser <= 4 * alone
+
+
+def test_memory_is_flat(tab, provider):
+    script = """
+        const options = {executionProviders: [provider], preferredOutputLocation: "gpu-buffer"};
+        const session = await treadle.InferenceSession.create("/digits.onnx", options);
+        const usageAfter = async (runs) => {
+          for (let i = 0; i < runs; ++i) await (await session.run(digits(1 + i % 3))).probabilities.getData(true);
+          return treadle.memoryUsage(provider);
+        };
+        return [await usageAfter(30), await usageAfter(1000)];
+    """
+    before, after = tab.visit().run(script, provider=provider)
+    assert after["device"] == before["device"] > 0
+    assert after["heap"] - before["heap"] < 16_000
