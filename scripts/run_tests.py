@@ -109,7 +109,9 @@ def without_passing_tests(log: str) -> str:
     return "\n".join(kept)
 
 
-def run_python_tests(build: Path, only: str, environment: dict[str, str], report: Path, tally: Tally, *folders: str) -> None:
+def run_python_tests(
+    build: Path, only: str, environment: dict[str, str], report: Path, tally: Tally, *folders: str
+) -> None:
     report.unlink(missing_ok=True)
     status = subprocess.call(
         [sys.executable, "-m", "pytest", "--quiet", "-k", only, f"--junit-xml={report}", *folders],
@@ -151,7 +153,9 @@ def main() -> int:
             if not options.only:
                 run_python_tests(options.build, MODELS_ON_EVERY_SHAPE, environment, report, tally)
         if not options.sanitize:
-            run_python_tests(options.build, options.only, dict(os.environ), report, tally, *(["tests/web"] if options.web else []))
+            run_python_tests(
+                options.build, options.only, dict(os.environ), report, tally, *(["tests/web"] if options.web else [])
+            )
     tally.print()
     return 0 if tally.passed and not tally.failed else 1
 

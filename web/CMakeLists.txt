@@ -8,11 +8,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(TREADLE_BATCH_SOURCES ON)
-set(TREADLE_HEADER_DIR /usr/include CACHE PATH "Where fmt, Highway, nlohmann's JSON and protozero are")
+set(TREADLE_HEADER_DIR /usr/include CACHE PATH "Where fmt, Highway, nlohmann's JSON, protozero and stb are")
 include(${root}/cmake/Batches.cmake)
 
 add_compile_options(-Os -fwasm-exceptions -msimd128 -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers
-                    "SHELL:-idirafter ${TREADLE_HEADER_DIR}")
+                    "SHELL:-idirafter ${TREADLE_HEADER_DIR} -idirafter ${TREADLE_HEADER_DIR}/stb")
 if(TREADLE_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

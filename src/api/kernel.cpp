@@ -5,6 +5,7 @@
 #include "api/arguments.h"
 #include "base/error.h"
 #include "device/cuda/program.h"
+#include "device/overlap.h"
 #include "ir/trace.h"
 #include "lazy/variable.h"
 
@@ -49,7 +50,7 @@ void check_tensors(const Signature& signature, const std::vector<Tensor>& tensor
             tensor.dtype());
     for (const Signature::Buffer& other : signature.buffers) {
       const bool clashes = buffer.written && other.slot != buffer.slot &&
-                           runtime::overlap(api::view_of(tensor), api::view_of(tensors[other.slot]));
+                           device::overlap(api::view_of(tensor), api::view_of(tensors[other.slot]));
       require(!clashes, "tensor {} is written, and shares memory with tensor {}; to work in place, use one global",
               buffer.slot, other.slot);
     }

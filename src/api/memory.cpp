@@ -5,6 +5,7 @@
 #include "base/math.h"
 #include "device/cuda/commands.h"
 #include "device/cuda/memory.h"
+#include "device/overlap.h"
 #include "lazy/variable.h"
 
 namespace treadle {
@@ -32,7 +33,7 @@ Tensor source_for(const Tensor& from, const Tensor& to) {
   require(from.dtype() == to.dtype(), "cannot copy {} into {}", from.dtype(), to.dtype());
   Tensor source = from.to(*to.device());
   lazy::prepare_for_writing(to);
-  require(!runtime::overlap(api::view_of(source), api::view_of(to)), "cannot copy between tensors that share memory");
+  require(!device::overlap(api::view_of(source), api::view_of(to)), "cannot copy between tensors that share memory");
   return source;
 }
 

@@ -51,8 +51,11 @@ Tensor negative(const Tensor& x) { return real_or_complex("negative", x, ops::op
 Tensor positive(const Tensor& x) { return copy(x); }
 
 Tensor sign(const Tensor& x) {
-  // Adding 0 turns -0 into 0.
-  return real_or_complex("sign", x, [](const Value& real) { return ops::operator+(ops::sign(real), 0); }, ops::sign);
+  // NumPy's sign of -0 is 0.
+  return real_or_complex(
+      "sign", x,
+      [](const Value& real) { return ops::where(ops::operator<(real, 0), ops::sign(real), ops::abs(ops::sign(real))); },
+      ops::sign);
 }
 
 Tensor square(const Tensor& x) { return multiply(x, x); }

@@ -28,7 +28,8 @@ void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
   {
     // Each waits for its thread as it is destroyed.
     std::vector<std::future<void>> workers;
-    for (int64_t i = 1; i < std::min<int64_t>(count, processor_count()); ++i) workers.push_back(std::async(std::launch::async, work));
+    for (int64_t i = 1; i < std::min<int64_t>(count, processor_count()); ++i)
+      workers.push_back(std::async(std::launch::async, work));
     work();
   }
   for (const auto& error : errors) {

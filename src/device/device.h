@@ -94,6 +94,8 @@ class Stream {
   virtual std::shared_ptr<Completion> download(const BufferView& from, void* to) = 0;
 
   virtual std::shared_ptr<Completion> mark(bool timed) = 0;
+  /// Makes later work wait for a point of another stream, while the host goes on. False if it cannot.
+  virtual bool follow(const Completion& /*point*/) { return false; }
 };
 
 struct Description {

@@ -355,8 +355,8 @@ const Node* halving_cut(const Step& step, std::span<const Node* const> candidate
 
 /// Cuts a pointwise step that is several times too large into even pieces, which saves rounds. False if it cut nothing.
 bool cut_evenly(const Step& step, const ir::Capabilities& capabilities, NodeSet& cuts) {
-  const int64_t pieces = std::max(std::ssize(step.computed) / int64_t{most_nodes_in_a_step},
-                                  std::ssize(step.loaded) / capabilities.max_buffers) +
+  const int64_t pieces = std::max<int64_t>(std::ssize(step.computed) / int64_t{most_nodes_in_a_step},
+                                           std::ssize(step.loaded) / capabilities.max_buffers) +
                          1;
   if (pieces <= 2 || step.anchor->as<Pointwise>() == nullptr) return false;
   const size_t before = cuts.size();

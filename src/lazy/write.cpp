@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "device/overlap.h"
 #include "lazy/evaluate.h"
 #include "lazy/expression.h"
 #include "lazy/trace.h"
@@ -51,7 +52,7 @@ Tensor apart_from(const Tensor& x, const runtime::Buffer& memory) {
   bool is_urgent = false;
   const NodePointer node = read(x, is_urgent);
   const auto is_there = [&](const Expression::Entry& entry) {
-    return entry.node->is_stored() && runtime::overlap(entry.node->array.buffer.view, memory.view);
+    return entry.node->is_stored() && device::overlap(entry.node->array.buffer.view, memory.view);
   };
   if (std::ranges::none_of(Expression({&node, 1}).entries(), is_there)) return x;
   const Tensor copy = node->is_stored() ? spread(x, x.shape(), x.shape()) : snapshot(x);

@@ -16,7 +16,8 @@ PackedStrings pack_strings(const formats::Array& strings) {
   std::string spans(byte_size(DType::i64, std::ssize(strings.strings)), '\0');
   std::string text;
   for (int64_t i = 0; const std::string& string : strings.strings) {
-    Scalar::from_integer(DType::i64, std::ssize(text) << length_bits | std::ssize(string)).write(spans.data(), i++);
+    Scalar::from_integer(DType::i64, int64_t{std::ssize(text)} << length_bits | std::ssize(string))
+        .write(spans.data(), i++);
     text += string;
     require<Unsupported>(text.size() <= INT32_MAX, "the strings of a tensor may take at most 2 GiB");
   }

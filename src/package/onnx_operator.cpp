@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "jinja/operators.h"
 #include "onnx/file/document.h"
@@ -18,7 +19,7 @@ jinja::Value attribute_value(const T& content) {
     // The number that the model's author wrote, so that 0.1 reaches a template as 0.1.
     const std::string digits = formatted("{}", content);
     double written = content;
-    std::from_chars(digits.data(), digits.data() + digits.size(), written);
+    read_decimal(digits, written);
     return jinja::retag_numbers(written);
   } else if constexpr (std::same_as<T, int64_t> || std::same_as<T, std::string_view>) {
     return content;

@@ -18,13 +18,4 @@ int64_t checked_bytes(DType dtype, const Shape& shape) {
   return bits / 8 + (bits % 8 != 0 ? 1 : 0);
 }
 
-bool overlap(const device::BufferView& a, const device::BufferView& b) {
-  const auto start = [](const device::BufferView& view) {
-    return reinterpret_cast<intptr_t>(view.allocation->address()) + view.offset;
-  };
-  // Memory that the caller owns may be wrapped twice, so addresses decide wherever there are any.
-  const bool comparable = a.allocation == b.allocation || a.allocation->address() != nullptr;
-  return comparable && std::max(start(a), start(b)) < std::min(start(a) + a.bytes, start(b) + b.bytes);
-}
-
 }  // namespace treadle::runtime

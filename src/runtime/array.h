@@ -18,6 +18,4 @@ struct Array {
 /// Throws for a negative size, or a total that overflows.
 int64_t checked_bytes(DType dtype, const Shape& shape);
 
-bool overlap(const device::BufferView& a, const device::BufferView& b);
-
 }  // namespace treadle::runtime

@@ -16,7 +16,9 @@ std::shared_ptr<Context> Context::open(std::string_view name) {
   // Never destroyed: drivers may already be gone when the process runs its destructors.
   static auto& by_name = *new std::map<std::string, std::shared_ptr<Context>, std::less<>>;
   const std::lock_guard lock(mutex);
-  const auto works = [](const std::shared_ptr<Context>& context) { return context && !context->device().needs_reopening(); };
+  const auto works = [](const std::shared_ptr<Context>& context) {
+    return context && !context->device().needs_reopening();
+  };
   if (const auto found = by_name.find(name); found != by_name.end() && works(found->second)) return found->second;
 
   auto device = device::open(name);

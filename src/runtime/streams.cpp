@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "device/cuda/stream.h"
 
 namespace treadle::runtime {
 namespace {
@@ -17,11 +16,10 @@ void catch_up(Context& follower, Context& leader) {
 }  // namespace
 
 void order_after(Context& context, device::Completion& completion) {
-  auto* const stream = dynamic_cast<device::cuda::CudaStream*>(&context.stream());
-  const auto* const event = dynamic_cast<const device::cuda::Event*>(&completion);
-  if (stream == nullptr || event == nullptr) return completion.wait();
-  const auto held = context.lock();
-  stream->wait_for(*event);
+  auto held = context.lock();
+  if (context.stream().follow(completion)) return;
+  held.unlock();
+  completion.wait();
 }
 
 Buffer lend(const Buffer& buffer, const std::shared_ptr<Context>& lender, const std::shared_ptr<Context>& borrower) {

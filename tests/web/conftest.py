@@ -40,7 +40,11 @@ def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=shutil.which("chromium"),
-            args=["--enable-unsafe-webgpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            args=[
+                "--enable-unsafe-webgpu",
+                "--no-proxy-server",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            ],
             # The browser brings its own Vulkan driver.
             env={name: value for name, value in os.environ.items() if not name.startswith("VK_")},
         )

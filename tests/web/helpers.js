@@ -10,7 +10,9 @@ export function decode({ type, dims, bytes, strings }) {
 }
 
 export function encode({ type, dims, data }) {
-  return type === "string" ? { type, dims, strings: data } : { type, dims, bytes: new Uint8Array(data.buffer).toBase64() };
+  return type === "string"
+    ? { type, dims, strings: data }
+    : { type, dims, bytes: new Uint8Array(data.buffer).toBase64() };
 }
 
 export function each(object, change) {
@@ -35,5 +37,14 @@ export function failureOf(work) {
 }
 
 export function digits(count = 1) {
-  return { images: new Tensor(Float32Array.from({ length: 64 * count }, (_, i) => (i % 8 === 4 ? 1 : 0)), [count, 1, 8, 8]) };
+  return {
+    images: new Tensor(
+      Float32Array.from({ length: 64 * count }, (_, i) => (i % 8 === 4 ? 1 : 0)),
+      [count, 1, 8, 8],
+    ),
+  };
+}
+
+export function answer({ probabilities: { data } }) {
+  return data.indexOf(Math.max(...data));
 }

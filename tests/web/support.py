@@ -28,7 +28,7 @@ class Tab:
 
     def run(self, body, **given):
         """The body of an asynchronous function, which sees `given` and the exports of helpers.js."""
-        names = "treadle, decode, encode, each, runModel, failureOf, digits"
+        names = "treadle, decode, encode, each, runModel, failureOf, digits, answer"
         prelude = f'const {{{names}}} = await import("/tests/web/helpers.js");'
         return self.page.evaluate(f"async ({{{', '.join(given)}}}) => {{ {prelude} {body} }}", given)
 

@@ -3,10 +3,10 @@ import math
 import os
 import subprocess
 
-import onnx
 import pytest
 from playwright.sync_api import expect
 
+import onnx
 from tests.web.support import WITHOUT_WEBGPU
 
 expect.set_options(timeout=120_000)
@@ -64,7 +64,7 @@ def test_the_whole_page(tab):
 
 
 def test_benchmarks_of_a_folder(tab, tmp_path, build):
-    subprocess.run([build / "bin/treadle", "package", "init", "org.example.Scale", "--output", tmp_path / "mine"], check=True)
+    subprocess.run([build / "bin/treadle", "package", "init", tmp_path / "mine"], check=True)
     page = opened(tab)
     page.set_input_files("#folder", tmp_path / "mine")
     page.click("#bench")
@@ -83,9 +83,13 @@ def drop(page, name, content):
 def test_names_are_text(tab, operator):
     page, markup = opened(tab), '"><img src=x onerror=alert(1)>'
     value = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [markup]) for name in "xy"]
-    graph = onnx.helper.make_graph([onnx.helper.make_node(operator, ["x"], ["y"], markup)], markup, value[:1], value[1:])
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node(operator, ["x"], ["y"], markup)], markup, value[:1], value[1:]
+    )
     drop(page, "<img src=x>.onnx", onnx.helper.make_model(graph).SerializeToString())
-    expect(page.locator("#model .status")).to_contain_text("<img src=x>.onnx: 1 step" if operator == "Relu" else markup)
+    expect(page.locator("#model .status")).to_contain_text(
+        "<img src=x>.onnx: 1 step" if operator == "Relu" else operator
+    )
     if operator == "Relu":
         expect(page.locator("#sizes label")).to_have_text(markup)
         assert markup in page.locator("#model td").first.get_attribute("title")
@@ -101,7 +105,9 @@ def test_a_bad_file_leaves_the_page_usable(tab):
 
 def test_without_webgpu(tab):
     page = opened(tab, WITHOUT_WEBGPU)
-    expect(page.locator("#device-status")).to_contain_text("Models will run on the CPU, since this browser has no WebGPU")
+    expect(page.locator("#device-status")).to_contain_text(
+        "Models will run on the CPU, since this browser has no WebGPU"
+    )
     reads(page, "7")
     page.click("#test")
     expect(page.locator("#package .fault")).to_contain_text("no WebGPU")

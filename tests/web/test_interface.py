@@ -1,14 +1,11 @@
-import json
 import subprocess
 import tarfile
 
 import brotli
-import onnx
 import pytest
 
+import onnx
 from tests.web.support import ROOT, SITE, WITHOUT_SUSPENSION, WITHOUT_WEBGPU
-
-ANSWER = "const answer = ({probabilities: {data}}) => data.indexOf(Math.max(...data));"
 
 
 def test_metadata_and_fetches(shared_tab):
@@ -31,7 +28,8 @@ def test_tensors_stay_on_the_gpu(shared_tab, served):
         const session = await treadle.InferenceSession.create("/twice.onnx", options);
         const {y} = await session.run({x: new treadle.Tensor("float32", new Float32Array([9, 1, 2]).subarray(1))});
         const both = await Promise.all([session.run({x: y}), session.run({x: y})]);
-        const seen = [y.location, await failureOf(() => y.data), [...await both[1].y.getData(true)], both[1].y.location];
+        const seen = [y.location, await failureOf(() => y.data), [...await both[1].y.getData(true)]];
+        seen.push(both[1].y.location);
         y.dispose();
         return [...seen, await failureOf(() => session.run({x: y}))];
     """
@@ -46,13 +44,14 @@ def test_tensors_stay_on_the_gpu(shared_tab, served):
 
 def test_a_worker(shared_tab, provider):
     worker = f"""
-        import {{treadle, digits}} from "{shared_tab.origin}/tests/web/helpers.js"; {ANSWER}
-        const session = await treadle.InferenceSession.create("{shared_tab.origin}/digits.onnx", {{executionProviders: ["{provider}"]}});
+        import {{answer, digits, treadle}} from "{shared_tab.origin}/tests/web/helpers.js";
+        const options = {{executionProviders: ["{provider}"]}};
+        const session = await treadle.InferenceSession.create("{shared_tab.origin}/digits.onnx", options);
         postMessage(answer(await session.run(digits())));
     """
     script = """
         const worker = new Worker(URL.createObjectURL(new Blob([source], {type: "text/javascript"})), {type: "module"});
-        return new Promise((resolve) => worker.onmessage = worker.onerror = (event) => resolve(event.data ?? event.message));
+        return (await new Promise((resolve) => worker.onmessage = worker.onerror = resolve)).data;
     """
     assert shared_tab.run(script, source=worker) == 1
 
@@ -77,7 +76,7 @@ def test_a_worker(shared_tab, provider):
 )
 def test_mistakes_leave_the_library_usable(shared_tab, mistake, message):
     script = f"""
-        const {{create}} = treadle.InferenceSession, session = await create("/digits.onnx"); {ANSWER}
+        const {{create}} = treadle.InferenceSession, session = await create("/digits.onnx");
         return [await failureOf(() => {mistake}), answer(await session.run(digits()))];
     """
     failure, answer = shared_tab.run(script)
@@ -85,10 +84,12 @@ def test_mistakes_leave_the_library_usable(shared_tab, mistake, message):
     assert answer == 1
 
 
-@pytest.mark.parametrize(("lack", "reason"), [(WITHOUT_WEBGPU, "has no WebGPU"), (WITHOUT_SUSPENSION, "Promise Integration")])
+@pytest.mark.parametrize(
+    ("lack", "reason"), [(WITHOUT_WEBGPU, "has no WebGPU"), (WITHOUT_SUSPENSION, "Promise Integration")]
+)
 def test_lesser_browsers_have_the_cpu(tab, lack, reason):
-    script = f"""
-        const create = (...executionProviders) => treadle.InferenceSession.create("/digits.onnx", {{executionProviders}}); {ANSWER}
+    script = """
+        const create = (...names) => treadle.InferenceSession.create("/digits.onnx", {executionProviders: names});
         return [await failureOf(() => create("webgpu")), answer(await (await create("webgpu", "wasm")).run(digits()))];
     """
     failure, answer = tab.visit(before=lack).run(script)
@@ -97,8 +98,8 @@ def test_lesser_browsers_have_the_cpu(tab, lack, reason):
 
 
 def test_a_lost_device_is_opened_again(tab):
-    script = f"""
-        const create = () => treadle.InferenceSession.create("/digits.onnx", {{executionProviders: ["webgpu"]}}); {ANSWER}
+    script = """
+        const create = () => treadle.InferenceSession.create("/digits.onnx", {executionProviders: ["webgpu"]});
         const session = await create();
         await session.run(digits());
         treadle.env.webgpu.device.destroy();
@@ -125,8 +126,9 @@ def test_the_npm_package_type_checks_and_runs(tmp_path):
     (tmp_path / "node_modules/package").rename(tmp_path / "node_modules/treadle")
     (tmp_path / "program.mts").write_text(f"""
         import {{ InferenceSession, Tensor }} from "treadle";
-        const session = await InferenceSession.create(new Uint8Array({json.dumps(list((SITE / "digits.onnx").read_bytes()))}));
-        const {{ probabilities }} = await session.run({{ images: new Tensor("float32", new Float32Array(128), [2, 1, 8, 8]) }});
+        const session = await InferenceSession.create(new URL("{(SITE / "digits.onnx").as_uri()}"));
+        const images = new Tensor("float32", new Float32Array(128), [2, 1, 8, 8]);
+        const {{ probabilities }} = await session.run({{ images }});
         // @ts-expect-error
         const wrong: string = probabilities.size;
         console.log(probabilities.dims.join());

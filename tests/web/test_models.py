@@ -3,11 +3,11 @@ import statistics
 import time
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from playwright.sync_api import Error
 
+import onnx
 import treadle
 from tests.models.files import find
 from tests.models.text import SENTENCES, encoder_inputs
@@ -18,9 +18,8 @@ CASES = ROOT / "tests/onnx/cases"
 
 def read_tensors(folder, prefix, values):
     files = [folder / f"{prefix}_{position}.pb" for position in range(len(list(folder.glob(f"{prefix}_*.pb"))))]
-    return {
-        value.name: onnx.numpy_helper.to_array(onnx.load_tensor(file)) for value, file in zip(values, files, strict=True)
-    }
+    tensors = map(onnx.load_tensor, files)
+    return {tensor.name or values[i].name: onnx.numpy_helper.to_array(tensor) for i, tensor in enumerate(tensors)}
 
 
 @pytest.mark.parametrize("case", sorted(path.parent.name for path in CASES.glob("*/model.onnx")))

@@ -11,7 +11,7 @@ def starter(served, build):
     def make(name, change=lambda shader: shader, seals=True):
         folder = served / name
         shutil.rmtree(folder, ignore_errors=True)
-        subprocess.run([build / "bin/treadle", "package", "init", "org.example.Scale", "--output", folder], check=True)
+        subprocess.run([build / "bin/treadle", "package", "init", folder], check=True)
         shader = folder / "build/webgpu/scale.wgsl.jinja"
         shader.write_text(change(shader.read_text()))
         if seals:

@@ -6,7 +6,11 @@ const BLOCK = 4;
 const PEN = 5.5;
 const WIDEST = 16;
 
-export function trace(context: CanvasRenderingContext2D | OffscreenCanvasRenderingContext2D, strokes: Stroke[], pen: number): void {
+export function trace(
+  context: CanvasRenderingContext2D | OffscreenCanvasRenderingContext2D,
+  strokes: Stroke[],
+  pen: number,
+): void {
   Object.assign(context, { lineWidth: pen, lineCap: "round", lineJoin: "round", strokeStyle: "white" });
   context.beginPath();
   for (const stroke of strokes) {
@@ -26,13 +30,19 @@ export function imageOf(strokes: Stroke[]): Float32Array {
   const size = SIDE * BLOCK;
   const stretch = (size - PEN) / Math.max(down.extent, across.extent / 2);
   const squeeze = Math.min(stretch, WIDEST / across.extent);
-  const fitted = strokes.map((stroke): Stroke => stroke.map(([x, y]) => [size / 2 + (x - across.middle) * squeeze, size / 2 + (y - down.middle) * stretch]));
-  const context = new OffscreenCanvas(size, size).getContext("2d", { willReadFrequently: true }) as OffscreenCanvasRenderingContext2D;
+  const fitted = strokes.map(
+    (stroke): Stroke =>
+      stroke.map(([x, y]) => [size / 2 + (x - across.middle) * squeeze, size / 2 + (y - down.middle) * stretch]),
+  );
+  const context = new OffscreenCanvas(size, size).getContext("2d", {
+    willReadFrequently: true,
+  }) as OffscreenCanvasRenderingContext2D;
   trace(context, fitted, PEN);
 
   const { data } = context.getImageData(0, 0, size, size);
   const image = new Float32Array(SIDE * SIDE);
   for (let pixel = 0; pixel < size * size; ++pixel)
-    image[Math.floor(pixel / size / BLOCK) * SIDE + Math.floor((pixel % size) / BLOCK)] += data[4 * pixel + 3] / 255 / BLOCK ** 2;
+    image[Math.floor(pixel / size / BLOCK) * SIDE + Math.floor((pixel % size) / BLOCK)] +=
+      data[4 * pixel + 3] / 255 / BLOCK ** 2;
   return image;
 }

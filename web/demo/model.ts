@@ -34,7 +34,12 @@ function inputFor({ name, type, shape }: ValueMetadata, sizes: Chosen["sizes"]):
 function showSteps(name: string, steps: ProfileStep[]): void {
   const total = steps.reduce((sum, step) => sum + step.seconds, 0);
   const rows = steps.map((step) => {
-    const line = row(step.operations, step.variants.join(", "), duration(step.seconds), make("progress", { value: step.seconds / total || 0 }));
+    const line = row(
+      step.operations,
+      step.variants.join(", "),
+      duration(step.seconds),
+      make("progress", { value: step.seconds / total || 0 }),
+    );
     line.cells[0].title = `${step.operations} → ${step.results}\nfrom ${step.nodes.join(", ")}`;
     return line;
   });
@@ -48,7 +53,12 @@ async function measure(): Promise<void> {
   status.say(`Compiling ${name}…`);
   const session = await InferenceSession.create(model, { ...chosenDevice(), externalData });
   try {
-    showSteps(name, await session.profile(Object.fromEntries(session.inputMetadata.map((input) => [input.name, inputFor(input, sizes)]))));
+    showSteps(
+      name,
+      await session.profile(
+        Object.fromEntries(session.inputMetadata.map((input) => [input.name, inputFor(input, sizes)])),
+      ),
+    );
   } finally {
     find("#sizes span").replaceChildren(...Array.from(sizes, ([label, field]) => make("label", {}, label, field)));
     await session.release();

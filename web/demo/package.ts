@@ -40,7 +40,9 @@ async function runTests(kernel: Kernel, filter: string): Promise<[Partial<Report
     filter,
     onResult: (test) => addRow(test.name, test.variant, `${test.status} ${test.message}`, test.status === "failed"),
   });
-  const counts = ["passed", "failed", "skipped"].map((kind) => `${tests.filter((test) => test.status === kind).length} ${kind}`);
+  const counts = ["passed", "failed", "skipped"].map(
+    (kind) => `${tests.filter((test) => test.status === kind).length} ${kind}`,
+  );
   return [{ tests }, counts.join(", ")];
 }
 

@@ -45,7 +45,10 @@ export class Status {
   attempt(work: () => Promise<void>): Promise<unknown> {
     this.line.ariaBusy = "true";
     const attempted = this.latest.then(work).catch((error: Error) => {
-      this.say(error instanceof DeviceLost ? `${error.message}\nTry again, and the page will reopen it.` : error.message, true);
+      this.say(
+        error instanceof DeviceLost ? `${error.message}\nTry again, and the page will reopen it.` : error.message,
+        true,
+      );
     });
     this.latest = attempted;
     return attempted.then(() => {

@@ -9,14 +9,18 @@ namespace treadle::web {
 namespace {
 
 Json to_json(const DeviceInfo& info) {
-  return {{"name", info.name}, {"product", info.product}, {"isSoftware", info.is_software}, {"unavailable", info.unavailable}};
+  return {{"name", info.name},
+          {"product", info.product},
+          {"isSoftware", info.is_software},
+          {"unavailable", info.unavailable}};
 }
 
 Json to_json(const std::vector<TensorInfo>& values) {
   Json all = Json::array();
   for (const TensorInfo& value : values) {
     Json shape = Json::array();
-    for (const Dimension& axis : value.shape.value_or(std::vector<Dimension>())) shape.push_back(axis.size ? Json(*axis.size) : Json(axis.name));
+    for (const Dimension& axis : value.shape.value_or(std::vector<Dimension>()))
+      shape.push_back(axis.size ? Json(*axis.size) : Json(axis.name));
     all.push_back({{"name", value.name},
                    {"isTensor", !value.is_sequence},
                    {"required", value.required},
@@ -41,13 +45,16 @@ Json memory_usage(const Json& request) {
 
 Json load_model(const Json& request) {
   const ModelOptions options{.device = request.at("device").get<std::string>(), .dimensions = request.at("dimensions")};
-  const Model model = request.contains("files") ? Model::load(Folder(request["files"]).path(request["files"].at(0).at(0)), options)
-                                                : Model::from_bytes(bytes_in(request.at("model")), options);
+  const Model model = request.contains("files")
+                          ? Model::load(Folder(request["files"]).path(request["files"].at(0).at(0)), options)
+                          : Model::from_bytes(bytes_in(request.at("model")), options);
   return {{"inputs", to_json(model.inputs())}, {"outputs", to_json(model.outputs())}, {"id", keep(model)}};
 }
 
 Json run_model(const Json& request) {
-  const auto lists = [&](const char* list, const std::string& name) { return std::ranges::count(request.at(list), Json(name)) != 0; };
+  const auto lists = [&](const char* list, const std::string& name) {
+    return std::ranges::count(request.at(list), Json(name)) != 0;
+  };
   NamedTensors outputs = kept<Model>(request.at("id")).run(tensors_in(request.at("inputs")));
   std::erase_if(outputs, [&](const auto& output) { return lists("unwanted", output.first); });
   return web::to_json(outputs, [&](const std::string& name) { return lists("staying", name); });
@@ -71,8 +78,8 @@ Json profile_model(const Json& request) {
 }  // namespace
 
 Operations model_operations() {
-  return {{"devices", devices}, {"openDevice", open_device}, {"memoryUsage", memory_usage},
-          {"loadModel", load_model}, {"runModel", run_model}, {"profileModel", profile_model}};
+  return {{"devices", devices},      {"openDevice", open_device}, {"memoryUsage", memory_usage},
+          {"loadModel", load_model}, {"runModel", run_model},     {"profileModel", profile_model}};
 }
 
 }  // namespace treadle::web

@@ -15,7 +15,8 @@ PackageValues values_in(const Json& object) {
 Json to_json(const PackageTiming& timing) {
   Json tunables = Json::object();
   for (const auto& [name, value] : timing.tunables) tunables[name] = Json::parse(value.to_json());
-  return {{"variant", timing.variant}, {"tunables", tunables}, {"seconds", timing.seconds}, {"failure", timing.failure}};
+  return {
+      {"variant", timing.variant}, {"tunables", tunables}, {"seconds", timing.seconds}, {"failure", timing.failure}};
 }
 
 Json open_package(const Json& request) {
@@ -24,7 +25,10 @@ Json open_package(const Json& request) {
 }
 
 Json call_package(const Json& request) {
-  PackageCall call{values_in(request.at("attrs")), values_in(request.at("args")), values_in(request.at("tunables")), {},
+  PackageCall call{values_in(request.at("attrs")),
+                   values_in(request.at("args")),
+                   values_in(request.at("tunables")),
+                   {},
                    request.at("variant")};
   for (const auto& [name, wanted] : request.at("outputs").items()) {
     OutputRequest& output = call.outputs[name];
@@ -62,7 +66,10 @@ Json run_benchmarks(const Json& request) {
 }  // namespace
 
 Operations package_operations() {
-  return {{"openPackage", open_package}, {"callPackage", call_package}, {"testPackage", run_tests}, {"benchPackage", run_benchmarks}};
+  return {{"openPackage", open_package},
+          {"callPackage", call_package},
+          {"testPackage", run_tests},
+          {"benchPackage", run_benchmarks}};
 }
 
 }  // namespace treadle::web

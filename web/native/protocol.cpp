@@ -52,7 +52,8 @@ Operations all_operations() {
 }
 
 const char* kind_of(const std::exception& error) {
-  if (dynamic_cast<const InvalidArgument*>(&error) || dynamic_cast<const Json::exception*>(&error)) return "InvalidArgument";
+  if (dynamic_cast<const InvalidArgument*>(&error) || dynamic_cast<const Json::exception*>(&error))
+    return "InvalidArgument";
   if (dynamic_cast<const FileError*>(&error)) return "FileError";
   if (dynamic_cast<const Unsupported*>(&error)) return "Unsupported";
   if (dynamic_cast<const OutOfMemory*>(&error) || dynamic_cast<const std::bad_alloc*>(&error)) return "OutOfMemory";
@@ -124,7 +125,8 @@ Folder::Folder(const Json& files) {
   fs::remove_all(folder_name);
   for (const Json& file : files) {
     const fs::path name = fs::path(file.at(0).get<std::string>()).lexically_normal();
-    if (name.empty() || name.is_absolute() || *name.begin() == "..") throw FileError("the path " + text_of(file[0]) + " leaves its folder");
+    if (name.empty() || name.is_absolute() || *name.begin() == "..")
+      throw FileError("the path " + text_of(file[0]) + " leaves its folder");
     write_file(path(name), bytes_in(file.at(1)));
   }
 }

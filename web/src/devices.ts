@@ -28,7 +28,10 @@ export async function memoryUsage(device = "cpu"): Promise<{ heap: number; devic
 }
 
 /** The name of the first that can be opened, and what it is. */
-export async function openFirst(runtime: Runtime, providers: readonly ExecutionProvider[]): Promise<[string, DeviceInfo]> {
+export async function openFirst(
+  runtime: Runtime,
+  providers: readonly ExecutionProvider[],
+): Promise<[string, DeviceInfo]> {
   const failures: string[] = [];
   for (const provider of providers) {
     const device = deviceName(provider);

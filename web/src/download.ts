@@ -7,7 +7,11 @@ interface NodeGlobals {
   process?: { getBuiltinModule?(name: string): { readFile(file: URL): Promise<Uint8Array> } };
 }
 
-export async function download(address: string | URL, init?: RequestInit, fetchImpl = fetch): Promise<Uint8Array<ArrayBuffer>> {
+export async function download(
+  address: string | URL,
+  init?: RequestInit,
+  fetchImpl = fetch,
+): Promise<Uint8Array<ArrayBuffer>> {
   try {
     const response = await fetchImpl(address, init);
     if (!response.ok) throw new Error(`the server answered ${response.status}`);

@@ -97,7 +97,15 @@ async function call(handle: Handle, inputs: Inputs, options: CallOptions = {}): 
     else args[name] = input;
   }
   const stays = options.output === "gpu";
-  const results = await handle.request<[string, Described][]>("callPackage", { inputs: tensors, attrs, args, tunables, outputs, variant, stays });
+  const results = await handle.request<[string, Described][]>("callPackage", {
+    inputs: tensors,
+    attrs,
+    args,
+    tunables,
+    outputs,
+    variant,
+    stays,
+  });
   return Object.fromEntries(
     results.map(([name, described]) => {
       const tensor = Tensor.from(handle.runtime, described);
@@ -106,7 +114,11 @@ async function call(handle: Handle, inputs: Inputs, options: CallOptions = {}): 
   );
 }
 
-async function check<Result>(handle: Handle, operation: string, { onResult, ...fields }: CheckOptions<Result>): Promise<Result[]> {
+async function check<Result>(
+  handle: Handle,
+  operation: string,
+  { onResult, ...fields }: CheckOptions<Result>,
+): Promise<Result[]> {
   const results: Result[] = [];
   await handle.request(operation, { filter: "", preset: "", search: false, ...fields }, (result: Result) => {
     results.push(result);
@@ -117,7 +129,10 @@ async function check<Result>(handle: Handle, operation: string, { onResult, ...f
 
 /** `source` is `OWNER/NAME` on Hugging Face's Hub, or the address of a package's folder. */
 export async function getKernel(source: string, options: PackageOptions = {}): Promise<Kernel> {
-  const [{ files, opId, manifest, metadata }, runtime] = await Promise.all([fetchPackage(source, options), Runtime.get()]);
+  const [{ files, opId, manifest, metadata }, runtime] = await Promise.all([
+    fetchPackage(source, options),
+    Runtime.get(),
+  ]);
   const { id, name } = await runtime.request<{ id: number; name: string }>("openPackage", {
     files,
     device: "webgpu",

@@ -29,7 +29,9 @@ const NAME = /^(?!\.+$)[\w.-]+$/;
 const TRUSTED_OWNER = "webgpu-kernels";
 
 function distrust(what: string): never {
-  throw new InvalidArgument(`${what} would run a stranger's shaders on your GPU; if you trust it, pass trustRemoteCode`);
+  throw new InvalidArgument(
+    `${what} would run a stranger's shaders on your GPU; if you trust it, pass trustRemoteCode`,
+  );
 }
 
 function locate(source: string, options: PackageOptions): { base: string; opId?: string; headers?: HeadersInit } {
@@ -62,12 +64,15 @@ function parse(name: string, bytes: Uint8Array | undefined): { digest?: { files?
 export async function fetchPackage(source: string, options: PackageOptions): Promise<PackageFiles> {
   const { base, opId, headers } = locate(source, options);
   const fetchFile = async (name: string): Promise<[string, Uint8Array]> => {
-    if (!name.split("/").every((part) => NAME.test(part))) throw new FileError(`'${name}' cannot name a package's file`);
+    if (!name.split("/").every((part) => NAME.test(part)))
+      throw new FileError(`'${name}' cannot name a package's file`);
     return [name, await download(`${base}/build/webgpu/${name}`, { headers }, options.fetchImpl)];
   };
   const first = await fetchFile("metadata.json");
   const metadata = parse(...first);
-  const names = Object.keys(metadata.digest?.files ?? {}).filter((name) => options.withChecks || !/^(test|bench)\.json$/.test(name));
+  const names = Object.keys(metadata.digest?.files ?? {}).filter(
+    (name) => options.withChecks || !/^(test|bench)\.json$/.test(name),
+  );
   const files = [first, ...(await Promise.all(names.map(fetchFile)))];
   return { files, opId, metadata, manifest: parse("manifest.json", new Map(files).get("manifest.json")) };
 }

@@ -1,7 +1,15 @@
 // Loads the module, and sends it requests one at a time. web/native/protocol.h describes them.
 import { bytesOf } from "./download.js";
 import { env } from "./env.js";
-import { DeviceLost, FileError, InternalError, InvalidArgument, messageOf, OutOfMemory, Unsupported } from "./errors.js";
+import {
+  DeviceLost,
+  FileError,
+  InternalError,
+  InvalidArgument,
+  messageOf,
+  OutOfMemory,
+  Unsupported,
+} from "./errors.js";
 import { type Exports, Heap } from "./heap.js";
 import { promising, suspending } from "./suspension.js";
 import { systemImports } from "./system.js";
@@ -49,11 +57,16 @@ export class Runtime {
         heap.bytes(result, digest.byteLength).set(new Uint8Array(digest));
       }),
       // What the listener throws must not pass through the module.
-      report: (news: number) => queueMicrotask(this.listener?.bind(undefined, JSON.parse(heap.text(news)) as never) ?? (() => undefined)),
+      report: (news: number) =>
+        queueMicrotask(this.listener?.bind(undefined, JSON.parse(heap.text(news)) as never) ?? (() => undefined)),
     };
     const { wasmPaths } = env.wasm;
     const code = await bytesOf(wasmPaths ? `${wasmPaths}treadle.wasm` : new URL("./treadle.wasm", import.meta.url));
-    const { instance } = await WebAssembly.instantiate(code as BufferSource, { ...systemImports(heap), gpu: gpuImports(heap), host }).catch((error) => {
+    const { instance } = await WebAssembly.instantiate(code as BufferSource, {
+      ...systemImports(heap),
+      gpu: gpuImports(heap),
+      host,
+    }).catch((error) => {
       throw new Unsupported(`this browser cannot run treadle.wasm: ${messageOf(error)}`);
     });
     heap.exports = instance.exports as unknown as Exports;
@@ -91,7 +104,9 @@ export class Runtime {
       return await promising(this.heap.exports.call)(request);
     } catch (cause) {
       Runtime.latest = undefined;
-      this.crash = new InternalError(`Treadle has stopped (${messageOf(cause)}); make new sessions and kernels`, { cause });
+      this.crash = new InternalError(`Treadle has stopped (${messageOf(cause)}); make new sessions and kernels`, {
+        cause,
+      });
       throw this.crash;
     }
   }
@@ -103,7 +118,10 @@ const forgotten = new FinalizationRegistry<() => Promise<void>>((release) => rel
 export class Handle {
   readonly release: () => Promise<void>;
 
-  constructor(readonly runtime: Runtime, readonly id: number) {
+  constructor(
+    readonly runtime: Runtime,
+    readonly id: number,
+  ) {
     this.release = releaser(runtime, id);
     forgotten.register(this, this.release);
   }

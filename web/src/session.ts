@@ -62,21 +62,31 @@ export class InferenceSession {
   readonly #handle: Handle;
   readonly #staying: string[];
 
-  private constructor(runtime: Runtime, loaded: Loaded, readonly device: DeviceInfo, location: SessionOptions["preferredOutputLocation"]) {
+  private constructor(
+    runtime: Runtime,
+    loaded: Loaded,
+    readonly device: DeviceInfo,
+    location: SessionOptions["preferredOutputLocation"],
+  ) {
     this.inputMetadata = loaded.inputs.filter((input) => input.required);
     this.outputMetadata = loaded.outputs;
     this.inputNames = this.inputMetadata.map((input) => input.name);
     this.outputNames = loaded.outputs.map((output) => output.name);
     this.#handle = new Handle(runtime, loaded.id);
     this.#staying = this.outputNames.filter(
-      (name) => device.name.startsWith("webgpu") && (typeof location === "object" ? location[name] : location) === "gpu-buffer",
+      (name) =>
+        device.name.startsWith("webgpu") && (typeof location === "object" ? location[name] : location) === "gpu-buffer",
     );
   }
 
   static async create(model: Source, options: SessionOptions = {}): Promise<InferenceSession> {
     const [runtime, files] = await Promise.all([Runtime.get(), filesOf(model, options.externalData)]);
     const [name, device] = await openFirst(runtime, options.executionProviders ?? ["auto"]);
-    const loaded = await runtime.request<Loaded>("loadModel", { ...files, device: name, dimensions: options.freeDimensionOverrides ?? {} });
+    const loaded = await runtime.request<Loaded>("loadModel", {
+      ...files,
+      device: name,
+      dimensions: options.freeDimensionOverrides ?? {},
+    });
     return new InferenceSession(runtime, loaded, device, options.preferredOutputLocation);
   }
 
@@ -107,7 +117,8 @@ export class InferenceSession {
       return fetches;
     }
     const named = Object.entries(fetches).filter(([name]) => this.outputNames.includes(name));
-    if (named.some(([, tensor]) => tensor !== null)) throw new InvalidArgument("outputs are new tensors, so a fetch must be null");
+    if (named.some(([, tensor]) => tensor !== null))
+      throw new InvalidArgument("outputs are new tensors, so a fetch must be null");
     return named.length ? named.map(([name]) => name) : this.outputNames;
   }
 

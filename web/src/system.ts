@@ -21,7 +21,11 @@ export function systemImports(heap: Heap): WebAssembly.Imports {
       fd_write: write,
       fd_read: () => NOT_SUPPORTED,
       clock_time_get(_clock: number, _precision: bigint, result: number) {
-        new DataView(heap.exports.memory.buffer).setBigUint64(result >>> 0, BigInt(Math.round(performance.now() * 1e6)), true);
+        new DataView(heap.exports.memory.buffer).setBigUint64(
+          result >>> 0,
+          BigInt(Math.round(performance.now() * 1e6)),
+          true,
+        );
         return 0;
       },
       random_get(address: number, count: number) {

@@ -36,7 +36,8 @@ export interface Described {
 }
 
 export function typeOf(data: Elements): TensorType {
-  if (Array.isArray(data)) return typeof data[0] === "string" ? "string" : typeof data[0] === "boolean" ? "bool" : "float32";
+  if (Array.isArray(data))
+    return typeof data[0] === "string" ? "string" : typeof data[0] === "boolean" ? "bool" : "float32";
   if (data instanceof Uint8ClampedArray) return "uint8";
   if (data.constructor.name === "Float16Array") return "float16";
   const type = (Object.keys(ARRAYS) as NumberType[]).find((name) => data instanceof ARRAYS[name]);
@@ -56,9 +57,12 @@ function dataOf(type: TensorType, given: Elements): TensorData {
     if (typeOf(given) !== type) throw new InvalidArgument(`the data of a ${type} tensor must be a ${kind.name}`);
     return new kind(given.buffer as ArrayBuffer, given.byteOffset, given.byteLength / kind.BYTES_PER_ELEMENT);
   }
-  if (/^b?float16$|4$/.test(type) && kind.BYTES_PER_ELEMENT < 8) throw new InvalidArgument(`give ${type} as its bits, in a ${kind.name}`);
+  if (/^b?float16$|4$/.test(type) && kind.BYTES_PER_ELEMENT < 8)
+    throw new InvalidArgument(`give ${type} as its bits, in a ${kind.name}`);
   const elements = given as readonly number[];
-  return kind === BigInt64Array || kind === BigUint64Array ? new kind(elements.map(BigInt)) : new (kind as Float32ArrayConstructor)(elements);
+  return kind === BigInt64Array || kind === BigUint64Array
+    ? new kind(elements.map(BigInt))
+    : new (kind as Float32ArrayConstructor)(elements);
 }
 
 function dataIn({ type, data, strings }: Described): TensorData {
@@ -75,13 +79,19 @@ export class Tensor {
   constructor(type: TensorType, data: Elements, dims?: readonly number[]);
   constructor(data: Elements, dims?: readonly number[]);
   constructor(...given: [TensorType, Elements, (readonly number[])?] | [Elements, (readonly number[])?]) {
-    const [type, data, dims] = (typeof given[0] === "string" ? given : [typeOf(given[0]), ...given]) as [TensorType, Elements, number[]?];
+    const [type, data, dims] = (typeof given[0] === "string" ? given : [typeOf(given[0]), ...given]) as [
+      TensorType,
+      Elements,
+      number[]?,
+    ];
     this.type = type;
     this.#data = dataOf(type, data);
     this.dims = dims ? [...dims] : [this.#data.length];
-    if (!this.dims.every((size) => Number.isSafeInteger(size) && size >= 0)) throw new InvalidArgument(`[${dims}] is no shape`);
+    if (!this.dims.every((size) => Number.isSafeInteger(size) && size >= 0))
+      throw new InvalidArgument(`[${dims}] is no shape`);
     const length = type === "int4" || type === "uint4" ? Math.ceil(this.size / 2) : this.size;
-    if (this.#data.length !== length) throw new InvalidArgument(`the shape [${dims}] takes ${length} elements, got ${this.#data.length}`);
+    if (this.#data.length !== length)
+      throw new InvalidArgument(`the shape [${dims}] takes ${length} elements, got ${this.#data.length}`);
   }
 
   get size(): number {
@@ -94,7 +104,9 @@ export class Tensor {
 
   get data(): TensorData {
     if (this.#data) return this.#data;
-    throw new InvalidArgument(this.#handle ? "this tensor is on the GPU; call getData" : "this tensor has been disposed");
+    throw new InvalidArgument(
+      this.#handle ? "this tensor is on the GPU; call getData" : "this tensor has been disposed",
+    );
   }
 
   /** With `releaseData`, the tensor moves from the GPU to the host. */
@@ -127,7 +139,8 @@ export class Tensor {
 
   /** @internal */
   describe(runtime: Runtime): object {
-    if (!this.#handle) return { type: this.type, dims: this.dims, [this.type === "string" ? "strings" : "data"]: this.data };
+    if (!this.#handle)
+      return { type: this.type, dims: this.dims, [this.type === "string" ? "strings" : "data"]: this.data };
     if (this.#handle.runtime !== runtime) throw new InvalidArgument("this tensor was lost when Treadle stopped");
     return { id: this.#handle.id };
   }

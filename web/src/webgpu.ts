@@ -51,7 +51,11 @@ async function requestAdapter(): Promise<Adapter> {
 
 function openingImports(heap: Heap, handles: Handles): WebAssembly.ModuleImports {
   let adapter: Adapter;
-  const causeOfFailure = (work: Promise<unknown>) => work.then(() => 0, (error) => heap.storeText(messageOf(error)));
+  const causeOfFailure = (work: Promise<unknown>) =>
+    work.then(
+      () => 0,
+      (error) => heap.storeText(messageOf(error)),
+    );
   const findAdapter = async () => {
     adapter = await requestAdapter();
   };
@@ -83,9 +87,13 @@ function openingImports(heap: Heap, handles: Handles): WebAssembly.ModuleImports
 function creatingImports(heap: Heap, handles: Handles): WebAssembly.ModuleImports {
   const deviceOf = (handle: number) => handles.connection(handle).device;
   return {
-    createBuffer: suspending(async (device, size, usage) => handles.add(await handles.connection(device).createBuffer(size, usage))),
+    createBuffer: suspending(async (device, size, usage) =>
+      handles.add(await handles.connection(device).createBuffer(size, usage)),
+    ),
     createPipeline: suspending(async (device, layout, shader) =>
-      handles.add(await handles.connection(device).createPipeline(handles.get(layout), handles.get<ShaderModule>(shader))),
+      handles.add(
+        await handles.connection(device).createPipeline(handles.get(layout), handles.get<ShaderModule>(shader)),
+      ),
     ),
     createShader: (device: number, label: number, labelSize: number, code: number, size: number) =>
       handles.add(handles.connection(device).createShader(heap.text(label, labelSize), heap.text(code, size))),
@@ -106,7 +114,8 @@ function creatingImports(heap: Heap, handles: Handles): WebAssembly.ModuleImport
       });
       return handles.add(deviceOf(device).createBindGroup({ layout: handles.get(layout), entries }));
     },
-    createTimestamps: (device: number, count: number) => handles.add(deviceOf(device).createQuerySet({ type: "timestamp", count })),
+    createTimestamps: (device: number, count: number) =>
+      handles.add(deviceOf(device).createQuerySet({ type: "timestamp", count })),
     createEncoder: (device: number) => handles.add(deviceOf(device).createCommandEncoder()),
     release: (object: number) => handles.release(object),
     destroy(handle: number) {
@@ -125,10 +134,12 @@ function encodingImports(handles: Handles): WebAssembly.ModuleImports {
       return handles.add(encoderOf(encoder).beginComputePass({ timestampWrites }));
     },
     setPipeline: (pass: number, pipeline: number) => passOf(pass).setPipeline(handles.get(pipeline)),
-    setBindGroup: (pass: number, number: number, group: number) => passOf(pass).setBindGroup(number, handles.get(group)),
+    setBindGroup: (pass: number, number: number, group: number) =>
+      passOf(pass).setBindGroup(number, handles.get(group)),
     dispatch: (pass: number, x: number, y: number, z: number) => passOf(pass).dispatchWorkgroups(x, y, z),
     endPass: (pass: number) => passOf(pass).end(),
-    clear: (encoder: number, buffer: number, offset: number, size: number) => encoderOf(encoder).clearBuffer(handles.get(buffer), offset, size),
+    clear: (encoder: number, buffer: number, offset: number, size: number) =>
+      encoderOf(encoder).clearBuffer(handles.get(buffer), offset, size),
     copy: (encoder: number, from: number, fromOffset: number, to: number, toOffset: number, size: number) =>
       encoderOf(encoder).copyBufferToBuffer(handles.get(from), fromOffset, handles.get(to), toOffset, size),
     resolve: (encoder: number, queries: number, first: number, count: number, to: number, offset: number) =>
@@ -151,7 +162,8 @@ function queueImports(heap: Heap, handles: Handles): WebAssembly.ModuleImports {
       queueOf(device).writeBuffer(handles.get(buffer), offset, heap.bytes(bytes, size)),
     submit: (device: number, commands: number) => queueOf(device).submit(commands ? [handles.get(commands)] : []),
     workDone: (device: number) => watch(queueOf(device).onSubmittedWorkDone()),
-    map: (buffer: number, offset: number, size: number) => watch(handles.get<Buffer>(buffer).mapAsync(MAP_FOR_READING, offset, size)),
+    map: (buffer: number, offset: number, size: number) =>
+      watch(handles.get<Buffer>(buffer).mapAsync(MAP_FOR_READING, offset, size)),
     readMapped: (buffer: number, offset: number, size: number, to: number) =>
       heap.bytes(to, size).set(new Uint8Array(handles.get<Buffer>(buffer).getMappedRange(offset, size))),
     unmap: (buffer: number) => handles.get<Buffer>(buffer).unmap(),
@@ -162,5 +174,10 @@ function queueImports(heap: Heap, handles: Handles): WebAssembly.ModuleImports {
 
 export function gpuImports(heap: Heap): WebAssembly.ModuleImports {
   const handles = new Handles();
-  return { ...openingImports(heap, handles), ...creatingImports(heap, handles), ...encodingImports(handles), ...queueImports(heap, handles) };
+  return {
+    ...openingImports(heap, handles),
+    ...creatingImports(heap, handles),
+    ...encodingImports(handles),
+    ...queueImports(heap, handles),
+  };
 }

@@ -14,7 +14,8 @@ std::from_chars_result read_decimal(std::string_view text, double& number) {
   char* end = nullptr;
   errno = 0;
   const double value = std::strtod(digits.c_str(), &end);
-  if (end == digits.c_str() || digits[0] == '+' || std::isspace(digits[0]) != 0) return {text.data(), std::errc::invalid_argument};
+  if (end == digits.c_str() || digits[0] == '+' || std::isspace(digits[0]) != 0)
+    return {text.data(), std::errc::invalid_argument};
   const char* const rest = text.data() + (end - digits.c_str());
   if (errno == ERANGE && (value == 0 || std::isinf(value))) return {rest, std::errc::result_out_of_range};
   number = value;

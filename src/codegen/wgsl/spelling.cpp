@@ -1,6 +1,7 @@
 #include "codegen/wgsl/spelling.h"
 
 #include <cmath>
+#include <limits>
 
 #include "base/error.h"
 
@@ -119,7 +120,9 @@ Expression literal(const Scalar& value) {
   if (is_signed_integer(dtype) && value == Scalar::lowest(dtype)) return prefix("~", literal(Scalar::highest(dtype)));
   if (!is_float(dtype) && !is_signed_integer(dtype) && value.bits > 0xFFFF)
     return {formatted("{:#x}{}", value.bits, literal_suffix(dtype))};
-  std::string digits = to_string(value);
+  // The shortest digits of the greatest float32 lie a little beyond it, which a browser refuses.
+  const bool is_greatest = dtype == DType::f32 && std::abs(value.to_double()) == std::numeric_limits<float>::max();
+  std::string digits = to_string(is_greatest ? value.cast(DType::f64) : value);
   if (is_float(dtype) && digits.find_first_of(".e") == std::string::npos) digits += ".0";
   return {formatted("{}{}", digits, literal_suffix(dtype)), digits.starts_with('-')};
 }

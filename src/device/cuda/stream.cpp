@@ -56,9 +56,12 @@ std::shared_ptr<Completion> CudaStream::mark(bool timed) {
   return std::make_shared<Event>(context_, in_order(), timed);
 }
 
-void CudaStream::wait_for(const Event& event) {
+bool CudaStream::follow(const Completion& point) {
+  const auto* event = dynamic_cast<const Event*>(&point);
+  if (event == nullptr) return false;
   const Context::Scope scope(*context_);
-  check(driver().cuStreamWaitEvent(in_order(), event.handle(), 0), "making a stream wait");
+  check(driver().cuStreamWaitEvent(in_order(), event->handle(), 0), "making a stream wait");
+  return true;
 }
 
 CUstream_st* CudaStream::share() {

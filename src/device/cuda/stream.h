@@ -17,9 +17,7 @@ class CudaStream : public Stream {
   void upload(const void* from, const BufferView& to) override;
   std::shared_ptr<Completion> download(const BufferView& from, void* to) override;
   std::shared_ptr<Completion> mark(bool timed) override;
-
-  /// Later work waits for `event`, while the host goes on.
-  void wait_for(const Event& event);
+  bool follow(const Completion& point) override;
 
   /// For others to put their own work on.
   CUstream_st* share();

@@ -17,7 +17,8 @@ struct VendorName {
   std::string_view name;
 };
 
-constexpr auto vendor_names = std::to_array<VendorName>({{amd, "amd"}, {apple, "apple"}, {nvidia, "nvidia"}, {intel, "intel"}});
+constexpr auto vendor_names =
+    std::to_array<VendorName>({{amd, "amd"}, {apple, "apple"}, {nvidia, "nvidia"}, {intel, "intel"}});
 
 void call(FunctionRef<void()> body) {
   require<Unsupported>(survives_panic(body), "wgpu-native failed while listing adapters; update the graphics driver");
@@ -40,10 +41,9 @@ Adapter describe(api::Adapter handle) {
     wgpu().AdapterGetLimits(handle, &adapter.limits);
     adapter.features = features_of(handle);
   });
-  adapter.description = {
-      .product = std::string(info.device.view()),
-      .driver = formatted("{} on {} {}", wgpu().name, info.vendor.view(), info.description.view()),
-      .is_software = info.type == api::adapter_type::cpu};
+  adapter.description = {.product = std::string(info.device.view()),
+                         .driver = formatted("{} on {} {}", wgpu().name, info.vendor.view(), info.description.view()),
+                         .is_software = info.type == api::adapter_type::cpu};
   adapter.vendor_id = info.vendor_id;
   adapter.is_vulkan = info.backend == api::vulkan_backend;
   adapter.is_discrete = info.type == api::adapter_type::discrete;

@@ -1,7 +1,10 @@
 #include "device/webgpu/command_list.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/math.h"
+#include "device/overlap.h"
 #include "device/webgpu/foreign_shader.h"
 #include "ir/legalize/fold_grid.h"
 
@@ -15,6 +18,14 @@ bool is_whole_words(const BufferView& view) { return view.offset % word_bytes ==
 
 const ForeignDispatch* as_foreign(const Launch& launch) {
   return dynamic_cast<const ForeignDispatch*>(launch.program.get());
+}
+
+bool is_written(const Launch& launch, size_t position) {
+  const ForeignDispatch* foreign = as_foreign(launch);
+  if (foreign == nullptr) return launch.program->signature().buffers[position].written;
+  std::vector<BindingKind> kinds = foreign->shader->bindings();
+  std::erase(kinds, BindingKind::uniform);
+  return kinds[position] == BindingKind::read_write;
 }
 
 void append_scalars(const Launch& launch, std::string& bytes) {
@@ -62,9 +73,26 @@ void CommandList::add(WebGpuDevice& device, const Command& command) {
     if (fill->buffer.bytes > 0 && is_whole_words(fill->buffer) && fill->byte == 0) return commands_.push_back(command);
     launches = device.byte_kernels().fill(*fill);
   } else {
-    return commands_.push_back(command);
+    launches = {std::get<Launch>(command)};
   }
-  commands_.insert(commands_.end(), launches.begin(), launches.end());
+  for (Launch& launch : launches) {
+    if (wgpu().is_browser) separate_views(device, launch);
+    commands_.emplace_back(std::move(launch));
+  }
+}
+
+void CommandList::separate_views(WebGpuDevice& device, Launch& launch) {
+  for (size_t i = 0; i < launch.buffers.size(); ++i) {
+    BufferView& view = launch.buffers[i];
+    const auto is_in_the_way = [&](const BufferView& other) {
+      return &other != &view && other.bytes > 0 && overlap(view, other);
+    };
+    if (view.bytes == 0 || std::ranges::none_of(launch.buffers, is_in_the_way) || is_written(launch, i)) continue;
+    const int64_t bytes = round_up(view.bytes, word_bytes);
+    const BufferView copy{device.allocate(bytes, MemoryKind::device), 0, bytes};
+    commands_.emplace_back(Copy{view.slice(0, bytes), copy});
+    view = copy.slice(0, view.bytes);
+  }
 }
 
 void CommandList::upload_scalars() {
@@ -90,7 +118,7 @@ Dispatch CommandList::bind(const WebGpuDevice& device, const Launch& launch, siz
                        .size = static_cast<uint64_t>(round_up(bytes, binding_granule))});
   };
   for (const BufferView& given : launch.buffers) {
-    const BufferView& view = given.bytes > 0 ? given : device.placeholder();
+    const BufferView view = given.bytes > 0 ? given : device.placeholder(entries.size());
     require<Unsupported>(view.bytes <= device.capabilities().max_buffer_bytes,
                          "kernel {} needs a tensor of {}, but {} binds at most {}; use a smaller batch, or another "
                          "device",
@@ -121,7 +149,8 @@ Dispatch CommandList::bind_foreign(const WebGpuDevice& device, const Launch& lau
       uniform_offset += round_up(std::ssize(*next_uniform++), buffer_alignment);
       continue;
     }
-    const BufferView& view = next_buffer->bytes > 0 ? *next_buffer : device.placeholder();
+    const BufferView view =
+        next_buffer->bytes > 0 ? *next_buffer : device.placeholder(next_buffer - launch.buffers.begin());
     ++next_buffer;
     entries.push_back({.binding = number,
                        .buffer = Memory::buffer_of(view, *context_),

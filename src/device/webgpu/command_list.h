@@ -17,6 +17,8 @@ class CommandList : public Recording {
 
  private:
   void add(WebGpuDevice& device, const Command& command);
+  /// A browser refuses writable bindings that overlap, and inputs are bound writable too. Those that do get copies.
+  void separate_views(WebGpuDevice& device, Launch& launch);
   void upload_scalars();
   Dispatch bind(const WebGpuDevice& device, const Launch& launch, size_t position) const;
   Dispatch bind_foreign(const WebGpuDevice& device, const Launch& launch, size_t position) const;

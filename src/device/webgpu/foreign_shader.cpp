@@ -67,7 +67,7 @@ const Pipeline& ForeignShader::pipeline_for(std::span<const BufferView> buffers)
   std::array<std::vector<const Allocation*>, 2> by_kind;
   for (const BindingKind kind : bindings_) {
     if (kind == BindingKind::uniform) continue;
-    // Every empty view stands for the same placeholder.
+    // The placeholders of empty views are all in one buffer.
     by_kind.at(static_cast<size_t>(kind)).push_back(buffers[0].bytes > 0 ? buffers[0].allocation.get() : nullptr);
     buffers = buffers.subspan(1);
   }

@@ -42,7 +42,7 @@ WebGpuDevice::WebGpuDevice(const Adapter& adapter, Options options)
     target_.native.int64 = adapter.features.int64;
     if (adapter.is_vulkan) target_.native.partial_access = ir::PartialAccess::loads_and_stores;
   }
-  placeholder_ = {std::make_shared<Memory>(context_, buffer_alignment), 0, buffer_alignment};
+  placeholders_ = std::make_shared<Memory>(context_, capabilities_.max_buffers * buffer_alignment);
 }
 
 std::shared_ptr<WebGpuDevice> WebGpuDevice::open(const Adapter& adapter, Options options) {

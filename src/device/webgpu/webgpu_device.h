@@ -32,8 +32,10 @@ class WebGpuDevice : public Device, public std::enable_shared_from_this<WebGpuDe
   const api::Limits& limits() const { return options_.default_limits ? default_limits() : adapter_.limits; }
   const std::shared_ptr<const Context>& context() const { return context_; }
   ByteKernels& byte_kernels() { return byte_kernels_; }
-  /// What is bound in place of an empty view, which WebGPU does not allow.
-  const BufferView& placeholder() const { return placeholder_; }
+  /// What is bound in place of an empty view, which WebGPU does not allow. Each position has its own.
+  BufferView placeholder(size_t position) const {
+    return {placeholders_, static_cast<int64_t>(position) * buffer_alignment, buffer_alignment};
+  }
 
  private:
   WebGpuDevice(const Adapter& adapter, Options options);
@@ -49,7 +51,7 @@ class WebGpuDevice : public Device, public std::enable_shared_from_this<WebGpuDe
   codegen::wgsl::Target target_{.bind_all_writable = true};
   int64_t max_allocation_bytes_ = int64_t{256} << 20;
   ByteKernels byte_kernels_{*this};
-  BufferView placeholder_;
+  std::shared_ptr<Allocation> placeholders_;
 };
 
 }  // namespace treadle::device::webgpu

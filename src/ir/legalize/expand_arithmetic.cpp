@@ -20,6 +20,10 @@ Value has_nan_bits(const Value& real) {
   return bits << 1 > Scalar::highest(real.dtype()).bits << 1;
 }
 
+Value has_finite_bits(const Value& real) {
+  return bitcast(real, unsigned_type(real.dtype())) << 1 < Scalar::highest(real.dtype()).bits << 1;
+}
+
 Value saturating_cast(const Value& real, DType dtype) {
   const Scalar lowest = Scalar::lowest(dtype);
   const double beyond = std::ldexp(1.0, bit_width(dtype) - (is_signed_integer(dtype) ? 1 : 0));
@@ -41,10 +45,12 @@ Value wide_bit_count(Op op, const Value& wide) {
               wide.dtype());
 }
 
+Value towards_zero(const Value& real) { return select(real < 0, ceil(real), floor(real)); }
+
 Value nearest_even(const Value& real) {
-  const Value whole = trunc(real);
+  const Value whole = towards_zero(real);
   const Value rest = abs(real - whole);
-  const Value is_odd = not_equal(trunc(whole * 0.5) * 2, whole);
+  const Value is_odd = not_equal(floor(whole * 0.5) * 2, whole);
   return select((rest > 0.5) | (equal(rest, 0.5) & is_odd), select(real < 0, whole - 1, whole + 1), whole);
 }
 
@@ -64,6 +70,12 @@ class ArithmeticExpander : public Rewriter {
       case Op::round:
         // lavapipe rounds the ties of float64 towards zero.
         return dtype == DType::f64 ? nearest_even(operand(id, 0)).id() : copy(id);
+      case Op::trunc:
+        // It also leaves the fractions of large float64 numbers on.
+        return dtype == DType::f64 ? towards_zero(operand(id, 0)).id() : copy(id);
+      case Op::subtract:
+      case Op::multiply:
+      case Op::divide: return is_float(dtype) ? keeping_nan(id) : copy(id);
       case Op::remainder:
         // Vulkan leaves the remainder of a negative number undefined.
         if (!is_signed_integer(dtype)) return copy(id);
@@ -77,6 +89,20 @@ class ArithmeticExpander : public Rewriter {
       case Op::shuffle_xor: return bit_width(dtype) == 32 ? copy(id) : shuffle_by_words(id).id();
       default: return copy(id);
     }
+  }
+
+  /// A shader compiler may make 0 of `x - x`, `x * 0` and `0 / x`, whatever x is.
+  Id keeping_nan(Id id) {
+    const Op op = source()[id].op;
+    const Value a = operand(id, 0);
+    const Value b = operand(id, 1);
+    const Value result(out(), copy(id));
+    const auto is_zero = [&](const Value& x) {
+      return out().constant_value(x.id()) && out().constant_value(x.id())->bits == 0;
+    };
+    if (op == Op::divide) return is_zero(a) ? select(equal(b, 0) | has_nan_bits(b), NAN, result).id() : result.id();
+    const bool vanishes = op == Op::subtract ? a.id() == b.id() : is_zero(a) || is_zero(b);
+    return vanishes ? select(has_finite_bits(is_zero(a) ? b : a), result, NAN).id() : result.id();
   }
 
   /// A NaN in `b` fails the comparison and so is chosen; only `a` needs a test.

@@ -22,9 +22,9 @@ struct NativeFeatures {
 /// cannot be served.
 Kernel legalize(const Kernel& lowered, const Capabilities& capabilities, const NativeFeatures& native);
 
-/// Removes `is_nan`, `multiply_high`, signed `remainder`, `min` and `max` of floats and `round` of float64; and
-/// `popcount`, `leading_zeros` and shuffles of anything but 32 bits. A cast from a float to an integer then need not
-/// saturate.
+/// Removes `is_nan`, `multiply_high`, signed `remainder`, `min` and `max` of floats and `round` and `trunc` of float64;
+/// and `popcount`, `leading_zeros` and shuffles of anything but 32 bits. A cast from a float to an integer then need
+/// not saturate.
 Kernel expand_arithmetic(const Kernel& kernel, const Capabilities& capabilities);
 
 /// Corrects float32 quotients by their remainders, for a driver that multiplies by the reciprocal. Its last bit would

@@ -167,7 +167,7 @@ Value batched(Runtime& runtime, const Value& subject, const Arguments& arguments
   const List items = take_items(runtime, subject);
   List batches;
   for (int64_t first = 0; first < std::ssize(items); first += size) {
-    List batch(items.begin() + first, items.begin() + std::min(first + size, std::ssize(items)));
+    List batch(items.begin() + first, items.begin() + std::min<int64_t>(first + size, std::ssize(items)));
     if (!filler.is_nothing()) batch.resize(size, filler);
     batches.push_back(runtime.admit(std::move(batch)));
   }

@@ -40,8 +40,10 @@ fs::path resolve(const fs::path& model, std::string_view location, const Externa
 
 const SharedBytes& ExternalData::file(std::string_view location) {
   if (const auto known = files_.find(location); known != files_.end()) return known->second;
-  require<FileError>(model_path_.has_value(),
-                     "its data is in the file '{}', so the model must be loaded from a path, not from bytes", location);
+  require<FileError>(
+      model_path_.has_value(),
+      "its data is in the file '{}', so the model must be loaded from a path, or in a browser with externalData",
+      location);
   SharedBytes bytes = map_file(resolve(*model_path_, location, fetch_).string());
   with_context(location, [&] { formats::refuse_lfs_pointer(bytes.view); });
   return files_.emplace(location, std::move(bytes)).first->second;

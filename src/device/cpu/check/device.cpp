@@ -8,6 +8,7 @@
 #include "base/math.h"
 #include "device/cpu/check/machine.h"
 #include "device/cpu/host_device.h"
+#include "device/overlap.h"
 #include "ir/passes/passes.h"
 
 namespace treadle::device::cpu {
@@ -58,11 +59,6 @@ class TrackingStream : public HostStream {
   }
 };
 
-bool overlap(const BufferView& a, const BufferView& b) {
-  return a.allocation == b.allocation &&
-         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
-}
-
 class CheckedProgram : public HostProgram {
  public:
   CheckedProgram(const ir::Kernel& traced, const ir::Capabilities& capabilities)
@@ -86,7 +82,8 @@ class CheckedProgram : public HostProgram {
     require<DeviceLost>(view.offset % buffer_alignment == 0, "{} starts at the misaligned offset {}", name,
                         view.offset);
     for (size_t other = 0; other < launch.buffers.size() && buffer.written; ++other) {
-      require<DeviceLost>(other == position || !overlap(view, launch.buffers[other]),
+      require<DeviceLost>(other == position || view.bytes == 0 || launch.buffers[other].bytes == 0 ||
+                              !overlap(view, launch.buffers[other]),
                           "{} is written, and overlaps buffer {}", name, signature().buffers[other].slot);
     }
     const int64_t length = std::min(evaluate(buffer.length, symbols), view.bytes * 8 / bit_width(buffer.dtype));

@@ -12,7 +12,8 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int lanes = hn::MaxLanes(hn::ScalableTag<float>());
-constexpr int max_rows = 6;
+/// A browser keeps registers for itself, and needs one more where it cannot fuse a product with its sum.
+constexpr int max_rows = HWY_ARCH_WASM ? 4 : 6;
 constexpr int64_t slice_depth = 256;
 
 struct Floats {

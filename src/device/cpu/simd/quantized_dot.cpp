@@ -62,7 +62,8 @@ class PanelReader {
                          .b_step = width,
                          .first_column = column,
                          .seed = first == 0 ? &nothing : nullptr,
-                         .ahead = reinterpret_cast<uintptr_t>(next_slice) + column / widest * step_bytes * depth,
+                         .ahead = reinterpret_cast<uintptr_t>(next_slice) +
+                                  static_cast<uintptr_t>(column / widest * step_bytes * depth),
                          .ahead_step = step_bytes});
       }
     }

@@ -25,7 +25,8 @@ char* TREADLE_IMPORT(gpu, takeError)(Handle device, bool* is_out_of_memory);
 /// These two may wait, so that their errors can be taken as soon as they return.
 api::Buffer TREADLE_IMPORT(gpu, createBuffer)(Handle device, double size, uint32_t usage);
 api::ComputePipeline TREADLE_IMPORT(gpu, createPipeline)(Handle device, Handle layout, Handle shader);
-api::ShaderModule TREADLE_IMPORT(gpu, createShader)(Handle device, const char* label, size_t label_size, const char* code, size_t size);
+api::ShaderModule TREADLE_IMPORT(gpu, createShader)(Handle device, const char* label, size_t label_size,
+                                                    const char* code, size_t size);
 api::BindGroupLayout TREADLE_IMPORT(gpu, createBindGroupLayout)(Handle device, const uint32_t* types, size_t count);
 api::PipelineLayout TREADLE_IMPORT(gpu, createPipelineLayout)(Handle device, Handle group);
 /// Each entry is a buffer, an offset and a size.
@@ -42,8 +43,10 @@ void TREADLE_IMPORT(gpu, setBindGroup)(Handle pass, uint32_t number, Handle grou
 void TREADLE_IMPORT(gpu, dispatch)(api::ComputePassEncoder pass, uint32_t x, uint32_t y, uint32_t z);
 void TREADLE_IMPORT(gpu, endPass)(api::ComputePassEncoder pass);
 void TREADLE_IMPORT(gpu, clear)(Handle encoder, Handle buffer, double offset, double size);
-void TREADLE_IMPORT(gpu, copy)(Handle encoder, Handle from, double from_offset, Handle to, double to_offset, double size);
-void TREADLE_IMPORT(gpu, resolve)(Handle encoder, Handle queries, uint32_t first, uint32_t count, Handle to, double offset);
+void TREADLE_IMPORT(gpu, copy)(Handle encoder, Handle from, double from_offset, Handle to, double to_offset,
+                               double size);
+void TREADLE_IMPORT(gpu, resolve)(Handle encoder, Handle queries, uint32_t first, uint32_t count, Handle to,
+                                  double offset);
 api::CommandBuffer TREADLE_IMPORT(gpu, finish)(Handle encoder);
 
 void TREADLE_IMPORT(gpu, write)(Handle device, Handle buffer, double offset, const void* bytes, size_t size);

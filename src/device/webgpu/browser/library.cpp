@@ -1,5 +1,5 @@
-// wgpu's functions, over the browser's WebGPU. A browser reports later what wgpu reports at once, so errors and finished
-// work are collected after the calls that wait, and when polling.
+// wgpu's functions, over the browser's WebGPU. A browser reports later what wgpu reports at once, so errors and
+// finished work are collected after the calls that wait, and when polling.
 #include "device/webgpu/library.h"
 
 #include <map>
@@ -31,10 +31,12 @@ std::vector<Awaited> awaited;
 
 void report_errors(api::Device device) {
   const auto& [on_lost, on_error] = open_devices.at(device);
-  if (const auto cause = take_text(js::causeOfLoss(device))) on_lost.function(&device, 0, String::of(*cause), on_lost.data, nullptr);
+  if (const auto cause = take_text(js::causeOfLoss(device)))
+    on_lost.function(&device, 0, String::of(*cause), on_lost.data, nullptr);
   bool is_out_of_memory = false;
   if (const auto message = take_text(js::takeError(device, &is_out_of_memory)))
-    on_error.function(&device, is_out_of_memory ? out_of_memory_error : validation_error, String::of(*message), on_error.data, nullptr);
+    on_error.function(&device, is_out_of_memory ? out_of_memory_error : validation_error, String::of(*message),
+                      on_error.data, nullptr);
 }
 
 uint32_t poll_device(api::Device device, uint32_t waits, const uint64_t* /*submission*/) {
@@ -79,9 +81,12 @@ void for_each_limit(Given& limits, const Visit& visit) {
 uint64_t request_device(api::Adapter /*adapter*/, const DeviceDescriptor* wanted, DeviceCallback callback) {
   std::vector<std::string> features;
   std::vector<std::string> limits;
-  for (size_t i = 0; i < wanted->feature_count; ++i) features.push_back(formatted("\"{}\"", feature_name(wanted->features[i])));
-  for_each_limit(*wanted->limits, [&](const char* name, auto limit) { limits.push_back(formatted("\"{}\": {}", name, limit)); });
-  const std::string descriptor = formatted(R"({{"requiredFeatures": [{}], "requiredLimits": {{{}}}}})", join(features), join(limits));
+  for (size_t i = 0; i < wanted->feature_count; ++i)
+    features.push_back(formatted("\"{}\"", feature_name(wanted->features[i])));
+  for_each_limit(*wanted->limits,
+                 [&](const char* name, auto limit) { limits.push_back(formatted("\"{}\": {}", name, limit)); });
+  const std::string descriptor =
+      formatted(R"({{"requiredFeatures": [{}], "requiredLimits": {{{}}}}})", join(features), join(limits));
   api::Device device = nullptr;
   const std::string refusal = take_text(js::requestDevice(descriptor.c_str(), &device)).value_or("");
   if (device != nullptr) open_devices[device] = {wanted->on_lost, wanted->on_error};
@@ -94,10 +99,11 @@ uint32_t describe_adapter(api::Adapter /*adapter*/, AdapterInfo* info) {
   static const std::string vendor = field("vendor");
   static const std::string description = field("description");
   static const std::string product = description.empty() ? vendor + " " + field("architecture") : description;
-  const uint32_t type = field("isFallbackAdapter") == "true" ? adapter_type::cpu
+  const uint32_t type = field("isFallbackAdapter") == "true"    ? adapter_type::cpu
                         : vendor == "nvidia" || vendor == "amd" ? adapter_type::discrete
                                                                 : 0;
-  *info = {.vendor = String::of(vendor), .device = String::of(product), .type = type, .vendor_id = vendor_id_of(vendor)};
+  *info = {
+      .vendor = String::of(vendor), .device = String::of(product), .type = type, .vendor_id = vendor_id_of(vendor)};
   return success;
 }
 
@@ -110,7 +116,9 @@ void bind_adapter(Library& library) {
     for_each_limit(*limits, [](const char* name, auto& limit) { limit = js::adapterLimit(name); });
     return success;
   };
-  library.AdapterHasFeature = [](auto, uint32_t number) -> uint32_t { return js::adapterHas(feature_name(number).data()); };
+  library.AdapterHasFeature = [](auto, uint32_t number) -> uint32_t {
+    return js::adapterHas(feature_name(number).data());
+  };
   library.AdapterRequestDevice = request_device;
 }
 
@@ -134,11 +142,14 @@ void bind_creation(Library& library) {
     for (size_t i = 0; i < wanted->count; ++i) types.push_back(wanted->entries[i].buffer_type - uniform_binding);
     return js::createBindGroupLayout(device, types.data(), types.size());
   };
-  library.DeviceCreatePipelineLayout = [](auto device, auto wanted) { return js::createPipelineLayout(device, wanted->entries[0]); };
+  library.DeviceCreatePipelineLayout = [](auto device, auto wanted) {
+    return js::createPipelineLayout(device, wanted->entries[0]);
+  };
   library.DeviceCreateBindGroup = [](api::Device device, const BindGroupDescriptor* wanted) {
     std::vector<double> entries;
     for (const BindGroupEntry& entry : std::span(wanted->entries, wanted->count)) {
-      for (const uint64_t number : {reinterpret_cast<uint64_t>(entry.buffer), entry.offset, entry.size}) entries.push_back(number);
+      for (const uint64_t number : {reinterpret_cast<uint64_t>(entry.buffer), entry.offset, entry.size})
+        entries.push_back(number);
     }
     return js::createBindGroup(device, wanted->layout, entries.data(), wanted->count);
   };
@@ -149,14 +160,17 @@ void bind_creation(Library& library) {
 void bind_encoding(Library& library) {
   library.CommandEncoderBeginComputePass = [](auto encoder, auto wanted) {
     const TimestampWrites* writes = wanted->timestamps;
-    return writes != nullptr ? js::beginPass(encoder, writes->queries, writes->at_end) : js::beginPass(encoder, nullptr, 0);
+    return writes != nullptr ? js::beginPass(encoder, writes->queries, writes->at_end)
+                             : js::beginPass(encoder, nullptr, 0);
   };
   library.CommandEncoderClearBuffer = [](auto... arguments) { js::clear(arguments...); };
   library.CommandEncoderCopyBufferToBuffer = [](auto... arguments) { js::copy(arguments...); };
   library.CommandEncoderResolveQuerySet = [](auto... arguments) { js::resolve(arguments...); };
   library.CommandEncoderFinish = [](auto encoder, auto) { return js::finish(encoder); };
   library.ComputePassEncoderSetPipeline = js::setPipeline;
-  library.ComputePassEncoderSetBindGroup = [](auto pass, auto number, auto group, auto, auto) { js::setBindGroup(pass, number, group); };
+  library.ComputePassEncoderSetBindGroup = [](auto pass, auto number, auto group, auto, auto) {
+    js::setBindGroup(pass, number, group);
+  };
   library.ComputePassEncoderDispatchWorkgroups = js::dispatch;
   library.ComputePassEncoderEnd = js::endPass;
 }
@@ -177,7 +191,8 @@ void bind_queue(Library& library) {
   };
   library.QueueGetTimestampPeriod = [](auto) { return 1.0F; };
   library.BufferMapAsync = [](Buffer buffer, auto, size_t offset, size_t size, MapCallback done) {
-    awaited.push_back({js::map(buffer, offset, size), [done](uint32_t status) { done.function(status, {}, done.data, nullptr); }});
+    awaited.push_back(
+        {js::map(buffer, offset, size), [done](uint32_t status) { done.function(status, {}, done.data, nullptr); }});
     return uint64_t{0};
   };
   library.BufferGetConstMappedRange = [](Buffer buffer, size_t offset, size_t size) -> const void* {
@@ -202,7 +217,8 @@ Library connect_to_browser() {
 template <class Handle>
 void release_handle(Handle object) {
   if constexpr (std::is_same_v<Handle, api::Device>) open_devices.erase(object);
-  if (std::is_same_v<Handle, api::Device> || std::is_same_v<Handle, Buffer> || std::is_same_v<Handle, QuerySet>) js::destroy(object);
+  if (std::is_same_v<Handle, api::Device> || std::is_same_v<Handle, Buffer> || std::is_same_v<Handle, QuerySet>)
+    js::destroy(object);
   if (!std::is_same_v<Handle, Queue>) js::release(object);
 }
 
