@@ -1,3 +1,4 @@
+import gc
 import os
 
 import numpy as np
@@ -45,6 +46,8 @@ def test_steps_need_no_compiling(cpu, pytorch):
 def test_steps_replay_in_flat_memory(device):
     skip_if_slow(device)
     course, steps = Course("cnn", device), 100 if device.info.is_software else 1000
+    # Memory that other tests free would move the batches.
+    gc.collect()
     course.losses(range(20))
     before = device.statistics()
     course.losses(range(steps))

@@ -10,6 +10,7 @@ from playwright.sync_api import Error
 import onnx
 import treadle
 from tests.models.files import find
+from tests.models.scenarios import SCENARIOS, largest_error
 from tests.models.text import SENTENCES, encoder_inputs
 from tests.web.support import ROOT, encode
 
@@ -59,7 +60,9 @@ def test_minilm(shared_tab, provider, minilm):
     feed = encoder_inputs(SENTENCES)
     (result,) = shared_tab.run_model("/minilm.onnx", {"executionProviders": [provider]}, [feed])
     (expected,) = onnxruntime.InferenceSession(minilm).run(None, feed)
-    np.testing.assert_allclose(result["last_hidden_state"], expected, atol=2e-5)
+    error = largest_error([result["last_hidden_state"]], [expected])
+    print(f"MiniLM on {provider} differs by {error:.1e}")
+    assert error < SCENARIOS["minilm"].tolerance
 
 
 def test_minilm_takes_at_most_four_times_the_native_time(tab, minilm):
