@@ -34,8 +34,8 @@ def test_calls(shared_tab, starter):
     script = """
         const scale = await treadle.getKernel(address, {expectedOpId: "org.example.Scale"});
         const x = {data: new Float32Array([1, 2, 3]), shape: [1, 3]};
-        const {y: resident} = await scale({x}, {attrs: {factor: 2}, output: "gpu"});
-        const {y} = await scale({x: resident}, {attrs: {factor: 0.25}});
+        const {y: resident} = await scale({x}, {attrs: {alpha: 2}, output: "gpu"});
+        const {y} = await scale({x: resident}, {attrs: {alpha: 0.25}});
         return [scale.opId, scale.manifest.name, resident.location, [...y.data], y.shape, y.dtype];
     """
     expected = ["org.example.Scale", "Scale", "gpu-buffer", [0.5, 1, 1.5], [1, 3], "float32"]

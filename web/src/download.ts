@@ -21,11 +21,16 @@ export async function download(
   }
 }
 
-export async function bytesOf(source: Source): Promise<ArrayBufferView> {
+/** Node's Buffer would turn itself into JSON. */
+export function plainBytes(view: ArrayBufferView): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}
+
+export async function bytesOf(source: Source): Promise<Uint8Array> {
   // Node cannot fetch a file.
   const files = (globalThis as NodeGlobals).process?.getBuiltinModule?.("node:fs/promises");
-  if (files && source instanceof URL && source.protocol === "file:") return files.readFile(source);
+  if (files && source instanceof URL && source.protocol === "file:") return plainBytes(await files.readFile(source));
   if (typeof source === "string" || source instanceof URL) return download(source);
   if (source instanceof Blob) return new Uint8Array(await source.arrayBuffer());
-  return ArrayBuffer.isView(source) ? source : new Uint8Array(source);
+  return ArrayBuffer.isView(source) ? plainBytes(source) : new Uint8Array(source);
 }

@@ -82,8 +82,8 @@ export class Runtime {
       if (typeof value === "bigint") return Number(value);
       if (typeof value === "string") return value.toWellFormed();
       if (typeof value === "number" && !Number.isFinite(value)) return String(value);
-      if (!ArrayBuffer.isView(value)) return value;
-      stored.push(heap.store(new Uint8Array(value.buffer, value.byteOffset, value.byteLength)));
+      if (!(value instanceof Uint8Array)) return value;
+      stored.push(heap.store(value));
       return { address: stored.at(-1), bytes: value.byteLength };
     };
     const copying = (key: string, value: { address: number; bytes: number }) =>

@@ -1,3 +1,4 @@
+import { plainBytes } from "./download.js";
 import { InvalidArgument } from "./errors.js";
 import { Handle, type Runtime } from "./runtime.js";
 
@@ -139,8 +140,9 @@ export class Tensor {
 
   /** @internal */
   describe(runtime: Runtime): object {
-    if (!this.#handle)
-      return { type: this.type, dims: this.dims, [this.type === "string" ? "strings" : "data"]: this.data };
+    const { type, dims } = this;
+    if (type === "string") return { type, dims, strings: this.data };
+    if (!this.#handle) return { type, dims, data: plainBytes(this.data as NumberArray) };
     if (this.#handle.runtime !== runtime) throw new InvalidArgument("this tensor was lost when Treadle stopped");
     return { id: this.#handle.id };
   }

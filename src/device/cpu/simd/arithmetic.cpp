@@ -94,7 +94,9 @@ Routine float_routine(Op op) {
     case Op::sqrt: return elementwise([](T a) { return std::sqrt(a); });
     case Op::is_nan: return elementwise([](T a) { return std::isnan(a); });
     case Op::divide: return elementwise([](T a, T b) { return a / b; });
-    case Op::fma: return elementwise([](T a, T b, T c) { return std::fma(a, b, c); });
+    case Op::fma:
+      // WebAssembly has no such instruction, and its C library's takes many times as long as rounding twice.
+      return elementwise([](T a, T b, T c) { return HWY_ARCH_WASM ? a * b + c : std::fma(a, b, c); });
     default: return sign_free_routine<T>(op);
   }
 }
