@@ -27,6 +27,7 @@ treadle_use_headers(treadle_dependencies JSON nlohmann/json.hpp nlohmann/json v3
 treadle_use_headers(treadle_dependencies PROTOZERO protozero/pbf_reader.hpp mapbox/protozero v1.7.1 include)
 treadle_use_headers(treadle_dependencies STB stb_image.h nothings/stb 8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55 .)
 treadle_use_headers(treadle_dependencies SPIRV spirv/unified1/spirv.hpp KhronosGroup/SPIRV-Headers sdk-1.3.239.0 include)
+treadle_use_headers(treadle_dependencies LEVEL_ZERO level_zero/ze_api.h oneapi-src/level-zero v1.8.12 include)
 treadle_use_headers(treadle_dependencies VULKAN vulkan/vulkan_core.h KhronosGroup/Vulkan-Headers v1.3.239 include)
 
 # treadle_use_static(NAME HEADER ARCHIVE GITHUB_REPOSITORY TAG INCLUDE_FOLDER SOURCES...) links a C library statically,

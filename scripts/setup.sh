@@ -6,7 +6,7 @@ gpu_prefix=$deps/gpu
 
 build_packages=(g++ cmake ninja-build ccache git pkgconf libcli11-dev libcpp-httplib-dev libcurl4 libfmt-dev libgmock-dev
   libgtest-dev libhwy-dev libmbedtls-dev libprotozero-dev librapidcheck-dev libstb-dev libutf8proc-dev libvulkan-dev
-  nlohmann-json3-dev spirv-headers)
+  libze-dev nlohmann-json3-dev spirv-headers)
 # Debian's lavapipe ends long loops early, and Debian has no wgpu-native.
 conda_packages=('mesa-lavapipe>=26' 'wgpu-native=27' webgpu-headers spirv-tools vulkan-validation-layers)
 

@@ -1,4 +1,5 @@
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER test_sources EXCLUDE REGEX /stand_ins/)
 add_executable(treadle_tests ${test_sources})
 target_include_directories(treadle_tests PRIVATE .)
 target_link_libraries(treadle_tests PRIVATE treadle_objects GTest::gtest GTest::gtest_main)
@@ -21,3 +22,10 @@ add_library(wgpu_of_another_version MODULE device/webgpu/another_version.cc)
 add_dependencies(treadle_tests wgpu_of_another_version)
 set_source_files_properties(device/webgpu/device_test.cpp PROPERTIES
   COMPILE_DEFINITIONS WGPU_OF_ANOTHER_VERSION="$<TARGET_FILE:wgpu_of_another_version>")
+
+find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+if(HIP_INCLUDE_DIR)
+  set_source_files_properties(device/hip/runtime_test.cpp PROPERTIES COMPILE_OPTIONS "-idirafter;${HIP_INCLUDE_DIR}")
+endif()
+
+add_subdirectory(stand_ins EXCLUDE_FROM_ALL)

@@ -17,10 +17,10 @@ if(TREADLE_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 
-set(folders api array base codegen/wgsl device formats graph hub ir jinja kernels lazy onnx ops package runtime symbolic)
+set(folders api array base codegen/text codegen/wgsl device formats graph hub ir jinja kernels lazy onnx ops package runtime symbolic)
 list(TRANSFORM folders REPLACE ".+" "${root}/src/\\0/*.cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
-list(FILTER sources EXCLUDE REGEX "/src/(device/(cuda|vulkan|cpu/check)|kernels/(dense|sparse)|package/export)/")
+list(FILTER sources EXCLUDE REGEX "/src/(device/(cuda|hip|levelzero|metal|vulkan|cpu/check)|kernels/(dense|sparse)|package/export)/")
 list(FILTER sources EXCLUDE REGEX "/(abort_trap|c_api|ptx_kernel|matrix_market|unicode)[.]cpp$")
 # A file in a folder named browser takes the place of its namesake in the folder above.
 set(replaced ${sources})

@@ -10,7 +10,7 @@ from treadle._errors import InvalidArgument, Unsupported
 
 # DLPack's DLDeviceType.
 CPU, CUDA, CUDA_PINNED, CUDA_MANAGED = 1, 2, 3, 13
-GPU_TYPES = {"cuda": CUDA, "vulkan": 7, "webgpu": 15}
+GPU_TYPES = {"cuda": CUDA, "vulkan": 7, "metal": 8, "hip": 10, "levelzero": 14, "webgpu": 15}
 # DLPack's streams: the consumer takes care of the order itself; CUDA's default stream.
 UNORDERED, DEFAULT_STREAM = -1, 1
 

@@ -36,6 +36,7 @@ std::vector<Description> devices_or_none(const Backend& backend) {
 
 std::shared_ptr<Device> open_best() {
   for (const Backend& backend : backends()) {
+    if (backend.choice == Choice::by_name_only) continue;
     const std::vector<Description> devices = devices_or_none(backend);
     for (size_t ordinal = 0; ordinal < devices.size(); ++ordinal) {
       if (devices[ordinal].is_software) continue;

@@ -22,11 +22,15 @@ class Settings {
   std::map<std::string, std::string> values_;
 };
 
+/// `auto` takes a back end only once it has passed `treadle selftest` on real hardware.
+enum class Choice : uint8_t { automatic, by_name_only };
+
 struct Backend {
   std::string_view name;
   /// Its devices by ordinal. Throws `Unsupported`, with the cause and the remedy, if there are none.
   std::vector<Description> (*enumerate)();
   std::shared_ptr<Device> (*open)(int ordinal, Settings& settings);
+  Choice choice = Choice::automatic;
 };
 
 /// In the order that `auto` tries them.

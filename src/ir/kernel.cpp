@@ -1,5 +1,6 @@
 #include "ir/kernel.h"
 
+#include "base/format.h"
 #include "base/math.h"
 #include "symbolic/analysis.h"
 
@@ -23,6 +24,8 @@ std::vector<Id> Kernel::declared(Op op) const {
   }
   return found;
 }
+
+std::string entry_name(std::string_view kernel_name) { return "treadle_" + identifier(kernel_name); }
 
 void walk(const Kernel& kernel, const Block& block, FunctionRef<void(Id)> visit) {
   for (const Id id : block) {

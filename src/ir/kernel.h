@@ -62,6 +62,9 @@ struct Kernel {
   std::vector<Id> declared(Op op) const;
 };
 
+/// What generated code calls the kernel, in the languages that leave it the choice.
+std::string entry_name(std::string_view kernel_name);
+
 /// Visits a block's instructions in order, each before those nested in it.
 void walk(const Kernel& kernel, const Block& block, FunctionRef<void(Id)> visit);
 

@@ -55,7 +55,7 @@ TEST(Ptx, KeepsNamesOutOfTheText) {
   const Assembly assembly =
       assemble({}, 80, [](const Builder& k) { k.global(0, f32, 1).store(0, k.scalar("na\xC3\xAFve; trap", f32)); });
   EXPECT_EQ(occurrences(assembly, "trap"), 0);
-  EXPECT_EQ(ptx::entry_name("a b}\xC3\xA9"), "treadle_a_b___");
+  EXPECT_EQ(ir::entry_name("a b}\xC3\xA9"), "treadle_a_b___");
 }
 
 TEST(Ptx, RefusesWhatTheTargetLacks) {

@@ -88,15 +88,13 @@ void check_limits(const ir::Kernel& kernel, const Target& target) {
 
 }  // namespace
 
-std::string entry_name(std::string_view kernel_name) { return "treadle_" + identifier(kernel_name); }
-
 Module emit(const ir::Kernel& lowered, const Target& target) {
   check_limits(lowered, target);
   Emitter out(lowered, target);
   for (const Id id : lowered.declarations) out.define(id, emit_declaration(out, id));
   emit_body(out);
   return {formatted("{}{}.visible .entry {}({})\n{}{{\n{}}}\n", header(out), shared_declaration(lowered),
-                    entry_name(lowered.name), parameters(lowered), launch_bounds(out), out.text()),
+                    ir::entry_name(lowered.name), parameters(lowered), launch_bounds(out), out.text()),
           shared_bytes(lowered)};
 }
 

@@ -13,9 +13,6 @@ struct Module {
   int64_t shared_bytes = 0;  ///< The dynamic shared memory to launch it with.
 };
 
-/// The name of the entry point for a kernel of this name.
-std::string entry_name(std::string_view kernel_name);
-
 /// `lowered` comes from `ir::lower`, with no capability beyond the target's.
 Module emit(const ir::Kernel& lowered, const Target& target);
 

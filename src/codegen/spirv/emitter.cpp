@@ -1,114 +1,37 @@
 #include "codegen/spirv/emitter.h"
 
 #include "base/error.h"
-#include "base/log.h"
-#include "codegen/spirv/prepare.h"
 
 namespace treadle::spirv {
 
 using ir::Op;
 
-Shader compile(const ir::Kernel& traced, const ir::Capabilities& capabilities, const Target& target) {
-  const ir::Kernel kernel = prepare(traced, capabilities, target);
-  if (debugging(Debug::source)) log_line(to_string(kernel));
-  return Emitter(kernel, capabilities, target).run();
-}
-
-Emitter::Emitter(const ir::Kernel& kernel, const ir::Capabilities& capabilities, const Target& target)
-    : kernel_(kernel), capabilities_(capabilities), target_(target), values_(kernel.instructions.size()) {
+Emitter::Emitter(const ir::Kernel& kernel, const ir::Capabilities& capabilities, Module module)
+    : kernel_(kernel), capabilities_(capabilities), module_(std::move(module)), values_(kernel.instructions.size()) {
   walk(kernel, kernel.body,
        [&](ir::Id id) { uses_subgroups_ |= kernel[id].op >= Op::subgroup_barrier && kernel[id].op <= Op::mma; });
 }
 
-Shader Emitter::run() {
-  require<Unsupported>(shared_bytes(kernel_) <= capabilities_.max_shared_bytes,
-                       "kernel {} needs {} bytes of shared memory, but the device has {}", kernel_.name,
-                       shared_bytes(kernel_), capabilities_.max_shared_bytes);
-  declare_modes();
-  declare_scalars();
+void Emitter::emit_body() {
   for (const ir::Id id : kernel_.declared(Op::variable)) {
     for (int i = 0; i < unit_count(kernel_[id].type); ++i)
       values_[id].push_back(module_.variable(spv::StorageClassFunction, unit_type(kernel_[id].type)));
   }
   emit_block(kernel_.body);
-  decorate_globals();
-  return {module_.finish(), uses_subgroups_};
 }
 
-void Emitter::declare_modes() {
-  module_.execution_mode(spv::ExecutionModeLocalSize, {static_cast<Word>(kernel_.launch.workgroup_size), 1, 1});
-  int widths = 32;
-  walk(kernel_, kernel_.body, [&](ir::Id id) {
-    const DType dtype = kernel_[id].type.dtype;
-    if (dtype == DType::f16 || dtype == DType::f64) widths |= bit_width(dtype);
-  });
-  const auto ask = [&](int offered, spv::Capability capability, spv::ExecutionMode mode) {
-    for (const Word width : {16, 32, 64}) {
-      if ((offered & widths & width) == 0) continue;
-      module_.need(capability);
-      module_.execution_mode(mode, {width});
-    }
-  };
-  ask(target_.keeps_special_values, spv::CapabilitySignedZeroInfNanPreserve,
-      spv::ExecutionModeSignedZeroInfNanPreserve);
-  ask(target_.keeps_subnormals, spv::CapabilityDenormPreserve, spv::ExecutionModeDenormPreserve);
-  ask(target_.rounds_to_even, spv::CapabilityRoundingModeRTE, spv::ExecutionModeRoundingModeRTE);
-}
-
-void Emitter::declare_scalars() {
-  const std::vector<ir::Id> scalars = kernel_.declared(Op::scalar);
-  Word count = 0;
-  for (const ir::Id id : scalars) count += kernel_[id].type.lanes * bit_width(kernel_[id].type.dtype) / 32;
-  if (count == 0) return;
-
-  const bool is_pushed = 4 * count <= static_cast<Word>(target_.push_constant_bytes);
-  const spv::StorageClass storage = is_pushed ? spv::StorageClassPushConstant : spv::StorageClassStorageBuffer;
-  const Word u32 = module_.integer_type();
-  const Word block = module_.variable(storage, module_.block_type(module_.array_type(u32, count, 4), 0));
-  if (!is_pushed) {
-    module_.decorate(block, spv::DecorationDescriptorSet, {0});
-    module_.decorate(block, spv::DecorationBinding, {static_cast<Word>(kernel_.declared(Op::global).size())});
-    module_.decorate(block, spv::DecorationNonWritable);
-  }
-  Word position = 0;
-  const auto next_word = [&] {
-    const Word pointer = module_.value(spv::OpAccessChain, module_.type(spv::OpTypePointer, {storage, u32}),
-                                       {block, module_.integer(0), module_.integer(position++)});
-    return module_.value(spv::OpLoad, u32, {pointer});
-  };
-  for (const ir::Id id : scalars) {
-    const ir::Type& type = kernel_[id].type;
-    for (int lane = 0; lane < type.lanes; ++lane) {
-      Word bits = next_word();
-      if (bit_width(type.dtype) == 64)
-        bits = module_.value(spv::OpCompositeConstruct, module_.vector_type(u32, 2), {bits, next_word()});
-      values_[id].push_back(unit_type(type) == u32 ? bits : bitcast(bits, unit_type(type)));
-    }
-  }
-}
-
-Word Emitter::builtin(spv::BuiltIn name, int axis) {
-  const Word u32 = module_.integer_type();
-  const bool has_axes = name == spv::BuiltInWorkgroupId || name == spv::BuiltInLocalInvocationId;
-  const Word type = module_.vector_type(u32, has_axes ? 3 : 1);
+Word Emitter::load_builtin(spv::BuiltIn name, Word type) {
   Word& variable = builtins_[name];
   if (variable == 0) {
     variable = module_.variable(spv::StorageClassInput, type);
     module_.decorate(variable, spv::DecorationBuiltIn, {name});
   }
-  const Word loaded = module_.value(spv::OpLoad, type, {variable});
-  return has_axes ? module_.value(spv::OpCompositeExtract, u32, {loaded, static_cast<Word>(axis)}) : loaded;
+  return module_.value(spv::OpLoad, type, {variable});
 }
 
-Word Emitter::local_index() {
-  if (!uses_subgroups_ || kernel_.launch.workgroup_size % capabilities_.subgroup_width != 0)
-    return builtin(spv::BuiltInLocalInvocationId, 0);
-  // Vulkan does not say which invocations share a subgroup, so number them by theirs.
-  module_.need(spv::CapabilityGroupNonUniform);
-  const Word u32 = module_.integer_type();
-  const Word first = module_.value(spv::OpIMul, u32,
-                                   {builtin(spv::BuiltInSubgroupId, 0), module_.integer(capabilities_.subgroup_width)});
-  return module_.value(spv::OpIAdd, u32, {first, builtin(spv::BuiltInSubgroupLocalInvocationId, 0)});
+void Emitter::refuse(std::string_view what) const {
+  fail<Unsupported>("kernel {} uses {}, which this device lacks; ask the device's capabilities first", kernel_.name,
+                    what);
 }
 
 void Emitter::emit_block(const ir::Block& block) {
@@ -122,10 +45,10 @@ Words Emitter::emit(ir::Id id) {
     case Op::constant: return {constant(instruction.constant())};
     case Op::workgroup_index: {
       const int axis = instruction.attributes.empty() ? 0 : instruction.attribute<int>(0);
-      return {emit_cast(builtin(spv::BuiltInWorkgroupId, axis), DType::u32, dtype)};
+      return {emit_cast(workgroup_index(axis), DType::u32, dtype)};
     }
     case Op::local_index: return {emit_cast(local_index(), DType::u32, dtype)};
-    case Op::cast: return {emit_cast(hide_rounding(instruction), operand_type(instruction, 0).dtype, dtype)};
+    case Op::cast: return {emit_cast(operand_to_cast(instruction), operand_type(instruction, 0).dtype, dtype)};
     case Op::bitcast: return {emit_bitcast(operand(instruction, 0), operand_type(instruction, 0).dtype, dtype)};
     case Op::vector: return emit_vector(instruction);
     case Op::extract: return {emit_extract(instruction)};
@@ -154,8 +77,7 @@ Words Emitter::emit(ir::Id id) {
     case Op::subgroup_barrier: emit_barrier(spv::ScopeSubgroup, false); break;
     case Op::await_inputs: break;
     default:
-      require<Unsupported>(is_arithmetic(instruction.op), "kernel {} uses {}, which Vulkan lacks; use the cuda device",
-                           kernel_.name, instruction.op);
+      if (!is_arithmetic(instruction.op)) refuse(to_string(instruction.op));
       return {emit_arithmetic(instruction)};
   }
   return {};

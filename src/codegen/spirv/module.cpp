@@ -3,6 +3,7 @@
 namespace treadle::spirv {
 namespace {
 
+constexpr Word version_1_2 = 0x00010200;
 constexpr Word version_1_5 = 0x00010500;
 
 void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
@@ -21,7 +22,10 @@ Words literal(const std::string& text) {
 
 }  // namespace
 
-Module::Module() : capabilities_{spv::CapabilityShader, spv::CapabilityVulkanMemoryModel} {}
+Module::Module(Flavor flavor, std::string entry_point) : flavor_(flavor), entry_point_(std::move(entry_point)) {
+  need(is_shader() ? spv::CapabilityShader : spv::CapabilityKernel);
+  need(is_shader() ? spv::CapabilityVulkanMemoryModel : spv::CapabilityAddresses);
+}
 
 void Module::need(Word capability, const std::string& extension) {
   capabilities_.insert(capability);
@@ -88,7 +92,14 @@ Word Module::variable(spv::StorageClass storage, Word type) {
   const Word id = fresh_id();
   const bool is_local = storage == spv::StorageClassFunction;
   append(is_local ? locals_ : declarations_, spv::OpVariable, {pointer, id, storage});
-  if (!is_local) interface_.push_back(id);
+  if (is_shader() ? !is_local : storage == spv::StorageClassInput) interface_.push_back(id);
+  return id;
+}
+
+Word Module::parameter(Word type) {
+  const Word id = fresh_id();
+  parameter_types_.push_back(type);
+  append(parameters_, spv::OpFunctionParameter, {type, id});
   return id;
 }
 
@@ -98,9 +109,9 @@ Word Module::value(Word opcode, Word type, const Words& operands) {
   return id;
 }
 
-Word Module::extended(Word instruction, Word type, const Words& operands) {
+Word Module::extended(Word glsl_function, Word opencl_function, Word type, const Words& operands) {
   const Word id = fresh_id();
-  append(code_, spv::OpExtInst, {type, id, glsl_, instruction}, operands);
+  append(code_, spv::OpExtInst, {type, id, library_, is_shader() ? glsl_function : opencl_function}, operands);
   return id;
 }
 
@@ -113,19 +124,24 @@ void Module::label(Word id) {
 
 Words Module::finish() {
   const Word void_type = type(spv::OpTypeVoid);
-  const Word function_type = type(spv::OpTypeFunction, {void_type});
+  Words signature{void_type};
+  extend(signature, parameter_types_);
+  const Word function_type = type(spv::OpTypeFunction, signature);
 
-  Words words{spv::MagicNumber, version_1_5, 0, next_id_, 0};
+  Words words{spv::MagicNumber, is_shader() ? version_1_5 : version_1_2, 0, next_id_, 0};
   for (const Word capability : capabilities_) append(words, spv::OpCapability, {capability});
   for (const std::string& extension : extensions_) append(words, spv::OpExtension, literal(extension));
-  append(words, spv::OpExtInstImport, {glsl_}, literal("GLSL.std.450"));
-  append(words, spv::OpMemoryModel, {spv::AddressingModelLogical, spv::MemoryModelVulkan});
-  Words entry_point{spv::ExecutionModelGLCompute, function_};
-  extend(entry_point, literal("main"));
+  append(words, spv::OpExtInstImport, {library_}, literal(is_shader() ? "GLSL.std.450" : "OpenCL.std"));
+  append(words, spv::OpMemoryModel,
+         is_shader() ? Words{spv::AddressingModelLogical, spv::MemoryModelVulkan}
+                     : Words{spv::AddressingModelPhysical64, spv::MemoryModelOpenCL});
+  Words entry_point{is_shader() ? spv::ExecutionModelGLCompute : spv::ExecutionModelKernel, function_};
+  extend(entry_point, literal(entry_point_));
   append(words, spv::OpEntryPoint, entry_point, interface_);
   for (const Words* section : {&modes_, &decorations_, &declarations_}) extend(words, *section);
 
   append(words, spv::OpFunction, {void_type, function_, spv::FunctionControlMaskNone, function_type});
+  extend(words, parameters_);
   append(words, spv::OpLabel, {first_label_});
   extend(words, locals_);
   extend(words, code_);

@@ -16,8 +16,12 @@ using Words = std::vector<Word>;
 /// Writes a module that has one function, keeping its sections in order. Results are named by their id, a `Word`.
 class Module {
  public:
-  Module();
+  /// A shader is for Vulkan, and a kernel for OpenCL and Level Zero.
+  enum class Flavor : uint8_t { shader, kernel };
 
+  Module(Flavor flavor, std::string entry_point);
+
+  bool is_shader() const { return flavor_ == Flavor::shader; }
   Word fresh_id() { return next_id_++; }
   void need(Word capability, const std::string& extension = "");
   void execution_mode(spv::ExecutionMode mode, const Words& operands);
@@ -41,10 +45,12 @@ class Module {
   Word integer(Word value) { return constant(spv::OpConstant, integer_type(), {value}); }
 
   Word variable(spv::StorageClass storage, Word type);
+  /// The next one of a kernel's function.
+  Word parameter(Word type);
 
   /// These add to the function.
   Word value(Word opcode, Word type, const Words& operands);
-  Word extended(Word instruction, Word type, const Words& operands);
+  Word extended(Word glsl_function, Word opencl_function, Word type, const Words& operands);
   void statement(Word opcode, const Words& operands);
   void label(Word id);
   Word current_label() const { return label_; }
@@ -52,11 +58,13 @@ class Module {
   Words finish();
 
  private:
+  Flavor flavor_;
+  std::string entry_point_;
   Word next_id_ = 1;
   Word function_ = fresh_id();
   Word first_label_ = fresh_id();
   Word label_ = first_label_;
-  Word glsl_ = fresh_id();
+  Word library_ = fresh_id();
 
   std::set<Word> capabilities_;
   std::set<std::string> extensions_;
@@ -65,6 +73,8 @@ class Module {
   Words modes_;
   Words decorations_;
   Words declarations_;
+  Words parameter_types_;
+  Words parameters_;
   Words locals_;
   Words code_;
 };

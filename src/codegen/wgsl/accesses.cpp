@@ -39,8 +39,6 @@ Address address_of(const Body& body, Id access) {
   return {body.value(id), offset};
 }
 
-bool is_guarded(const ir::Kernel& kernel, Id access) { return kernel[kernel[access].operands[2]].op != Op::constant; }
-
 std::string read(const Array& array, const Address& address, const ir::Type& type) {
   if (array.is_atomic) {
     const std::string bits = formatted("atomicLoad(&{})", address.vector_in(array));
@@ -56,7 +54,7 @@ void write_load(Body& body, Id id, const Array& array) {
   const ir::Kernel& kernel = body.kernel();
   const ir::Type& type = kernel[id].type;
   const std::string loaded = read(array, address_of(body, id), type);
-  if (!is_guarded(kernel, id)) return body.bind(id, {loaded});
+  if (!is_guarded(kernel, kernel[id])) return body.bind(id, {loaded});
   const std::string& name = body.name(id);
   body.line(formatted("var {} = {}();", name, type_name(type)));
   body.line(formatted("if {} {{ {} = {}; }}", body.operand(id, 2).text, name, loaded));
@@ -76,8 +74,9 @@ std::string store_statements(const Array& array, const Address& address, const E
 void write_store(Body& body, Id id, const Array& array) {
   const int lanes = accessed_type(body.kernel(), body.kernel()[id]).lanes;
   const std::string statements = store_statements(array, address_of(body, id), body.operand(id, 3), lanes);
-  body.line(is_guarded(body.kernel(), id) ? formatted("if {} {{ {} }}", body.operand(id, 2).text, statements)
-                                          : statements);
+  body.line(is_guarded(body.kernel(), body.kernel()[id])
+                ? formatted("if {} {{ {} }}", body.operand(id, 2).text, statements)
+                : statements);
 }
 
 std::string_view atomic_function(Atomic operation) {

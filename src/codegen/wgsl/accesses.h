@@ -1,7 +1,7 @@
 #pragma once
 
+#include "codegen/text/body.h"
 #include "codegen/wgsl/arrays.h"
-#include "codegen/wgsl/body.h"
 
 namespace treadle::codegen::wgsl {
 

@@ -31,7 +31,7 @@ class Emitter {
         arrays_(lay_out_arrays(kernel)),
         unproven_controls_(find_unproven_controls(kernel, target)),
         storage_barriers_(find_storage_barriers(kernel)),
-        body_(kernel) {}
+        body_(kernel, [](const ir::Type&) { return "let"; }) {}
 
   std::string run() {
     stencil_ != nullptr ? take_stencil_names() : name_scalars();

@@ -32,18 +32,6 @@ bool needs_bits(const Scalar& real) {
 /// and division by zero in constant expressions, and a driver may drop arithmetic on what it knows to be infinite.
 std::string opaque(uint64_t word) { return formatted("{:#x}u ^ group_id.z", word); }
 
-Expression call(std::string_view function, std::span<const Expression> arguments) {
-  std::vector<std::string_view> texts;
-  for (const Expression& argument : arguments) texts.push_back(argument.text);
-  return {formatted("{}({})", function, join(texts))};
-}
-
-Expression infix(const Expression& a, std::string_view symbol, const Expression& b) {
-  return {formatted("{} {} {}", a.operand(), symbol, b.operand()), true};
-}
-
-Expression prefix(std::string_view symbol, const Expression& a) { return {std::string(symbol) + a.operand(), true}; }
-
 /// wgpu's `!=` is false for NaN.
 Expression differs(DType dtype, const Expression& a, const Expression& b) {
   return is_float(dtype) ? prefix("!", infix(a, "==", b)) : infix(a, "!=", b);

@@ -1,19 +1,9 @@
 #pragma once
 
-#include <span>
-#include <string>
-
+#include "codegen/text/expression.h"
 #include "ir/kernel.h"
 
 namespace treadle::codegen::wgsl {
-
-/// The text of a value.
-struct Expression {
-  std::string text;
-  bool is_compound = false;  ///< It needs parentheses to be an operand.
-
-  std::string operand() const { return is_compound ? "(" + text + ")" : text; }
-};
 
 /// A vector of over four elements is an array.
 std::string type_name(const ir::Type& type);

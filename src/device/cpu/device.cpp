@@ -39,11 +39,11 @@ class SimdStream : public HostStream {
   explicit SimdStream(std::shared_ptr<ThreadPool> pool) : pool_(std::move(pool)) {}
 
   void upload(const void* from, const BufferView& to) override {
-    if (to.bytes > 0) copy(static_cast<const std::byte*>(from), host_address(to), to.bytes);
+    if (to.bytes > 0) copy(static_cast<const std::byte*>(from), address_of(to), to.bytes);
   }
 
   std::shared_ptr<Completion> download(const BufferView& from, void* to) override {
-    if (from.bytes > 0) copy(host_address(from), static_cast<std::byte*>(to), from.bytes);
+    if (from.bytes > 0) copy(address_of(from), static_cast<std::byte*>(to), from.bytes);
     return mark(false);
   }
 

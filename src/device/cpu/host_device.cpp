@@ -61,18 +61,18 @@ void HostStream::execute(const Command& command) {
   if (const auto* launch = std::get_if<Launch>(&command)) {
     static_cast<const HostProgram&>(*launch->program).run(*launch);
   } else if (const auto* copy = std::get_if<Copy>(&command)) {
-    if (copy->from.bytes > 0) std::memmove(host_address(copy->to), host_address(copy->from), copy->from.bytes);
+    if (copy->from.bytes > 0) std::memmove(address_of(copy->to), address_of(copy->from), copy->from.bytes);
   } else if (const auto& fill = std::get<Fill>(command); fill.buffer.bytes > 0) {
-    std::memset(host_address(fill.buffer), fill.byte, fill.buffer.bytes);
+    std::memset(address_of(fill.buffer), fill.byte, fill.buffer.bytes);
   }
 }
 
 void HostStream::upload(const void* from, const BufferView& to) {
-  if (to.bytes > 0) std::memcpy(host_address(to), from, to.bytes);
+  if (to.bytes > 0) std::memcpy(address_of(to), from, to.bytes);
 }
 
 std::shared_ptr<Completion> HostStream::download(const BufferView& from, void* to) {
-  if (from.bytes > 0) std::memcpy(to, host_address(from), from.bytes);
+  if (from.bytes > 0) std::memcpy(to, address_of(from), from.bytes);
   return mark(false);
 }
 

@@ -1,13 +1,8 @@
 #pragma once
 
-#include "device/device.h"
+#include "device/addresses.h"
 
 namespace treadle::device::cpu {
-
-/// The first byte of a view of a host device's memory. It may be read up to the next multiple of `buffer_alignment`.
-inline std::byte* host_address(const BufferView& view) {
-  return static_cast<std::byte*>(view.allocation->address()) + view.offset;
-}
 
 class HostProgram : public Program {
  public:
@@ -39,6 +34,7 @@ class HostDevice : public Device {
   ir::Capabilities capabilities_;
 };
 
+/// A view of it may be read up to the next multiple of `buffer_alignment`.
 class HostAllocation : public Allocation {
  public:
   /// Throws `OutOfMemory`.

@@ -32,7 +32,7 @@ void pass(std::byte* frame, Code::Argument argument, uint64_t bits) {
 
 Memory memory_of(const BufferView& view, int element_bytes) {
   if (!view.allocation) return {nullptr, 0};
-  return {host_address(view), round_up(view.bytes, vector_bytes) >> floor_log2(element_bytes)};
+  return {address_of(view), round_up(view.bytes, vector_bytes) >> floor_log2(element_bytes)};
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "device/addresses.h"
 #include "device/cuda/context.h"
-#include "device/device.h"
 
 namespace treadle::device::cuda {
 
@@ -13,9 +13,6 @@ std::shared_ptr<Allocation> borrow(const SharedContext& context, void* address, 
 
 inline Pointer pointer_to(const void* address) { return reinterpret_cast<uintptr_t>(address); }
 
-/// Null for a view of nothing.
-inline Pointer pointer_to(const BufferView& view) {
-  return view.allocation ? pointer_to(view.allocation->address()) + view.offset : 0;
-}
+inline Pointer pointer_to(const BufferView& view) { return pointer_to(address_of(view)); }
 
 }  // namespace treadle::device::cuda

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "codegen/ptx/module.h"
-#include "device/cuda/memory.h"
+#include "device/addresses.h"
 #include "device/cuda/tensor_map.h"
 #include "ir/passes/passes.h"
 
@@ -35,7 +35,7 @@ std::string CudaProgram::compile(const Context& context, const ir::Kernel& trace
 
 CudaProgram::CudaProgram(SharedContext context, const ir::Kernel& traced, std::string_view compiled)
     : Program(Signature::of(traced)),
-      function_(std::move(context), machine_code_of(compiled), ptx::entry_name(traced.name)) {
+      function_(std::move(context), machine_code_of(compiled), ir::entry_name(traced.name)) {
   Header header{};
   std::memcpy(&header, compiled.data(), sizeof header);
   geometry_.block[0] = traced.launch.workgroup_size;
@@ -52,9 +52,7 @@ void CudaProgram::launch(const Launch& launch, CUstream_st* stream, bool overlap
   require<Unsupported>(launch.workgroups <= std::numeric_limits<int32_t>::max(),
                        "kernel {} has {} workgroups, but a launch takes fewer than 2^31", expected.name,
                        launch.workgroups);
-  std::vector<uint64_t> words;
-  for (const BufferView& buffer : launch.buffers) words.push_back(pointer_to(buffer));
-  for (const Scalar& scalar : launch.scalars) words.push_back(scalar.bits);
+  std::vector<uint64_t> words = argument_words(launch);
   std::vector<EncodedTensorMap> maps;
   for (const auto& [buffer, layout] : expected.tensor_maps)
     maps.push_back(

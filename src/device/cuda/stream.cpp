@@ -22,7 +22,7 @@ CudaStream::CudaStream(SharedContext context, bool may_overlap, std::optional<CU
       is_borrowed_(borrowed.has_value()),
       is_shared_(is_borrowed_),
       handle_(borrowed ? *borrowed : create_stream(*context_)),
-      staging_(context_, handle_) {}
+      staging_(*this, [this](int64_t bytes) { return allocate(context_, bytes, MemoryKind::pinned); }) {}
 
 CudaStream::~CudaStream() {
   if (!is_borrowed_) context_->release([&] { driver().cuStreamDestroy_v2(handle_); });
@@ -39,11 +39,7 @@ void CudaStream::replay(const std::shared_ptr<Recording>& recording) {
   static_cast<const Graph&>(*recording).launch(in_order());
 }
 
-void CudaStream::upload(const void* from, const BufferView& to) {
-  const Context::Scope scope(*context_);
-  follows_kernel_ = false;
-  staging_.upload(from, pointer_to(to), to.bytes);
-}
+void CudaStream::upload(const void* from, const BufferView& to) { staging_.upload(from, to); }
 
 std::shared_ptr<Completion> CudaStream::download(const BufferView& from, void* to) {
   const Context::Scope scope(*context_);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "device/cuda/staging.h"
+#include "device/cuda/event.h"
+#include "device/staging.h"
 
 namespace treadle::device::cuda {
 

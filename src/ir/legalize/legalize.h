@@ -22,6 +22,20 @@ struct NativeFeatures {
 /// cannot be served.
 Kernel legalize(const Kernel& lowered, const Capabilities& capabilities, const NativeFeatures& native);
 
+/// What a target that has pointers, or views of memory, can do by itself.
+struct NarrowFeatures {
+  bool small_integers = false;  ///< It moves and converts 8- and 16-bit integers, in every kind of memory.
+  bool float16 = false;         ///< It converts them to and from f32.
+  bool int64 = false;
+  bool exact_division = false;  ///< Of f32, and its square root. Otherwise they are corrected by their remainders.
+};
+
+/// In place of `legalize`, for an emitter that moves narrow types and vectors of any length by itself. It packs them
+/// only if it must. No integer is then divided by zero, and no float under 32 bits is converted, unless it is a native
+/// f16. Throws `Unsupported` for a kernel with too much shared memory.
+Kernel legalize_with_narrow_types(const Kernel& lowered, const Capabilities& capabilities,
+                                  const NarrowFeatures& features);
+
 /// Removes `is_nan`, `multiply_high`, signed `remainder`, `min` and `max` of floats and `round` and `trunc` of float64;
 /// and `popcount`, `leading_zeros` and shuffles of anything but 32 bits. A cast from a float to an integer then need
 /// not saturate.

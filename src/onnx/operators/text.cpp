@@ -48,9 +48,10 @@ Scalar parse_number(std::string_view text, DType dtype) {
   std::string_view digits = text.substr(std::min(text.find_first_not_of(white_space), text.size()));
   digits = digits.substr(0, digits.find_last_not_of(white_space) + 1);
   if (digits.starts_with('+')) digits.remove_prefix(1);
-  const char* const end = digits.data() + digits.size();
+  const char* const start = digits.data();
+  const char* const end = start + digits.size();
   const auto is_whole = [&](std::from_chars_result read) { return read.ec == std::errc() && read.ptr == end; };
-  const auto reads_as = [&](auto& integer) { return is_whole(std::from_chars(digits.data(), end, integer)); };
+  const auto reads_as = [&](auto& integer) { return is_whole(std::from_chars(start, end, integer)); };
   // Integers may have more digits than a double keeps.
   if (int64_t number = 0; is_integer(dtype) && reads_as(number)) return Scalar::from_integer(dtype, number);
   if (uint64_t number = 0; dtype == DType::u64 && reads_as(number)) return Scalar::from_bits(dtype, number);

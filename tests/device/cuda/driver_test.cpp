@@ -6,48 +6,21 @@
 #include <cuda.h>
 #endif
 
+#include "support/declarations.h"
+
 namespace treadle::device::cuda {
 namespace {
 
 #if CUDA_VERSION >= 12000
 
-/// Whether two types are passed alike, and so are whatever they point to.
-template <class Ours, class Theirs>
-constexpr bool is_alike() {
-  if constexpr (std::is_same_v<Ours, Theirs>) {
-    return true;
-  } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
-    return is_alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
-  } else {
-    return (std::is_enum_v<Theirs> || std::is_class_v<Theirs>) && sizeof(Ours) == sizeof(Theirs) &&
-           alignof(Ours) >= alignof(Theirs);
-  }
-}
-
-template <class... Ours, class... Theirs>
-constexpr bool have_like_parameters(Result (*)(Ours...), CUresult (*)(Theirs...)) {
-  return (is_alike<Ours, Theirs>() && ...);
-}
+using testing::expect_equal;
+using testing::have_like_parameters;
 
 TEST(CudaDriver, FunctionsMatchTheHeader) {
 #define TREADLE_COMPARE(symbol, ...) \
   EXPECT_TRUE(have_like_parameters(static_cast<Result (*)(__VA_ARGS__)>(nullptr), decltype(&::symbol){})) << #symbol;
   TREADLE_CUDA_FUNCTIONS(TREADLE_COMPARE)
 #undef TREADLE_COMPARE
-}
-
-struct Pair {
-  template <class Ours, class Theirs>
-  Pair(Ours ours, Theirs theirs, int line = __builtin_LINE())
-      : ours(static_cast<size_t>(ours)), theirs(static_cast<size_t>(theirs)), line(line) {}
-
-  size_t ours;
-  size_t theirs;
-  int line;
-};
-
-void expect_equal(std::initializer_list<Pair> pairs) {
-  for (const Pair& pair : pairs) EXPECT_EQ(pair.ours, pair.theirs) << "line " << pair.line;
 }
 
 TEST(CudaDriver, ResultsMatchTheHeader) {

@@ -44,7 +44,7 @@ class TrackingStream : public HostStream {
   std::shared_ptr<Completion> download(const BufferView& from, void* to) override {
     const uint8_t* written = TrackedAllocation::written(from);
     for (int64_t i = 0; i < from.bytes; ++i) {
-      if (written[i] == 0) host_address(from)[i] = std::byte{0xFF};
+      if (written[i] == 0) address_of(from)[i] = std::byte{0xFF};
     }
     return HostStream::download(from, to);
   }
@@ -88,7 +88,7 @@ class CheckedProgram : public HostProgram {
     }
     const int64_t length = std::min(evaluate(buffer.length, symbols), view.bytes * 8 / bit_width(buffer.dtype));
     if (view.bytes == 0) return {name, buffer.dtype, 0};
-    return {name, buffer.dtype, length, host_address(view), TrackedAllocation::written(view), buffer.written};
+    return {name, buffer.dtype, length, address_of(view), TrackedAllocation::written(view), buffer.written};
   }
 
   check::Script script_;

@@ -1,16 +1,19 @@
-#include "codegen/wgsl/body.h"
+#include "codegen/text/body.h"
 
 #include "base/format.h"
 
-namespace treadle::codegen::wgsl {
+namespace treadle::codegen {
 namespace {
 
 constexpr size_t longest_inlined = 48;
 
 }  // namespace
 
-Body::Body(const ir::Kernel& kernel)
-    : kernel_(kernel), values_(kernel.instructions.size()), uses_(kernel.instructions.size()) {
+Body::Body(const ir::Kernel& kernel, Declarer declarer)
+    : kernel_(kernel),
+      declarer_(std::move(declarer)),
+      values_(kernel.instructions.size()),
+      uses_(kernel.instructions.size()) {
   std::vector<const ir::Block*> homes(kernel.instructions.size());
   count_uses(kernel.body, homes);
 }
@@ -36,11 +39,13 @@ const std::string& Body::name(ir::Id id, std::string_view prefix) {
   return values_[id].text;
 }
 
-void Body::bind(ir::Id id, const Expression& expression) { line(formatted("let {} = {};", name(id), expression.text)); }
+void Body::bind(ir::Id id, const Expression& expression) {
+  line(formatted("{} {} = {};", declarer_(kernel_[id].type), name(id), expression.text));
+}
 
 void Body::define(ir::Id id, Expression expression) {
   if (uses_[id] > 1 || expression.text.size() > longest_inlined) return bind(id, expression);
   alias(id, std::move(expression));
 }
 
-}  // namespace treadle::codegen::wgsl
+}  // namespace treadle::codegen

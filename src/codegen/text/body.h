@@ -1,13 +1,19 @@
 #pragma once
 
-#include "codegen/wgsl/spelling.h"
+#include <functional>
 
-namespace treadle::codegen::wgsl {
+#include "codegen/text/expression.h"
+#include "ir/kernel.h"
+
+namespace treadle::codegen {
 
 /// The statements of the entry point as they are written, and what each value of the kernel is called in them.
 class Body {
  public:
-  explicit Body(const ir::Kernel& kernel);
+  /// What stands before the name of a new value of that type, such as "let".
+  using Declarer = std::function<std::string(const ir::Type&)>;
+
+  Body(const ir::Kernel& kernel, Declarer declarer);
 
   const ir::Kernel& kernel() const { return kernel_; }
   const std::string& text() const { return text_; }
@@ -31,6 +37,7 @@ class Body {
   void count_uses(const ir::Block& block, std::vector<const ir::Block*>& homes);
 
   const ir::Kernel& kernel_;
+  Declarer declarer_;
   std::vector<Expression> values_;
   std::vector<int> uses_;
   std::string text_;
@@ -38,4 +45,4 @@ class Body {
   int names_ = 0;
 };
 
-}  // namespace treadle::codegen::wgsl
+}  // namespace treadle::codegen

@@ -1,9 +1,8 @@
-// Shuffles and cooperative matrices.
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/math.h"
-#include "codegen/spirv/emitter.h"
+#include "codegen/spirv/shader_emitter.h"
 
 namespace treadle::spirv {
 namespace {
@@ -26,30 +25,21 @@ Word matrix_use(ir::FragmentRole role) { return role == ir::FragmentRole::a ? 0 
 
 }  // namespace
 
-Word Emitter::emit_shuffle(const Instruction& shuffle) {
-  module_.need(spv::CapabilityGroupNonUniformShuffle);
-  const bool by_lane = shuffle.op == Op::shuffle;
-  return module_.value(by_lane ? spv::OpGroupNonUniformShuffle : spv::OpGroupNonUniformShuffleXor,
-                       unit_type(shuffle.type),
-                       {module_.integer(spv::ScopeSubgroup), operand(shuffle, 0),
-                        by_lane ? operand(shuffle, 1) : module_.integer(shuffle.attribute<Word>(0))});
-}
-
-Word Emitter::element_type(DType dtype) {
+Word ShaderEmitter::element_type(DType dtype) {
   if (dtype != DType::bf16) return module_.float_type(bit_width(dtype));
   module_.need(capability_bf16, "SPV_KHR_bfloat16");
   module_.need(capability_bf16_matrix);
   return module_.type(spv::OpTypeFloat, {16, encoding_bf16});
 }
 
-Word Emitter::fragment_type(const ir::Type& type) {
+Word ShaderEmitter::fragment_type(const ir::Type& type) {
   module_.need(capability_matrix, "SPV_KHR_cooperative_matrix");
   return module_.type(op_type_matrix,
                       {element_type(type.dtype), module_.integer(spv::ScopeSubgroup), module_.integer(type.rows),
                        module_.integer(type.columns), module_.integer(matrix_use(type.role))});
 }
 
-Word Emitter::place_in_fragment(const ir::Type& type, Word element) const {
+Word ShaderEmitter::place_in_fragment(const ir::Type& type, Word element) const {
   require<Unsupported>(
       capabilities_.known_fragment_layout,
       "kernel {} uses the elements of a fragment, whose layout this device hides; go through shared memory",
@@ -58,7 +48,7 @@ Word Emitter::place_in_fragment(const ir::Type& type, Word element) const {
   return order != target_.fragment_orders.end() ? order->places.at(element) : element;
 }
 
-Word Emitter::assemble_fragment(const Instruction& vector) {
+Word ShaderEmitter::assemble_fragment(const Instruction& vector) {
   const Word type = fragment_type(vector.type);
   Word fragment = 0;
   for (Word i = 0; i < vector.operands.size(); ++i) {
@@ -73,7 +63,7 @@ Word Emitter::assemble_fragment(const Instruction& vector) {
   return fragment;
 }
 
-Word Emitter::fragment_element(const Instruction& extract) {
+Word ShaderEmitter::fragment_element(const Instruction& extract) {
   const Word element =
       module_.value(spv::OpCompositeExtract, element_type(extract.type.dtype),
                     {operand(extract, 0), place_in_fragment(operand_type(extract, 0), extract.attribute<Word>(0))});
@@ -81,7 +71,7 @@ Word Emitter::fragment_element(const Instruction& extract) {
   return module_.value(spv::OpUConvert, module_.integer_type(), {bitcast(element, module_.integer_type(16))});
 }
 
-Words Emitter::emit_fragment(const Instruction& instruction) {
+Words ShaderEmitter::emit_fragment(const Instruction& instruction) {
   if (instruction.op == Op::fragment_fill)
     return {module_.value(spv::OpCompositeConstruct, fragment_type(instruction.type), {operand(instruction, 0)})};
   if (instruction.op == Op::mma) {
@@ -91,7 +81,7 @@ Words Emitter::emit_fragment(const Instruction& instruction) {
   // Only a pointer to whole vectors tells a driver that the lines are aligned, and so lets it move them whole.
   const int element_bytes = byte_width(operand_type(instruction, 0).dtype);
   const int unit_bytes = target_.shared_views && capabilities_.known_fragment_layout ? 16 : element_bytes;
-  const Word start = pointer(instruction.operands[0], instruction.operands[1], unit_bytes);
+  const Word start = pointer(instruction.operands[0], instruction.operands[1], unit_bytes, 0);
   const Word stride = shifted(spv::OpShiftRightLogical,
                               emit_cast(operand(instruction, 2), operand_type(instruction, 2).dtype, DType::u32),
                               floor_log2(unit_bytes / element_bytes));
