@@ -51,8 +51,8 @@ void print(const Entry& entry) {
   if (info.is_software) facts.emplace_back("software, so never chosen by auto");
   if (!info.unavailable.empty()) facts = {"unavailable: " + info.unavailable};
   std::erase(facts, "");
-  std::printf("%-10s%s\n", info.name.c_str(), join(facts).c_str());
-  for (const auto& [name, value] : entry.capabilities) std::printf("%10s%-22s%s\n", "", name.c_str(), value.c_str());
+  std::printf("%-13s%s\n", info.name.c_str(), join(facts).c_str());
+  for (const auto& [name, value] : entry.capabilities) std::printf("%13s%-22s%s\n", "", name.c_str(), value.c_str());
 }
 
 }  // namespace

@@ -24,8 +24,13 @@ if(TREADLE_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 
-# The kernel cache is keyed on the build id.
-add_link_options(LINKER:--build-id)
+if(APPLE)
+  set(own_folder @loader_path)
+else()
+  set(own_folder $ORIGIN)
+  # The kernel cache is keyed on the build id, which Apple's linker always writes.
+  add_link_options(LINKER:--build-id)
+endif()
 
 if(TREADLE_SANITIZE)
   # The Sanitize build type: the least optimisation that keeps the tests quick, and line numbers for the reports.

@@ -10,7 +10,7 @@ target_compile_definitions(treadle_native PRIVATE TREADLE_VERSION="${PROJECT_VER
 # The build folder holds a package that works in place: the module, and links to the Python files and the program.
 set(package ${PROJECT_BINARY_DIR}/python/treadle)
 set_target_properties(treadle_native PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
-                                                INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+                                                INSTALL_RPATH ${own_folder}/${CMAKE_INSTALL_LIBDIR})
 file(MAKE_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/treadle treadle/*)
 foreach(entry ${entries})

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,10 @@ OTHER_GPU_SHAPES = {
     "no optional features": {"TREADLE_TEST_DEVICES": "vulkan,minimal webgpu,limits=default"},
 }
 MODELS_ON_EVERY_SHAPE = "(test_resnet and 18) or (test_matches_onnx_runtime and minilm and not quantized)"
+
+# The stand-ins' GPUs: gfx90a, gfx942, gfx1100, gfx1201 and gfx1030; a plain one, dg2 and pvc; and Apple's.
+STAND_INS = {"HIP": "hip:0 hip:1 hip:2 hip:3 hip:4", "Level Zero": "levelzero:0 levelzero:1 levelzero:2", "Metal": "metal"}
+SELFTESTS_ON_STAND_INS = "On/Selftest.*/hip_1:On/Selftest.*/levelzero_0:On/Selftest.*/metal"
 
 
 @dataclass
@@ -65,6 +70,24 @@ def with_validation(environment: dict[str, str]) -> dict[str, str]:
         "TREADLE_TEST_DEVICES": " ".join(f"{name},validate" if name.startswith("vulkan") else name for name in devices),
         # The layer is found there, and so is the C++ library that it needs, which is newer than Debian's.
         "LD_LIBRARY_PATH": f"{prefix}/lib",
+    }
+
+
+def with_stand_ins(build: Path, environment: dict[str, str]) -> dict[str, str]:
+    prefix = environment["TREADLE_TEST_VENDOR_PREFIX"]
+    return environment | {
+        "TREADLE_HIP_LIBRARY": f"{build}/lib/libstand_in_hip.so",
+        "TREADLE_HIPRTC_LIBRARY": f"{build}/lib/libstand_in_hip.so",
+        "TREADLE_LEVEL_ZERO_LIBRARY": f"{build}/lib/libstand_in_levelzero.so",
+        "TREADLE_METAL_LIBRARY": f"{build}/lib/libstand_in_metal.so",
+        "TREADLE_TEST_REQUIRE": "hip levelzero metal",
+        "TREADLE_TEST_HIPRTC": f"{prefix}/lib/libhiprtc.so",
+        "TREADLE_TEST_OCLOC": shutil.which("ocloc") or "ocloc",
+        "TREADLE_TEST_CLANG": shutil.which("clang-22") or "clang-22",
+        "LD_LIBRARY_PATH": f"{prefix}/lib",
+        "OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors",
+        # With its default way of running a workgroup, PoCL 7.1 gets the radix sort wrong.
+        "POCL_WORK_GROUP_METHOD": "cbs",
     }
 
 
@@ -121,6 +144,23 @@ def run_python_tests(
     tally.add("pytest", 0 if only and status == PYTEST_FOUND_NO_TESTS else status, report)
 
 
+def run_on_other_shapes(build: Path, only: str, report: Path, tally: Tally) -> None:
+    for title, settings in OTHER_GPU_SHAPES.items():
+        environment = with_validation(os.environ | settings)
+        run_cpp_tests(title, build, f"On/*{only}*", environment, tally)
+        if not only:
+            run_python_tests(build, MODELS_ON_EVERY_SHAPE, environment, report, tally)
+
+
+def run_on_stand_ins(build: Path, only: str, report: Path, tally: Tally) -> None:
+    environment = with_stand_ins(build, dict(os.environ))
+    pattern = f"On/*{only}*" if only else f"On/Device*:{SELFTESTS_ON_STAND_INS}"
+    # Each has its own process, since the vendors' compilers bring their own copies of LLVM.
+    for title, devices in STAND_INS.items():
+        run_cpp_tests(title, build, pattern, environment | {"TREADLE_TEST_DEVICES": devices}, tally)
+    run_python_tests(build, only, environment, report, tally, "tests/stand_ins")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev test", description=__doc__)
     parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
@@ -128,6 +168,7 @@ def main() -> int:
     parser.add_argument("--gpu-shapes", action="store_true", help="also imitate other GPUs with lavapipe")
     parser.add_argument("--sanitize", action="store_true", help="run the CPU device's C++ tests under the sanitizers")
     parser.add_argument("--web", action="store_true", help="run the browser's build in Chromium, and nothing else")
+    parser.add_argument("--stand-ins", action="store_true", help="run HIP, Level Zero and Metal, and nothing else")
     parser.add_argument("--only", default="", metavar="PATTERN", help="run the tests whose names contain PATTERN")
     options = parser.parse_args()
 
@@ -142,20 +183,18 @@ def main() -> int:
     tally = Tally()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("TREADLE_CACHE_DIR", f"{scratch}/cache")
+        report = Path(scratch) / "pytest.xml"
         if options.sanitize:
             run_cpp_tests("Sanitized", options.build, f"*{options.only}*-{DRIVER_TESTS}", dict(os.environ), tally)
-        elif not options.web:
+        elif options.web:
+            run_python_tests(options.build, options.only, dict(os.environ), report, tally, "tests/web")
+        elif options.stand_ins:
+            run_on_stand_ins(options.build, options.only, report, tally)
+        else:
             run_cpp_tests("C++ tests", options.build, f"*{options.only}*", with_validation(dict(os.environ)), tally)
-        report = Path(scratch) / "pytest.xml"
-        for title, settings in OTHER_GPU_SHAPES.items() if options.gpu_shapes else ():
-            environment = with_validation(os.environ | settings)
-            run_cpp_tests(title, options.build, f"On/*{options.only}*", environment, tally)
-            if not options.only:
-                run_python_tests(options.build, MODELS_ON_EVERY_SHAPE, environment, report, tally)
-        if not options.sanitize:
-            run_python_tests(
-                options.build, options.only, dict(os.environ), report, tally, *(["tests/web"] if options.web else [])
-            )
+            if options.gpu_shapes:
+                run_on_other_shapes(options.build, options.only, report, tally)
+            run_python_tests(options.build, options.only, dict(os.environ), report, tally)
     tally.print()
     return 0 if tally.passed and not tally.failed else 1
 

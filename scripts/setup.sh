@@ -40,7 +40,7 @@ need_system() {
 }
 
 need_build_tools() { need_system "c++ cmake ninja git" "${build_packages[@]}"; }
-need_lint_tools() { need_system "clang-format-22 clang-tidy-22" clang-format-22 clang-tidy-22; }
+need_lint_tools() { need_system "clang-format-22 clang-tidy-22" clang-format-22 clang-tidy-22 opencl-c-headers; }
 need_mpi() { need_system mpirun openmpi-bin; }
 need_browser() { need_system chromium chromium; }
 need_fuzz_tools() { need_system clang++-22 clang-22 libclang-rt-22-dev; }
@@ -104,4 +104,11 @@ use_software_gpus() {
   export VK_ADD_LAYER_PATH=$gpu_prefix/share/vulkan/explicit_layer.d
   export PATH=$PATH:$gpu_prefix/bin
   has_gpu || export VK_DRIVER_FILES=${VK_DRIVER_FILES:-$(echo "$gpu_prefix"/share/vulkan/icd.d/lvp_icd.*.json)}
+}
+
+# The compilers of AMD and Intel, Clang for Metal's syntax, and PoCL to run Level Zero's kernels.
+need_vendor_tools() {
+  need_system "ocloc clang-22" intel-opencl-icd opencl-c-headers clang-22
+  need_conda_packages "$deps/vendors" hip-runtime-amd=6.3.3 pocl-cpu=7.1 || die "hiprtc and PoCL could not be installed"
+  export TREADLE_TEST_VENDOR_PREFIX=$deps/vendors
 }

@@ -38,6 +38,11 @@ def cuda() -> treadle.Device:
     return open_device("cuda")
 
 
+@pytest.fixture
+def webgpu() -> treadle.Device:
+    return open_device("webgpu")
+
+
 @pytest.fixture(scope="session")
 def build() -> Path:
     return Path(os.environ.get("TREADLE_BUILD_DIR") or Path(__file__).parent.parent / "build")

@@ -50,8 +50,8 @@ class TREADLE_API Recording {
 /// A handle on a device and its one ordered queue of work. Handles with the same name share everything.
 class TREADLE_API Device {
  public:
-  /// `auto`, `cpu`, `cuda`, `vulkan` or `webgpu`, with an optional `:N` and then `,setting=value` pairs. An empty name
-  /// means the environment's TREADLE_DEVICE, or else `auto`.
+  /// `auto`, `cpu`, `cuda`, `vulkan`, `webgpu`, `hip`, `levelzero` or `metal`, with an optional `:N` and then
+  /// `,setting=value` pairs. An empty name means the environment's TREADLE_DEVICE, or else `auto`.
   explicit Device(std::string_view name = "");
   Device(const char* name) : Device(std::string_view(name)) {}
   Device(const std::string& name) : Device(std::string_view(name)) {}

@@ -53,8 +53,8 @@ class Recording(Generic[Result]):
 class Device:
     """A handle on a device and its one ordered queue of work. Handles with the same name share everything.
 
-    The name is `auto`, `cpu`, `cuda`, `vulkan` or `webgpu`, with an optional `:N` and then `,setting=value` pairs.
-    With none, it is the environment's TREADLE_DEVICE, or else `auto`.
+    The name is `auto`, `cpu`, `cuda`, `vulkan`, `webgpu`, `hip`, `levelzero` or `metal`, with an optional `:N` and then
+    `,setting=value` pairs. With none, it is the environment's TREADLE_DEVICE, or else `auto`.
     """
 
     _handle: _native.Device

@@ -46,6 +46,22 @@ def test_devices_gives_capabilities_or_a_reason(treadle: Treadle) -> None:
     assert treadle("devices", "--device", "cpu").stdout.startswith("cpu:0")
 
 
+@pytest.mark.parametrize(
+    ("backend", "variable", "remedy"),
+    [
+        ("hip", "TREADLE_HIP_LIBRARY", "install ROCm"),
+        ("levelzero", "TREADLE_LEVEL_ZERO_LIBRARY", "install its loader"),
+        ("metal", "TREADLE_METAL_LIBRARY", "part of macOS"),
+    ],
+)
+def test_a_missing_driver_is_named(treadle, monkeypatch, backend, variable, remedy):
+    monkeypatch.setenv(variable, "libmissing.so")
+    [listed] = [device for device in json_of(treadle, "devices") if device["name"] == backend]
+    assert not listed["available"] and remedy in listed["reason"]
+    refusal = treadle("selftest", "--device", backend, status=1).stderr
+    assert "libmissing.so" in refusal and remedy in refusal
+
+
 def test_selftest_reports_every_family(treadle: Treadle) -> None:
     report = json_of(treadle, "selftest")
     refusal = treadle("run", "model.onnx", "--variant", "pol=separable", status=1).stderr

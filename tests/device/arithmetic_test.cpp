@@ -12,8 +12,10 @@ using Wide = __int128_t;
 
 constexpr int workgroup_size = 64;
 
-/// Vulkan and WebGPU may flush subnormals, split an fma, and round quotients and roots a little wrongly.
-bool rounds_exactly(std::string_view device) { return device.starts_with("cpu") || device.starts_with("cuda"); }
+/// Other devices may flush subnormals, split an fma, and round quotients and roots a little wrongly.
+bool rounds_exactly(std::string_view device) {
+  return device.starts_with("cpu") || device.starts_with("cuda") || device.starts_with("hip");
+}
 
 template <class Number>
 struct Operation {

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "device/conformance.h"
 #include "ir/trace.h"
 
@@ -82,6 +84,25 @@ TEST_P(DeviceStreams, CopiesAndFillsStayInsideTheirViews) {
                      return i >= 128 && i < 138 ? i - 64 : i >= 192 && i < 194 ? i - 128 : poison;
                    })));
   EXPECT_TRUE(same(download(to.slice(512, 8)), {64, 65}));
+}
+
+TEST_P(DeviceStreams, CopiesAndFillsStartAndEndOnAnyByte) {
+  std::vector<uint8_t> expected = tabulate<uint8_t>(1000, [](int i) { return i; });
+  const BufferView from = upload(expected), to = upload(expected);
+  stream().submit(Commands{device::Copy{from.slice(3, 301), to.slice(258, 301)}, device::Fill{to.slice(601, 270), 7}});
+  std::iota(expected.begin() + 258, expected.begin() + 559, uint8_t{3});
+  std::fill_n(expected.begin() + 601, 270, 7);
+  EXPECT_TRUE(same(download<uint8_t>(to), expected));
+}
+
+TEST_P(DeviceStreams, UploadsOutgrowTheirStagingMemory) {
+  constexpr int count = 5'000'003;
+  const BufferView buffer = allocate(4 * count);
+  std::vector<int32_t> numbers = counting(count);
+  stream().upload(numbers.data(), buffer.slice(0, 12));
+  stream().upload(numbers.data() + 3, buffer.slice(12, buffer.bytes - 12));
+  std::ranges::fill(numbers, 0);
+  EXPECT_TRUE(download(buffer) == counting(count));
 }
 
 TEST_P(DeviceStreams, WorkRunsInOrder) {

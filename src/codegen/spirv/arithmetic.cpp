@@ -92,7 +92,9 @@ Word Emitter::integer_arithmetic(const Instruction& instruction, const Words& op
 Word Emitter::boolean_arithmetic(const Instruction& instruction, const Words& operands) {
   const auto core = [&](spv::Op opcode) { return module_.value(opcode, module_.bool_type(), operands); };
   switch (instruction.op) {
-    case Op::bit_not: return core(spv::OpLogicalNot);
+    case Op::bit_not:
+      // Intel's compiler, as in Debian 12, gives up on OpLogicalNot.
+      return module_.value(spv::OpLogicalNotEqual, module_.bool_type(), {operands[0], constant({DType::boolean, 1})});
     case Op::bit_and: return core(spv::OpLogicalAnd);
     case Op::bit_or: return core(spv::OpLogicalOr);
     case Op::equal: return core(spv::OpLogicalEqual);

@@ -93,17 +93,6 @@ TEST_P(CudaDeviceTest, GraphsHoldCooperativeAndClusterLaunches) {
   EXPECT_EQ(read(*stream, counts), std::vector<int32_t>(512, 1));
 }
 
-TEST_P(CudaDeviceTest, UploadsWrapAroundTheStagingRing) {
-  constexpr int count = 5'000'003;
-  const BufferView buffer = allocate(count);
-  const auto stream = gpu().create_stream();
-  std::vector<int32_t> numbers = counting(count);
-  stream->upload(numbers.data(), buffer.slice(0, 12));
-  stream->upload(numbers.data() + 3, buffer.slice(12, buffer.bytes - 12));
-  std::ranges::fill(numbers, 0);
-  EXPECT_TRUE(read(*stream, buffer) == counting(count));
-}
-
 TEST_P(CudaDeviceTest, KernelsReachPinnedManagedAndBorrowedMemory) {
   const auto program =
       build({1, 64}, [](const Builder& k) { k.global(0, i32, 64).store(k.local_index(), k.local_index()); });

@@ -7,6 +7,9 @@
 #define device __global
 #define threadgroup __local
 #define thread __private
+// OpenCL has types of these names.
+#define atomic_int metal_atomic_int
+#define atomic_uint metal_atomic_uint
 #define ON_HOST(...) ;
 // Metal has no double, nor its literals.
 #pragma clang poison double
