@@ -29,7 +29,11 @@ OTHER_GPU_SHAPES = {
 MODELS_ON_EVERY_SHAPE = "(test_resnet and 18) or (test_matches_onnx_runtime and minilm and not quantized)"
 
 # The stand-ins' GPUs: gfx90a, gfx942, gfx1100, gfx1201 and gfx1030; a plain one, dg2 and pvc; and Apple's.
-STAND_INS = {"HIP": "hip:0 hip:1 hip:2 hip:3 hip:4", "Level Zero": "levelzero:0 levelzero:1 levelzero:2", "Metal": "metal"}
+STAND_INS = {
+    "HIP": "hip:0 hip:1 hip:2 hip:3 hip:4",
+    "Level Zero": "levelzero:0 levelzero:1 levelzero:2",
+    "Metal": "metal",
+}
 SELFTESTS_ON_STAND_INS = "On/Selftest.*/hip_1:On/Selftest.*/levelzero_0:On/Selftest.*/metal"
 
 

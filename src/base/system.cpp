@@ -25,7 +25,8 @@ namespace {
 
 std::string hexadecimal(const void* bytes, size_t count) {
   std::string digits;
-  for (const unsigned char byte : std::string_view(static_cast<const char*>(bytes), count)) digits += formatted("{:02x}", byte);
+  for (const unsigned char byte : std::string_view(static_cast<const char*>(bytes), count))
+    digits += formatted("{:02x}", byte);
   return digits;
 }
 

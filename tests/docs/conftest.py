@@ -19,7 +19,9 @@ ENCODER = """
         real = Cast<to = 1>(kept)
         last_hidden_state = Softmax(real)
     }"""
-RESNET = "resnet (float[batch, 3, 224, 224] pixels) => (float[batch, 3, 1, 1] logits) { logits = GlobalAveragePool(pixels) }"
+RESNET = (
+    "resnet (float[batch, 3, 224, 224] pixels) => (float[batch, 3, 1, 1] logits) { logits = GlobalAveragePool(pixels) }"
+)
 SPLITTER = "splitter (string[2] text) => (string[2, 2] words, int64[2] counts) { words, counts = StringSplit(text) }"
 
 # It writes the factor to the first element of the result.
@@ -75,7 +77,9 @@ def run(files, build, tmp_path):
     }
 
     def run_there(*command):
-        result = subprocess.run(command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True, timeout=900)
+        result = subprocess.run(
+            command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True, timeout=900
+        )
         assert result.returncode == 0, result.stdout + result.stderr
 
     return run_there

@@ -21,8 +21,9 @@ START = """
 
 using namespace treadle;
 
-Tensor filled(const Device& device, int count, float value) { return Tensor(std::vector(count, value), {count}).to(device); }
+Tensor filled(const Device& on, int count, float value) { return Tensor(std::vector(count, value), {count}).to(on); }
 bool is_near(float a, float b) { return std::abs(a - b) < 1e-5; }
+void* address_of(const Tensor& tensor) { return const_cast<void*>(tensor.data()); }
 
 Kernel doubling(const Device& device) {
   return Kernel(device, "doubling", {.workgroups = 1}, [](const kernel::Builder& k) {
@@ -31,24 +32,30 @@ Kernel doubling(const Device& device) {
 }
 """
 DEVICE = 'const Device device("cuda");'
-ENCODER = 'auto model = Model::load("encoder.onnx", {.device = "cuda"}); const auto inputs = load_tensors("inputs.npz");'
+ENCODER = (
+    'auto model = Model::load("encoder.onnx", {.device = "cuda"}); const auto inputs = load_tensors("inputs.npz");'
+)
 ON_CUDA = DEVICE + "const Tensor memory = filled(device, 4096, 1), out = filled(device, 4096, 1); device.synchronize();"
 SOFTMAX_ENDS_HIGH = 'assert(outputs.at("last_hidden_state").to_vector<float>().back() > 0.6);'
 
 SETTINGS = {
-    "README-1": Setting('const Tensor ids = load_tensor("ids.npy"), mask = load_tensor("mask.npy");', SOFTMAX_ENDS_HIGH),
+    "README-1": Setting(
+        'const Tensor ids = load_tensor("ids.npy"), mask = load_tensor("mask.npy");', SOFTMAX_ENDS_HIGH
+    ),
     "arrays-1": Setting(
         "const std::vector<float> values{1, 5, 3, 1}; const int rows = 2, columns = 2;",
         "assert(is_near(first_row[0], -1) && is_near(first_row[1], 1));",
     ),
     "blas-1": Setting(
-        ON_CUDA + "void *a_pointer = device_pointer(memory), *b_pointer = a_pointer, *c_pointer = device_pointer(out);"
+        ON_CUDA + "void *a_pointer = address_of(memory), *b_pointer = a_pointer, *c_pointer = address_of(out);"
         "CUstream_st* my_stream = nullptr;"
         "const int m = 8, n = 8, k = 8, lda = 8, ldb = 8, ldc = 8, count = 2, stride_b = 64, stride_c = 64;",
         "stream.synchronize(); assert(out.to_vector<float>()[127] == 8);",
         needs="cuda",
     ),
-    "c-1-in-c": Setting("const float pixels[64] = {};", "float sum = 0; for (float p : values) sum += p; assert(is_near(sum, 1));"),
+    "c-1-in-c": Setting(
+        "const float pixels[64] = {};", "float sum = 0; for (float p : values) sum += p; assert(is_near(sum, 1));"
+    ),
     "kernels-1": Setting(
         DEVICE + "const Tensor x = filled(device, 999, 4), y = filled(device, 999, 1);",
         "assert(y.to_vector<float>().back() == 3);",
@@ -64,7 +71,7 @@ SETTINGS = {
         "assert(seconds > 0 && x.to_vector<float>()[0] == 8);",
     ),
     "kernels-4": Setting(
-        ON_CUDA + "CUstream_st* stream = nullptr; void* pointer = device_pointer(memory); const int rows = 4, columns = 8;",
+        ON_CUDA + "CUstream_st* stream = nullptr; void* pointer = address_of(memory); const int rows = 4, columns = 8;",
         "assert(input.to_vector<float>() == std::vector<float>(32, 1));",
         needs="cuda",
     ),
@@ -72,7 +79,7 @@ SETTINGS = {
     "onnx-1": Setting(after=SOFTMAX_ENDS_HIGH + 'assert(load_tensor("hidden.npy").shape() == Shape({2, 6}));'),
     "onnx-2": Setting(
         ENCODER + "std::stop_source source; source.request_stop(); const auto stop_token = source.get_token(); try {",
-        'assert(false); } catch (const Cancelled&) {} const auto outputs = model.run(inputs);' + SOFTMAX_ENDS_HIGH,
+        "assert(false); } catch (const Cancelled&) {} const auto outputs = model.run(inputs);" + SOFTMAX_ENDS_HIGH,
     ),
     "onnx-3": Setting('auto model = Model::load("splitter.onnx");', 'assert(words[1] == "b");'),
     "packages-1": Setting(
@@ -85,7 +92,8 @@ SETTINGS = {
     "primitives-1": Setting(
         DEVICE + "const Tensor out = filled(device, 256, 0);"
         'Kernel(device, "teams", {.workgroups = 1}, [](const kernel::Builder& k) {'
-        "const kernel::Value count = k.value(DType::i32, 2), neighbour = k.local_index(), distance = -neighbour;",
+        "const kernel::Value count = k.value(DType::i32, 2), neighbour = k.value(DType::i32, k.local_index());"
+        "const kernel::Value distance = -neighbour;",
         "k.global(0, DType::f32, 256).store(k.local_index(), place * 1000 + value); }).launch({out});"
         "assert(out.to_vector<float>()[33] == 66062);",
     ),

@@ -18,7 +18,9 @@ SESSION = Setting(
     after="import onnxruntime; assert issubclass(onnxruntime.InferenceSession, treadle.InferenceSession)\n"
     "assert_allclose(outputs[0].sum(axis=1), 1, 1e-6)"
 )
-EXPORT_POOL = "import subprocess; subprocess.run('treadle package export AveragePool --output pool'.split(), check=True)\n"
+EXPORT_POOL = (
+    "import subprocess; subprocess.run('treadle package export AveragePool --output pool'.split(), check=True)\n"
+)
 NETWORK = """
 from treadle import nn, optim
 rng = treadle.random.Generator(0, device="cuda")
@@ -34,7 +36,8 @@ SETTINGS = {
         "losses = [float(step({'x': x, 'y': x.sum(axis=1)})) for _ in range(9)]; assert losses[-1] < losses[0] / 100",
     ),
     "blas-1": Setting(
-        "a, b, c, r, x = map(array, (random((5, 7)), random((6, 7)), numpy.zeros((5, 70)), 2 * numpy.eye(4), numpy.ones((4, 2))))",
+        "a, b, c = map(array, (random((5, 7)), random((6, 7)), numpy.zeros((5, 70))))\n"
+        "r, x = array(2 * numpy.eye(4)), array(numpy.ones((4, 2)))",
         "assert_allclose(c[:, 64:], 2 * numpy.asarray(a) @ numpy.asarray(b).T); assert_allclose(x, 0.5)",
     ),
     "distributed-1": Setting(after="assert_array_equal(total, 2)"),
@@ -99,7 +102,10 @@ server = treadle.Server(treadle.LanguageModel(MODEL, "cuda"), name=MODEL, port=0
 """,
         "assert ''.join(chunk.choices[0].delta.content or '' for chunk in chunks)",
         needs="full",
-        changes={'"http://127.0.0.1:8000/v1"': 'f"http://127.0.0.1:{server.port}/v1"', "client.chat": "chunks = client.chat"},
+        changes={
+            '"http://127.0.0.1:8000/v1"': 'f"http://127.0.0.1:{server.port}/v1"',
+            "client.chat": "chunks = client.chat",
+        },
     ),
     "sparse-1": Setting(
         "import scipy; scipy_matrix = scipy.io.mmread('a.mtx'); x = b = array(numpy.ones(40))",

@@ -64,7 +64,10 @@ def test_auto_passes_them_over(build):
 @pytest.mark.skipif(Path("/dev/kfd").exists(), reason="there is an AMD GPU")
 def test_the_real_hip_has_every_function(build):
     compiler = Path(os.environ["TREADLE_TEST_HIPRTC"])
-    libraries = {"TREADLE_HIP_LIBRARY": str(compiler.with_name("libamdhip64.so")), "TREADLE_HIPRTC_LIBRARY": str(compiler)}
+    libraries = {
+        "TREADLE_HIP_LIBRARY": str(compiler.with_name("libamdhip64.so")),
+        "TREADLE_HIPRTC_LIBRARY": str(compiler),
+    }
     assert "HIP sees no GPU" in run(build / "bin/treadle", "devices", "--device", "hip", **libraries).stderr
 
 

@@ -15,6 +15,19 @@ from tests.models.text import SENTENCES, encoder_inputs
 from tests.web.support import ROOT, encode
 
 CASES = ROOT / "tests/onnx/cases"
+IN_FLOAT64 = {"runtime-qlinear-reductions"}
+
+COUNTING_GPU_OBJECTS = """
+    globalThis.made = [];
+    for (const name of ["createBuffer", "createBindGroup", "createCommandEncoder", "createQuerySet"]) {
+      const create = GPUDevice.prototype[name];
+      GPUDevice.prototype[name] = function (descriptor) {
+        const object = create.call(this, descriptor);
+        made.push(new WeakRef(object));
+        return object;
+      };
+    }
+"""
 
 
 def read_tensors(folder, prefix, values):
@@ -37,7 +50,7 @@ def test_cases(shared_tab, provider, case):
             [read_tensors(data, "input", inputs) for data in sets],
         )
     except Error as error:
-        if provider == "webgpu" and error.name == "Unsupported" and "float64" in error.message:
+        if provider == "webgpu" and case in IN_FLOAT64 and error.name == "Unsupported" and "float64" in error.message:
             pytest.skip("WebGPU has no float64")
         raise
     tolerance = json.loads((folder / "data.json").read_text())
@@ -88,15 +101,23 @@ def test_minilm_takes_at_most_four_times_the_native_time(tab, minilm):
 
 
 def test_memory_is_flat(tab, provider):
-    script = """
+    opening = """
         const options = {executionProviders: [provider], preferredOutputLocation: "gpu-buffer"};
-        const session = await treadle.InferenceSession.create("/digits.onnx", options);
-        const usageAfter = async (runs) => {
-          for (let i = 0; i < runs; ++i) await (await session.run(digits(1 + i % 3))).probabilities.getData(true);
-          return treadle.memoryUsage(provider);
-        };
-        return [await usageAfter(30), await usageAfter(1000)];
+        globalThis.session = await treadle.InferenceSession.create("/digits.onnx", options);
     """
-    before, after = tab.visit().run(script, provider=provider)
+    running = """
+        for (let i = 0; i < runs; ++i) await (await session.run(digits(1 + i % 3))).probabilities.getData(true);
+        return treadle.memoryUsage(provider);
+    """
+
+    def usage_after(runs):
+        usage = tab.run(running, runs=runs, provider=provider)
+        tab.page.request_gc()
+        return usage | {"objects": tab.run("return made.filter((object) => object.deref()).length")}
+
+    tab.visit(before=COUNTING_GPU_OBJECTS).run(opening, provider=provider)
+    before, after = usage_after(30), usage_after(1000)
     assert after["device"] == before["device"] > 0
     assert after["heap"] - before["heap"] < 16_000
+    assert (before["objects"] > 0) == (provider == "webgpu")
+    assert after["objects"] - before["objects"] < 10

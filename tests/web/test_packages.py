@@ -42,6 +42,16 @@ def test_calls(shared_tab, starter):
     assert shared_tab.run(script, address=starter("scale")) == expected
 
 
+def test_scalars_are_not_altered(shared_tab, starter):
+    script = """
+        const scale = await treadle.getKernel(address), x = {data: new Float32Array([2]), shape: [1]};
+        const call = async (alpha) => (await scale({x}, {attrs: {alpha}})).y.data[0];
+        return [await call(-Infinity), await call(3n), await failureOf(() => call(2n ** 53n + 1n))];
+    """
+    expected = [-float("inf"), 6, "InvalidArgument: 9007199254740993 is too large for a scalar"]
+    assert shared_tab.run(script, address=starter("scalars")) == expected
+
+
 def test_the_hub_is_asked_only_through_the_given_fetch(shared_tab, starter):
     script = """
         const asked = [];

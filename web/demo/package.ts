@@ -3,6 +3,8 @@ import { duration, find, make, row, Status } from "./page.js";
 
 interface Report {
   package: string;
+  /** With the digests of its files. */
+  metadata: unknown;
   device: string;
   browser: string;
   tests?: TestResult[];
@@ -62,8 +64,9 @@ async function check(run: typeof runTests): Promise<void> {
   try {
     const [results, summary] = await run(kernel, find<HTMLInputElement>("#filter").value);
     const [gpu] = await listDevices();
-    const earlier = report?.package === kernel.opId ? report : {};
-    report = { ...earlier, package: kernel.opId, device: gpu.product, browser: navigator.userAgent, ...results };
+    const { opId, metadata } = kernel;
+    const earlier = JSON.stringify(report?.metadata) === JSON.stringify(metadata) ? report : {};
+    report = { ...earlier, package: opId, metadata, device: gpu.product, browser: navigator.userAgent, ...results };
     find<HTMLButtonElement>("#save").disabled = false;
     status.say(`${kernel.opId}: ${summary}.`);
   } finally {

@@ -52,10 +52,12 @@ Json load_model(const Json& request) {
 }
 
 Json run_model(const Json& request) {
+  const auto& model = kept<Model>(request.at("id"));
   const auto lists = [&](const char* list, const std::string& name) {
-    return std::ranges::count(request.at(list), Json(name)) != 0;
+    const bool is_in_sequence = std::ranges::count(model.outputs(), name, &TensorInfo::name) == 0;
+    return std::ranges::count(request.at(list), Json(is_in_sequence ? name.substr(0, name.rfind('[')) : name)) != 0;
   };
-  NamedTensors outputs = kept<Model>(request.at("id")).run(tensors_in(request.at("inputs")));
+  NamedTensors outputs = model.run(tensors_in(request.at("inputs")));
   std::erase_if(outputs, [&](const auto& output) { return lists("unwanted", output.first); });
   return web::to_json(outputs, [&](const std::string& name) { return lists("staying", name); });
 }

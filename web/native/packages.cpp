@@ -6,9 +6,17 @@
 namespace treadle::web {
 namespace {
 
+PackageValue value_in(const Json& value) {
+  if (value.contains("notFinite")) return std::stod(value["notFinite"].get<std::string>());
+  if (!value.is_array()) return PackageValue::parse(value.dump());
+  PackageValue::List items;
+  for (const Json& item : value) items.push_back(value_in(item));
+  return items;
+}
+
 PackageValues values_in(const Json& object) {
   PackageValues values;
-  for (const auto& [name, value] : object.items()) values.emplace(name, PackageValue::parse(value.dump()));
+  for (const auto& [name, value] : object.items()) values.emplace(name, value_in(value));
   return values;
 }
 
@@ -20,8 +28,10 @@ Json to_json(const PackageTiming& timing) {
 }
 
 Json open_package(const Json& request) {
+  // First, since a browser without it may also be unable to check digests.
+  const Device device(request.at("device").get<std::string>());
   const Package package = Package::open(Folder(request.at("files")).path(), {.unsealed = request.at("unsealed")});
-  return {{"name", package.name()}, {"id", keep(PackageKernel(package, request.at("device").get<std::string>()))}};
+  return {{"name", package.name()}, {"id", keep(PackageKernel(package, device))}};
 }
 
 Json call_package(const Json& request) {

@@ -4,7 +4,11 @@ import { FileError, messageOf } from "./errors.js";
 export type Source = string | URL | Blob | ArrayBufferLike | ArrayBufferView;
 
 interface NodeGlobals {
-  process?: { getBuiltinModule?(name: string): { readFile(file: URL): Promise<Uint8Array> } };
+  process?: { getBuiltinModule?(name: string): Files };
+}
+
+interface Files {
+  readFile(file: string | URL): Promise<Uint8Array>;
 }
 
 export async function download(
@@ -26,11 +30,19 @@ export function plainBytes(view: ArrayBufferView): Uint8Array {
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }
 
-export async function bytesOf(source: Source): Promise<Uint8Array> {
-  // Node cannot fetch a file.
+/** Node cannot fetch a file, so there a path or a file's address is read from the disk. */
+async function bytesAt(address: string): Promise<Uint8Array> {
   const files = (globalThis as NodeGlobals).process?.getBuiltinModule?.("node:fs/promises");
-  if (files && source instanceof URL && source.protocol === "file:") return plainBytes(await files.readFile(source));
-  if (typeof source === "string" || source instanceof URL) return download(source);
+  if (!files || /^(https?|data|blob):/i.test(address)) return download(address);
+  try {
+    return plainBytes(await files.readFile(address.startsWith("file:") ? new URL(address) : address));
+  } catch (error) {
+    throw new FileError(`cannot read ${address}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export async function bytesOf(source: Source): Promise<Uint8Array> {
+  if (typeof source === "string" || source instanceof URL) return bytesAt(String(source));
   if (source instanceof Blob) return new Uint8Array(await source.arrayBuffer());
   return ArrayBuffer.isView(source) ? plainBytes(source) : new Uint8Array(source);
 }

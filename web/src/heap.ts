@@ -5,6 +5,7 @@ export interface Exports {
   malloc(bytes: number): number;
   free(address: number): void;
   call(request: number): number;
+  reportLosses(): void;
   _initialize(): void;
 }
 

@@ -22,6 +22,11 @@ interface Answer<T> {
   error?: { name: keyof typeof ERRORS; message: string };
 }
 
+function exactNumber(value: bigint): number {
+  if (!Number.isSafeInteger(Number(value))) throw new InvalidArgument(`${value} is too large for a scalar`);
+  return Number(value);
+}
+
 /** One instance of the module. */
 export class Runtime {
   private static latest?: Promise<Runtime>;
@@ -40,13 +45,21 @@ export class Runtime {
     return Runtime.latest;
   }
 
-  request<T>(operation: string, fields: object = {}, listener?: (news: never) => void): Promise<T> {
-    const answer = this.queue.then(() => {
-      this.listener = listener;
-      return this.exchange<T>({ operation, ...fields });
-    });
-    this.queue = answer.catch(() => undefined);
-    return answer;
+  /** The fields are copied at once, so the caller may change them while the request waits its turn. */
+  async request<T>(operation: string, fields: object = {}, listener?: (news: never) => void): Promise<T> {
+    if (this.crash) throw this.crash;
+    const stored: number[] = [];
+    try {
+      const text = this.store({ operation, ...fields }, stored);
+      const answer = this.queue.then(() => {
+        this.listener = listener;
+        return this.exchange<T>(text);
+      });
+      this.queue = answer.catch(() => undefined);
+      return await answer;
+    } finally {
+      if (!this.crash) for (const address of stored) this.heap.exports.free(address);
+    }
   }
 
   private async load(): Promise<Runtime> {
@@ -74,33 +87,34 @@ export class Runtime {
     return this;
   }
 
-  private async exchange<T>(request: object): Promise<T> {
-    if (this.crash) throw this.crash;
-    const { heap } = this;
-    const stored: number[] = [];
+  /** Gives the address of the request's text, and adds to `stored` all that is to be freed. */
+  private store(request: object, stored: number[]): number {
     const storing = (_: string, value: unknown) => {
-      if (typeof value === "bigint") return Number(value);
+      if (typeof value === "bigint") return exactNumber(value);
       if (typeof value === "string") return value.toWellFormed();
-      if (typeof value === "number" && !Number.isFinite(value)) return String(value);
+      if (typeof value === "number" && !Number.isFinite(value)) return { notFinite: String(value) };
       if (!(value instanceof Uint8Array)) return value;
-      stored.push(heap.store(value));
+      stored.push(this.heap.store(value));
       return { address: stored.at(-1), bytes: value.byteLength };
     };
+    const text = this.heap.storeText(JSON.stringify(request, storing));
+    stored.push(text);
+    return text;
+  }
+
+  private async exchange<T>(request: number): Promise<T> {
+    if (this.crash) throw this.crash;
+    const { heap } = this;
     const copying = (key: string, value: { address: number; bytes: number }) =>
       key === "data" && value.address !== undefined ? heap.bytes(value.address, value.bytes).slice().buffer : value;
-    try {
-      const text = heap.storeText(JSON.stringify(request, storing));
-      stored.push(text);
-      const { result, error }: Answer<T> = JSON.parse(heap.text(await this.call(text)), copying);
-      if (error) throw new ERRORS[error.name](error.message);
-      return result;
-    } finally {
-      if (!this.crash) for (const address of stored) heap.exports.free(address);
-    }
+    const { result, error }: Answer<T> = JSON.parse(heap.text(await this.call(request)), copying);
+    if (error) throw new ERRORS[error.name](error.message);
+    return result;
   }
 
   private async call(request: number): Promise<number> {
     try {
+      this.heap.exports.reportLosses();
       return await promising(this.heap.exports.call)(request);
     } catch (cause) {
       Runtime.latest = undefined;

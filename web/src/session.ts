@@ -79,7 +79,21 @@ export class InferenceSession {
     );
   }
 
-  static async create(model: Source, options: SessionOptions = {}): Promise<InferenceSession> {
+  static create(model: Source, options?: SessionOptions): Promise<InferenceSession>;
+  static create(
+    buffer: ArrayBufferLike,
+    byteOffset: number,
+    byteLength?: number,
+    options?: SessionOptions,
+  ): Promise<InferenceSession>;
+  static async create(
+    model: Source,
+    options: SessionOptions | number = {},
+    byteLength?: number,
+    laterOptions?: SessionOptions,
+  ): Promise<InferenceSession> {
+    if (typeof options === "number")
+      return InferenceSession.create(new Uint8Array(model as ArrayBufferLike, options, byteLength), laterOptions);
     const [runtime, files] = await Promise.all([Runtime.get(), filesOf(model, options.externalData)]);
     const [name, device] = await openFirst(runtime, options.executionProviders ?? ["auto"]);
     const loaded = await runtime.request<Loaded>("loadModel", {

@@ -110,15 +110,15 @@ export class Tensor {
     );
   }
 
-  /** With `releaseData`, the tensor moves from the GPU to the host. */
-  async getData(releaseData = false): Promise<TensorData> {
-    if (!this.#handle) return this.data;
-    const data = dataIn(await this.#handle.request<Described>("read"));
-    if (releaseData) {
+  /** Moves the tensor from the GPU to the host. Nothing else can see its buffer, so that is always released. */
+  async getData(_releaseData?: boolean): Promise<TensorData> {
+    const described = await this.#handle?.request<Described>("read");
+    // Meanwhile, it may have been read or disposed.
+    if (described && this.#handle) {
       this.dispose();
-      this.#data = data;
+      this.#data = dataIn(described);
     }
-    return data;
+    return this.data;
   }
 
   reshape(dims: readonly number[]): Tensor {

@@ -19,11 +19,14 @@ interface Awaited {
 class Handles {
   private readonly objects: (object | undefined)[] = [undefined];
   private readonly spare: number[] = [];
+  /** A device that is opened under a second name is closed again at once, so the latest may not be the one in use. */
+  private connections: Connection[] = [];
 
   add(object: object | undefined): number {
     if (!object) return 0;
     const handle = this.spare.pop() ?? this.objects.length;
     this.objects[handle] = object;
+    if (object instanceof Connection) this.publish([...this.connections, object]);
     return handle;
   }
 
@@ -32,12 +35,19 @@ class Handles {
   }
 
   release(handle: number): void {
+    const object = this.objects[handle];
+    if (object instanceof Connection) this.publish(this.connections.filter((other) => other !== object));
     this.objects[handle] = undefined;
     this.spare.push(handle);
   }
 
   connection(handle: number): Connection {
     return this.get<Connection>(handle);
+  }
+
+  private publish(connections: Connection[]): void {
+    this.connections = connections;
+    env.webgpu.device = connections.at(-1)?.device;
   }
 }
 
@@ -62,7 +72,6 @@ function openingImports(heap: Heap, handles: Handles): WebAssembly.ModuleImports
   // An adapter gives only one device.
   const requestDevice = async (descriptor: number, result: number) => {
     const device = await (await requestAdapter()).requestDevice(JSON.parse(heap.text(descriptor)));
-    env.webgpu.device = device;
     heap.words(result, 1)[0] = handles.add(new Connection(device));
   };
   return {

@@ -68,8 +68,7 @@ std::vector<Adapter> find_adapters() {
   std::vector<Adapter> adapters;
   for (const ze_driver_handle_t driver : list(ze_driver_handle_t{}, api().zeDriverGet)) {
     for (const ze_device_handle_t device : list(ze_device_handle_t{}, api().zeDeviceGet, driver)) {
-      // With this structure type, the timer's resolution is in ticks a second.
-      Adapter adapter{driver, device, {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2}};
+      Adapter adapter{driver, device};
       check(api().zeDeviceGetProperties(device, &adapter.properties), "describing the GPU");
       const std::optional<uint32_t> queue_group = find_compute_queues(device);
       if (adapter.properties.type != ZE_DEVICE_TYPE_GPU || !queue_group) continue;

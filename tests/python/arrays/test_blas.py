@@ -146,7 +146,7 @@ def test_gemv_and_ger(problem, trans):
     problem.check(matrix, a + problem.alpha * np.outer(u, v.conj() if trans == "C" else v))
 
 
-@pytest.mark.parametrize(("kind", "uplo"), itertools.product(["sy", "he"], "LU"))
+@pytest.mark.parametrize(("kind", "uplo"), list(itertools.product(["sy", "he"], "LU")))
 def test_symmetric_and_hermitian(problem, kind, uplo):
     n, k, alpha, beta = 13, 6, problem.alpha, problem.beta
     op = "T" if kind == "sy" else "C"
@@ -188,7 +188,7 @@ def test_symmetric_and_hermitian(problem, kind, uplo):
         problem.check(result, alpha * (full @ b if side == "L" else b @ full) + beta * c, n)
 
 
-@pytest.mark.parametrize(("uplo", "trans"), itertools.product("LU", OPS))
+@pytest.mark.parametrize(("uplo", "trans"), list(itertools.product("LU", OPS)))
 def test_triangular(problem, uplo, trans):
     n, diag, side = (problem.rng.choice(options) for options in ([1, 9, 32, 75], ["N", "U"], ["L", "R"]))
     batch = (2,) if problem.rng.random() < 0.3 else ()

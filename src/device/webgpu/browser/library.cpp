@@ -29,10 +29,15 @@ struct Awaited {
 std::map<api::Device, Listeners> open_devices;
 std::vector<Awaited> awaited;
 
-void report_errors(api::Device device) {
-  const auto& [on_lost, on_error] = open_devices.at(device);
+void report_loss(api::Device device) {
+  const LostCallback& on_lost = open_devices.at(device).on_lost;
   if (const auto cause = take_text(js::causeOfLoss(device)))
     on_lost.function(&device, 0, String::of(*cause), on_lost.data, nullptr);
+}
+
+void report_errors(api::Device device) {
+  report_loss(device);
+  const ErrorCallback& on_error = open_devices.at(device).on_error;
   bool is_out_of_memory = false;
   if (const auto message = take_text(js::takeError(device, &is_out_of_memory)))
     on_error.function(&device, is_out_of_memory ? out_of_memory_error : validation_error, String::of(*message),
@@ -223,6 +228,11 @@ void release_handle(Handle object) {
 }
 
 }  // namespace
+
+/// Called between requests, so that a device that was lost while idle is not handed out again.
+__attribute__((export_name("reportLosses"))) void report_losses() {
+  for (const auto& [device, listeners] : open_devices) report_loss(device);
+}
 
 #define TREADLE_DEFINE(name) \
   void api::Release::operator()(api::name object) const { release_handle(object); }
