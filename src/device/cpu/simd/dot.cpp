@@ -14,7 +14,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr int lanes = hn::MaxLanes(hn::ScalableTag<float>());
 /// A browser keeps registers for itself, and needs one more where it cannot fuse a product with its sum.
 constexpr int max_rows = HWY_ARCH_WASM ? 4 : 6;
-constexpr int64_t slice_depth = 256;
+/// In a browser, starting a slice costs more than its staying in the first-level cache saves.
+constexpr int64_t slice_depth = HWY_ARCH_WASM ? 2048 : 256;
 
 struct Floats {
   using Left = float;
