@@ -25,6 +25,7 @@ def create_parser() -> argparse.ArgumentParser:
     add("--candidates", nargs="?", const="", metavar="REGEX", help="also time each [matching] FAMILY=VARIANT#N")
     add("--variant", action="append", default=[], metavar="FAMILY=NAME", help="force a kernel variant")
     add("--inspect", action="store_true", help="print each case's plan")
+    add("--profile", action="store_true", help="print the time of each of Treadle's kernels, on cuda")
     add("--jobs", type=int, default=max(1, (os.cpu_count() or 1) // 2), help="processes that prepare cases")
     add("--output", type=Path, metavar="DIR", help="where SUITE.jsonl goes; a whole run defaults to bench/results")
     return parser
@@ -56,6 +57,7 @@ def main() -> int:
         candidates=options.candidates,
         forced=dict(text.split("=", 1) for text in options.variant),
         inspect=options.inspect,
+        profile=options.profile,
     )
     is_whole = options.peers == "all" and options.perturb is None
     is_whole = is_whole and not (options.filter or options.variant or options.device)

@@ -2,11 +2,13 @@
 
 import treadle
 from bench.case import Entrant, Race
+from bench.profile import profile_of
 from bench.trial import Measurement, Result, Settings, check, noting_failure
 
 
 class RaceTrial:
     def __init__(self, race: Race, device: treadle.Device, settings: Settings, result: Result) -> None:
+        self.result = result
         result.bytes, result.flops = race.bytes, race.flops
         peers = dict(race.peers) if settings.peers != "none" else {}
         if settings.peers == "all" and race.compiled_peer:
@@ -20,7 +22,10 @@ class RaceTrial:
                 check(measurement, entrant.output, race.expected, race.tolerance)
                 self.entrants.append((measurement, entrant))
 
-    def time(self) -> None:
+    def time(self, profiles: bool) -> None:
         for measurement, entrant in self.entrants:
             with noting_failure(measurement):
                 measurement.microseconds = entrant.microseconds()
+        for measurement, entrant in self.entrants:
+            if profiles and measurement is self.result.ours:
+                self.result.profile = profile_of(entrant.microseconds)

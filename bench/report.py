@@ -43,6 +43,8 @@ def print_result(result: Result) -> None:
     print(f"{result.case:46}{''.join(cells)}  {peer or ''}")
     for name, microseconds in times_of(result.candidates).items():
         print(f"{cell(microseconds, 57, ',.2f')}  {name}")
+    for line in result.profile:
+        print(f"    {line}")
     for name, measurement in {"Treadle": result.ours, **result.candidates, **result.peers}.items():
         if measurement.peak_bytes:
             print(

@@ -12,7 +12,8 @@ import torch
 
 import treadle
 from bench.case import ArrayProgram, Function, Problem
-from bench.timing import replay_of_arrays, replay_of_model, replay_of_peer
+from bench.profile import profile_of
+from bench.timing import Replay, replay_of_arrays, replay_of_model, replay_of_peer
 
 # Several times any card's L2 cache.
 ROTATED_BYTES = 200e6
@@ -26,6 +27,7 @@ class Settings:
     candidates: str | None
     forced: dict[str, str]
     inspect: bool
+    profile: bool
 
 
 @dataclass
@@ -46,6 +48,7 @@ class Result:
     candidates: dict[str, Measurement] = field(default_factory=dict)
     flops: int = 0
     bytes: int = 0
+    profile: list[str] = field(default_factory=list)
 
 
 @contextmanager
@@ -176,20 +179,24 @@ class Trial:
         if self.is_right(measurement, lambda: function(*self.inputs)):
             self.peers.append((measurement, function))
 
-    def time(self) -> None:
+    def time(self, profiles: bool) -> None:
+        ours: Replay | None = None
         self.result.flops = self.problem.flops
         sets = min(int(ROTATED_BYTES / max(self.result.bytes, 1)) + 1, self.problem.most_input_sets)
         input_sets = [self.problem.draw_inputs() for _ in range(sets)]
         waits = isinstance(self.problem.model, ArrayProgram) and self.problem.model.waits
         if self.program:
             with noting_failure(self.result.ours):
-                replay = replay_of_arrays(self.program, list(map(self.arrays, input_sets)), waits)
-                self.result.ours.microseconds = replay.microseconds_a_call()
+                ours = replay_of_arrays(self.program, list(map(self.arrays, input_sets)), waits)
+                self.result.ours.microseconds = ours.microseconds_a_call()
         for measurement, model in self.models:
             with noting_failure(measurement):
                 feeds = [self.feed(model, inputs) for inputs in input_sets]
                 replay = replay_of_model(model, feeds, self.problem.submits_each_call)
                 measurement.microseconds = replay.microseconds_a_call()
+                ours = replay if measurement is self.result.ours else ours
         for measurement, function in self.peers:
             with noting_failure(measurement):
                 measurement.microseconds = replay_of_peer(function, input_sets, waits).microseconds_a_call()
+        if profiles and ours:
+            self.result.profile = profile_of(partial(ours.seconds, 1))

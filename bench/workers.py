@@ -51,7 +51,7 @@ def serve(cases: Sequence[tuple[str, Case]], settings: Settings, parent: Connect
         parent.recv()
         if index in trials:
             with noting_failure(result.ours):
-                trials.pop(index).time()
+                trials.pop(index).time(settings.profile)
         parent.send(result)
     # A process that is shutting down would disturb the others' timing.
     parent.recv()
