@@ -46,6 +46,8 @@ def serve(cases: Sequence[tuple[str, Case]], settings: Settings, parent: Connect
             device = device or treadle.Device(settings.device)
             results[index].gpu = device.info.product
             trials[index] = prepare(case, device, settings, results[index])
+        # The other workers need the memory that the reference took.
+        torch.cuda.empty_cache()
     parent.send(None)
     for index, result in enumerate(results):
         parent.recv()
