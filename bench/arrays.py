@@ -50,12 +50,18 @@ def small_operations(device: treadle.Device) -> None:
         print(f"{name}: {seconds_per_call(device, work, 1000) * 1e6:.1f} µs")
 
 
-def large_expressions(device: treadle.Device, size: int) -> None:
+def streamed_bytes_per_second(device: treadle.Device, size: int) -> float:
+    """The device's bandwidth, as that of negating a large vector."""
+    x = ramp(size, device)
+    return 2 * x.nbytes / seconds_per_call(device, partial(evaluated, treadle.negative, x), 10)
+
+
+def large_expressions(device: treadle.Device, size: int, bandwidth: float) -> None:
     x, y = ramp(size, device), ramp(size, device)
     for function in (treadle.add, ten_steps):
         kernels = treadle.inspect(function(x, y)).count("launch ")
-        seconds = seconds_per_call(device, partial(evaluated, function, x, y), 10)
-        print(f"{function.__name__} of {size}: {kernels} kernel, {3 * x.nbytes / seconds / 1e9:.0f} GB/s")
+        rate = 3 * x.nbytes / seconds_per_call(device, partial(evaluated, function, x, y), 20)
+        print(f"{function.__name__} of {size}: {kernels} kernel, {rate / 1e9:.0f} GB/s, {rate / bandwidth:.0%}")
 
 
 def blas_routines(device: treadle.Device, n: int) -> None:
@@ -85,8 +91,10 @@ def main() -> None:
     device = treadle.Device(options.device)
     print(device.info.product)
     small_operations(device)
+    bandwidth = streamed_bytes_per_second(device, 4 * options.side**2)
+    print(f"bandwidth: {bandwidth / 1e9:.0f} GB/s")
     for size in (options.side**2, options.side**2 + 1):
-        large_expressions(device, size)
+        large_expressions(device, size, bandwidth)
     blas_routines(device, options.side // 2)
 
 

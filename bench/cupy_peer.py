@@ -1,4 +1,4 @@
-"""CuPy's calls into CUB, Thrust and cuRAND, as peers where it is installed."""
+"""CuPy's calls into NVIDIA's libraries, as peers where it is installed."""
 
 import importlib
 import importlib.util

@@ -1,4 +1,4 @@
-"""Primitives on a long float32 vector, against CUB and Thrust as PyTorch and CuPy call them."""
+"""Primitives on a long float32 vector, against CUB, called directly and through PyTorch."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,8 +6,9 @@ from functools import partial
 import torch
 
 import treadle
+from bench import cub
 from bench.case import ArrayProgram, Case, Perturbation, Problem, random_inputs
-from bench.cupy_peer import cupy_peers
+from bench.cub import cub_peers
 
 BINS = 256
 REACH = 4.0
@@ -19,7 +20,7 @@ def summed(size: int, device: str) -> Problem:
         lambda: [torch.rand(size, device=device)],
         reference=lambda x: x.double().sum(),
         tolerance=1e-5,
-        peers={"PyTorch": torch.sum} | cupy_peers(device, "CUB", lambda cupy, x: cupy.sum(x)),
+        peers={"PyTorch": torch.sum} | cub_peers(device, cub.total),
     )
 
 
@@ -29,7 +30,7 @@ def scanned(size: int, device: str) -> Problem:
         random_inputs(device, torch.float32, (size,)),
         reference=lambda x: x.double().cumsum(0),
         tolerance=1e-4,
-        peers={"PyTorch": lambda x: x.cumsum(0)} | cupy_peers(device, "CUB", lambda cupy, x: cupy.cumsum(x)),
+        peers={"PyTorch": lambda x: x.cumsum(0)} | cub_peers(device, cub.scan),
     )
 
 
@@ -45,7 +46,7 @@ def sorted_with_positions(size: int, device: str) -> Problem:
         random_inputs(device, torch.float32, (size,)),
         reference=lambda x: summary(*peer(x)),
         tolerance=0,
-        peers={"PyTorch": peer},
+        peers={"PyTorch": peer} | cub_peers(device, cub.sort_with_positions),
         summary=summary,
     )
 
@@ -56,7 +57,7 @@ def sorted_keys(size: int, device: str) -> Problem:
         random_inputs(device, torch.float32, (size,)),
         reference=torch.msort,
         tolerance=0,
-        peers={"PyTorch": torch.msort} | cupy_peers(device, "Thrust", lambda cupy, x: cupy.sort(x)),
+        peers={"PyTorch": torch.msort} | cub_peers(device, cub.sort_keys),
     )
 
 
@@ -66,7 +67,7 @@ def selected(size: int, device: str) -> Problem:
         random_inputs(device, torch.float32, (size,)),
         reference=lambda x: x[x > 0],
         tolerance=0,
-        peers={"PyTorch": lambda x: x[x > 0]} | cupy_peers(device, "CuPy", lambda cupy, x: x[x > 0]),
+        peers={"PyTorch": lambda x: x[x > 0]} | cub_peers(device, cub.select_positive),
     )
 
 
@@ -77,7 +78,7 @@ def counted(size: int, device: str) -> Problem:
         reference=lambda x: x.double().histc(BINS, -REACH, REACH),
         tolerance=1e-5,
         peers={"PyTorch": lambda x: x.histc(BINS, -REACH, REACH)}
-        | cupy_peers(device, "CUB", lambda cupy, x: cupy.histogram(x, BINS, (-REACH, REACH))[0]),
+        | cub_peers(device, lambda x: cub.histogram(x, BINS, -REACH, REACH)),
     )
 
 

@@ -14,8 +14,8 @@ from treadle._array.creation import options
 from treadle._tensor import Tensor
 
 __all__ = [
-    "dct", "fft", "fftconvolve", "fftfreq", "fftn", "fftshift", "hfft", "idct", "ifft", "ifftn", "ifftshift", "ihfft",
-    "irfft", "irfftn", "next_fast_len", "rfft", "rfftfreq", "rfftn",
+    "dct", "fft", "fft2", "fftconvolve", "fftfreq", "fftn", "fftshift", "hfft", "idct", "ifft", "ifft2", "ifftn",
+    "ifftshift", "ihfft", "irfft", "irfft2", "irfftn", "next_fast_len", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]  # fmt: skip
 
 Lengths: TypeAlias = Sequence[int] | None
@@ -69,6 +69,22 @@ def rfftn(x: ArrayLike, /, s: Lengths = None, axes: Axes = None, norm: Norm = "b
 
 def irfftn(x: ArrayLike, /, s: Lengths = None, axes: Axes = None, norm: Norm = "backward") -> Tensor:
     return _native.fft.irfftn(x, s, axes, _norm(norm))
+
+
+def fft2(x: ArrayLike, /, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = "backward") -> Tensor:
+    return fftn(x, s, axes, norm)
+
+
+def ifft2(x: ArrayLike, /, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = "backward") -> Tensor:
+    return ifftn(x, s, axes, norm)
+
+
+def rfft2(x: ArrayLike, /, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = "backward") -> Tensor:
+    return rfftn(x, s, axes, norm)
+
+
+def irfft2(x: ArrayLike, /, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = "backward") -> Tensor:
+    return irfftn(x, s, axes, norm)
 
 
 def fftfreq(n: int, /, d: float = 1.0, *, dtype: DTypeLike | None = None, device: DeviceLike = None) -> Tensor:

@@ -6,6 +6,7 @@
 #include "array/operands.h"
 #include "base/error.h"
 #include "base/math.h"
+#include "base/scalar.h"
 #include "lazy/write.h"
 #include "ops/rearrange.h"
 #include "treadle/array.h"
@@ -26,6 +27,18 @@ std::vector<int64_t> axis_run(int64_t first, int64_t count) {
   std::vector<int64_t> axes(count);
   std::iota(axes.begin(), axes.end(), first);
   return axes;
+}
+
+void require_in_range(int64_t position, const Shape& shape, int axis) {
+  require(position >= -shape[axis] && position < shape[axis], "index {} is out of range for axis {} of the shape {}",
+          position, axis, shape);
+}
+
+/// Indices that are still on the host can be checked at the call.
+void require_in_range(const Tensor& indices, const Shape& shape, int axis) {
+  if (indices.device() || !is_integer(indices.dtype())) return;
+  for (int64_t i = 0; i < indices.size(); ++i)
+    require_in_range(Scalar::read(indices.dtype(), indices.data(), i).to_integer(), shape, axis);
 }
 
 /// Subscripts, as a view and the tensors that then pick from some of its axes.
@@ -79,13 +92,8 @@ class Selection {
     for (; count > 0; --count, ++next_) add_axis(from_.shape[next_], from_.strides[next_]);
   }
 
-  void require_in_range(int64_t position) const {
-    require(position >= -from_.shape[next_] && position < from_.shape[next_],
-            "index {} is out of range for axis {} of the shape {}", position, next_, from_.shape);
-  }
-
   void add(int64_t position, int64_t /*spare*/) {
-    require_in_range(position);
+    require_in_range(position, from_.shape, next_);
     layout_.offset += (position < 0 ? position + from_.shape[next_] : position) * from_.strides[next_];
     ++next_;
   }
@@ -116,9 +124,7 @@ class Selection {
   void add(const Tensor& given, int64_t /*spare*/) {
     require(is_mask(given) || is_integer(given.dtype()), "a subscript must hold integers or booleans, got {}",
             given.dtype());
-    if (!given.device() && given.dtype() == DType::i64) {
-      for (const int64_t position : given.to_vector<int64_t>()) require_in_range(position);
-    }
+    require_in_range(given, from_.shape, next_);
     const Tensor picker = given.device() ? given : given.to(array::device_for(source_));
     const size_t first = layout_.shape.size();
     keep_axes(axes_taken(picker));
@@ -220,6 +226,7 @@ Tensor take(const Tensor& x, const Tensor& indices, std::optional<int64_t> axis)
     const Tensor source = axis ? x : reshape(array::beside(x, indices), {-1});
     const int along = ops::normalize_axis(axis.value_or(0), rank_of(source));
     require(source.shape()[along] > 0 || indices.size() == 0, "take: axis {} is empty", along);
+    require_in_range(indices, source.shape(), along);
     return defer(lazy::by_parts("take"), ops::take, source, indices, along);
   });
 }
@@ -228,6 +235,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int64_t axis) {
   const int along = ops::normalize_axis(axis, rank_of(x));
   require(rank_of(indices) == rank_of(x), "take_along_axis: indices of shape {} do not fit the shape {}",
           indices.shape(), x.shape());
+  require_in_range(indices, x.shape(), along);
   Shape shape = x.shape();
   shape[along] = indices.shape()[along];
   shape = broadcast_shapes(shape, indices.shape());

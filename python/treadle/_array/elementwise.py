@@ -119,7 +119,6 @@ reciprocal = unary("reciprocal")
 floor = unary("floor")
 ceil = unary("ceil")
 trunc = unary("trunc")
-round = unary("round")
 real = unary("real")
 imag = unary("imag")
 conj = unary("conj")
@@ -182,6 +181,18 @@ bitwise_xor = binary("bitwise_xor")
 bitwise_left_shift = binary("bitwise_left_shift")
 bitwise_right_shift = binary("bitwise_right_shift")
 make_complex = binary("make_complex")
+
+
+def round(x: ArrayLike, /, decimals: int = 0) -> Tensor:
+    """Ties go to even. As in NumPy, other places are rounded by scaling."""
+    if decimals == 0:
+        return native.round(x)
+    values = native.copy(x)
+    if values.dtype.kind in "iu" and decimals > 0:
+        return values
+    if decimals > 0:
+        return native.round(values * 10.0**decimals) / 10.0**decimals
+    return native.astype(native.round(values / 10.0**-decimals) * 10.0**-decimals, values.dtype)
 
 
 def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Tensor:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from numpy.typing import NDArray
 
@@ -19,10 +20,25 @@ from treadle._errors import InvalidArgument, InvalidIndex
 if TYPE_CHECKING:
     from treadle._tensor import Tensor
 
+Parameters = ParamSpec("Parameters")
+
 
 def spread_or_listed(given: tuple[Any, ...]) -> Any:
     """NumPy's methods take `(2, 3)` and `((2, 3))` alike."""
     return given[0] if len(given) == 1 else given
+
+
+def reduction(function: Callable[Parameters, Tensor]) -> Callable[Parameters, Tensor]:
+    """`numpy.sum(x)` and its kin call the method of their name, and pass None for the options that were not given."""
+
+    @functools.wraps(function)
+    def method(*arguments: Parameters.args, **options: Parameters.kwargs) -> Tensor:
+        for name in ("out", "dtype"):
+            if options.get(name) is None:
+                options.pop(name, None)
+        return function(*arguments, **options)
+
+    return method
 
 
 class ArrayMethods(Operators):
@@ -156,7 +172,7 @@ class ArrayMethods(Operators):
 
     astype = dtypes.astype
     clip = elementwise.clip
-    conj = elementwise.conj
+    conj = conjugate = elementwise.conj
     round = elementwise.round
     copy = manipulation.copy
     diagonal = manipulation.diagonal
@@ -171,15 +187,15 @@ class ArrayMethods(Operators):
     argsort = searching.argsort
     nonzero = searching.nonzero
     searchsorted = searching.searchsorted
-    all = statistics.all
-    any = statistics.any
+    all = reduction(statistics.all)
+    any = reduction(statistics.any)
     cumprod = statistics.cumprod
     cumsum = statistics.cumsum
-    max = statistics.max
-    mean = statistics.mean
-    min = statistics.min
-    prod = statistics.prod
-    std = statistics.std
-    sum = statistics.sum
+    max = reduction(statistics.max)
+    mean = reduction(statistics.mean)
+    min = reduction(statistics.min)
+    prod = reduction(statistics.prod)
+    std = reduction(statistics.std)
+    sum = reduction(statistics.sum)
     trace = statistics.trace
-    var = statistics.var
+    var = reduction(statistics.var)

@@ -14,6 +14,7 @@ from treadle._array.evaluation import *
 from treadle._array.manipulation import *
 from treadle._array.products import *
 from treadle._array.searching import *
+from treadle._array.shorthands import *
 from treadle._array.statistics import *
 
 newaxis = None

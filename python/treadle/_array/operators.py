@@ -71,6 +71,12 @@ class Operators:
     __gt__ = forward(native.greater)
     __ge__ = forward(native.greater_equal)
 
+    def __divmod__(self, other: Any, /) -> tuple[Tensor, Tensor]:
+        return native.floor_divide(self, other), native.remainder(self, other)
+
+    def __rdivmod__(self, other: Any, /) -> tuple[Tensor, Tensor]:
+        return native.floor_divide(other, self), native.remainder(other, self)
+
     def __neg__(self) -> Tensor:
         return native.negative(self)
 

@@ -32,8 +32,12 @@ Value KeyCode::rank(const Value& word) const {
   const uint64_t all = sign | (sign - 1);
   Value ascending = is_signed_integer(dtype_) ? word ^ sign : word;
   if (is_float(dtype_)) {
-    const Value size = word & (sign - 1);
-    ascending = select(size > Scalar::highest(dtype_).bits, all, select(word < sign, size + sign, sign - size));
+    // Counted up from minus infinity, the zeros meet and negative NaNs wrap around to beyond the positive ones.
+    const uint64_t infinity = Scalar::highest(dtype_).bits;
+    const int width = bit_width(word.dtype());
+    const Value leading = bitcast(word << (width - bits()), width == 64 ? DType::i64 : DType::i32);
+    const Value negative = bitcast(leading >> (width - 1), word.dtype());
+    ascending = min(((word & (sign - 1)) ^ negative) - negative + infinity, 2 * infinity + 1);
   }
   return descending_ ? ascending ^ all : ascending;
 }

@@ -81,13 +81,22 @@ CASES = {
         f"{mode} pad": lambda xp, x, mode=mode: xp.pad(x, (4, 1), mode)
         for mode in ["reflect", "edge", "wrap", "symmetric"]
     },
+    "stacks": lambda xp, x: xp.vstack([xp.hstack([x[0, 0], x[1, 1, 1]]), xp.hstack([x[0], x[1, :, :1]])]),
+    "diag": lambda xp, x: xp.diag(x[0, 0], 2) + xp.diag(x[0, 1], -2) + xp.diag(x[1], 1).sum(),
+    "decimals": lambda xp, x: xp.round(x / 3, 1) + (x * 13).round(-1) + x.round(2),
+    "nan_to_num": lambda xp, x: xp.nan_to_num(x, nan=5, neginf=-7),
+    "nancumsum": lambda xp, x: xp.nancumsum(x, axis=2) + xp.nancumprod(x[:, :, :3], axis=0)[:, :, :1],
+    "ptp": lambda xp, x: xp.ptp(x, axis=1),
+    "divmod": lambda xp, x: xp.stack([*divmod(x, 2), *divmod(7, xp.absolute(x) + 1)]),
+    "NumPy's reductions": lambda xp, x: np.sum(x, 0) + np.mean(x) + np.std(x, 0, ddof=1) + np.any(x, 0),
     "matmul": lambda xp, x: x @ x.mT @ x[0, :, 0],
     "tensordot": lambda xp, x: xp.tensordot(x, x, ([2, 0], [2, 0])),
     "vecdot": lambda xp, x: xp.vecdot(x, x[0], axis=-2),
     "dot": lambda xp, x: xp.dot(x, xp.outer(x[0, 0], x[:, 1, 1])),
     "einsum": lambda xp, x: xp.einsum("bij,...kj,kk->ib...", x, x, x[0, :, :5]),
 }
-REAL_ONLY = ("arg", "percentile", "quantile", "searchsorted")
+REAL_ONLY = ("arg", "percentile", "quantile", "searchsorted", "ptp", "divmod")
+TAKE_NANS = ("argmax", "nanargmax", "sort", "argsort", "searchsorted", "nanpercentile", "nan_to_num", "nancumsum")
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float32", "complex128"])
@@ -97,6 +106,7 @@ def test_function(device, rng, name, dtype):
     a = np.round(random_array(rng, (3, 5, 7), dtype)).astype(dtype)
     if a.dtype.kind == "c" and name != "argsort" and any(word in name for word in REAL_ONLY):
         a = a.real
-    if a.dtype.kind == "f" and name in ("argmax", "nanargmax", "sort", "argsort", "searchsorted", "nanpercentile"):
+    if a.dtype.kind == "f" and name in TAKE_NANS:
         a[1, 2, 3:6] = np.nan, np.inf if "percentile" not in name else 0, np.nan
-    assert_matches(CASES[name](treadle, strided(rng, a, device)), CASES[name](np, widened(a)), ulps=16, scale=1)
+    expected = CASES[name](np, a if name == "nan_to_num" else widened(a))
+    assert_matches(CASES[name](treadle, strided(rng, a, device)), expected, ulps=16, scale=1)

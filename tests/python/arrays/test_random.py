@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import treadle
+from tests.support.arrays import require_type
 from treadle.random import Generator, Sobol
 
 DRAWS = 100_000
@@ -44,6 +45,23 @@ def test_engines_match_published_words_and_skip_ahead(device, engine, seed, word
     assert np.array_equal(np.asarray(skipping.bits(3000))[:100], across[100 * words_a_step :][:100])
 
 
+@pytest.mark.parametrize("engine", ["philox", "xorwow", "mrg32k3a"])
+def test_a_seed_gives_the_same_integers_on_every_device(device, engine):
+    skip_where_slow(device)
+
+    def draws(home):
+        rng = Generator(2**63 + 11, engine=engine, device=home)
+        return [
+            rng.integers(-5, 2**40, 1001),
+            rng.random(1001, dtype=treadle.float32),
+            rng.permutation(100),
+            Sobol(3, seed=7, device=home).random(50, dtype=treadle.float32),
+        ]
+
+    for ours, theirs in zip(draws(device), draws("cpu,threads=1"), strict=True):
+        assert np.array_equal(ours, theirs)
+
+
 def assert_follows(samples, cdf):
     """Kolmogorov and Smirnov's test, at a level of 1e-4."""
     ordered = np.sort(np.asarray(samples, dtype=float).ravel())
@@ -76,8 +94,10 @@ def binomial_mass(n, p):
 
 @pytest.mark.parametrize("engine", ["philox", "xorwow", "mrg32k3a"])
 @pytest.mark.parametrize("dtype", [treadle.float32, treadle.float64])
-def test_continuous_distributions(cpu, engine, dtype):
-    rng = Generator(1, engine=engine, device=cpu)
+def test_continuous_distributions(device, engine, dtype):
+    skip_where_slow(device)
+    require_type(device, dtype)
+    rng = Generator(1, engine=engine, device=device)
     assert_follows(rng.uniform(-1, 3, DRAWS, dtype=dtype), lambda x: (x + 1) / 4)
     normals = np.asarray(rng.standard_normal((DRAWS // 2, 2), dtype=dtype))
     assert_follows(normals, normal_cdf)
@@ -101,12 +121,13 @@ def test_counts(device):
         assert_counts_follow(row, binomial_mass(n, p))
 
 
-def test_integers_and_choices(cpu):
-    rng = Generator(3, device=cpu)
+def test_integers_and_choices(device):
+    skip_where_slow(device)
+    rng = Generator(3, device=device)
     assert_counts_follow(rng.integers(-128, 128, DRAWS, dtype=treadle.int8), lambda k: -math.log(256))
     assert_follows(rng.integers(3 * 2**62, size=DRAWS, dtype=treadle.uint64), lambda x: x / (3 * 2**62))
-    weights = np.array([0.5, 0, 0.125, 0.375])
-    logits = np.broadcast_to(np.log(weights, where=weights > 0, out=np.full(4, -np.inf)), (DRAWS, 4))
+    weights = np.array([0.5, 0, 0.125, 0.375], np.float32)
+    logits = np.broadcast_to(np.log(weights, where=weights > 0, out=np.full_like(weights, -np.inf)), (DRAWS, 4))
     for samples in (rng.choice(4, DRAWS, p=weights), rng.categorical(logits)):
         assert_counts_follow(samples, lambda k: math.log(weights[k]))
     order = np.asarray(rng.permutation(2000))
