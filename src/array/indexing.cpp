@@ -10,6 +10,7 @@
 #include "lazy/write.h"
 #include "ops/rearrange.h"
 #include "treadle/array.h"
+#include "treadle/primitives.h"
 
 namespace treadle {
 namespace {
@@ -193,6 +194,10 @@ Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) {
   const Selection selection(x, subscripts);
   Tensor part = selection.view();
   if (selection.pickers().empty()) return selection.is_element() ? copy(part) : part;
+  const Tensor& first = selection.pickers()[0];
+  const bool is_whole_mask = selection.pickers().size() == 1 && is_mask(first) && first.shape() == part.shape();
+  // Unlike a selection, a gather has a gradient.
+  if (is_whole_mask && !is_tracing()) return primitives::select(reshape(part, {-1}), reshape(first, {-1}));
   return lazy::in_routine([&] {
     const std::vector<Tensor> indices = selection.indices();
     Tensor picked = defer(lazy::by_parts("index"), ops::gather, part, indices);

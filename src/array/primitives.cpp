@@ -44,7 +44,18 @@ std::pair<Tensor, Tensor> top_k(const Tensor& x, int64_t k, int64_t axis, bool l
 
 Tensor select(const Tensor& x, const Tensor& mask) {
   require(mask.dtype() == DType::boolean, "select: the mask must be boolean, got {}", mask.dtype());
-  return defer(lazy::by_parts("select"), ops::compress, x, mask, read_count(mask));
+  // While tracing, only the mask may have elements.
+  if (is_tracing() || is_complex(x.dtype()) || x.size() == 0)
+    return defer(lazy::by_parts("select"), ops::compress, x, mask, read_count(mask));
+  const auto [roomy, found] = both(lazy::defer("select", ops::compress_and_count, x, mask));
+  eval({roomy, found});
+  const int64_t count = found.to_vector<int64_t>()[0];
+  Tensor chosen = index(roomy, {Slice{0, count}});
+  if (count * 4 >= x.size()) return chosen;
+  // So few should not keep room for all alive.
+  chosen = lazy::defer("select", +[](const ops::Value& values) { return values; }, chosen);
+  eval({chosen});
+  return chosen;
 }
 
 std::pair<Tensor, Tensor> partition(const Tensor& x, const Tensor& mask) {

@@ -34,6 +34,10 @@ Value compress(const Value& x, const Value& mask, const Expr& count) {
   return apply_primitive(graph::Partition(), {mask_for(x, mask), x}, {x.dtype(), {count}});
 }
 
+std::vector<Value> compress_and_count(const Value& x, const Value& mask) {
+  return make_results(std::make_shared<const graph::Partition>(), {mask_for(x, mask), x}, {x.type(), {DType::i64, {}}});
+}
+
 Value true_positions(const Value& mask, const Expr& count) {
   return compress(iota(DType::i64, {length_of(mask, "the mask")}, 0), mask, count);
 }

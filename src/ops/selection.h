@@ -13,6 +13,8 @@ namespace treadle::ops {
 Value count_true(const Value& mask);
 /// The elements where `mask` is true, in their order. `count` must be its `count_true`.
 Value compress(const Value& x, const Value& mask, const Expr& count);
+/// The same in one pass, at the front of a vector as long as `x`, whose rest must not be read; and their number.
+std::vector<Value> compress_and_count(const Value& x, const Value& mask);
 Value true_positions(const Value& mask, const Expr& count);
 /// The elements where `mask` is true and then the others, each in their order.
 Value stable_partition(const Value& x, const Value& mask);

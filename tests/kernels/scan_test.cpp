@@ -6,6 +6,7 @@
 #include "ops/elementwise.h"
 #include "ops/ordering.h"
 #include "ops/selection.h"
+#include "ops/views.h"
 #include "support/graphs.h"
 
 namespace treadle::testing {
@@ -35,7 +36,7 @@ TEST_P(Scan, EveryVariantMatchesFloat64) {
     bool is_segmented = false;
   };
   const std::vector<Case> cases{{{2, 2501, 1}, DType::i32, Reducer::sum, true},
-                                {{1, 9000, 1}, DType::f32},
+                                {{1, 9001, 1}, DType::f32},
                                 {{37, 12, 1}, DType::f32, Reducer::max},
                                 {{2, 300, 3}, DType::i64},
                                 {{3, 0, 2}, DType::f32}};
@@ -87,6 +88,24 @@ TEST_P(Selection, CompressAndPartitionKeepTheOrder) {
         EXPECT_TRUE(is_close(out[0], chosen, 0));
         EXPECT_TRUE(is_close(out[1], parted, 0));
       });
+}
+
+TEST_P(Selection, OnePassGivesTheElementsAndTheirNumber) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "too slow to compile";
+  std::mt19937 random(1);
+  for (const auto& [length, dtype, least] : {std::tuple{17001, DType::f32, -20}, {16400, DType::i64, 97}, {300, DType::i8, 0}}) {
+    const std::vector inputs{random_tensor(dtype, {length}, random, 100)};
+    std::vector<double> chosen = to_doubles(inputs[0]);
+    std::erase_if(chosen, [bound = least](double value) { return value <= bound; });
+    const auto tracer = [&, bound = least](auto in) {
+      const std::vector<ops::Value> found = ops::compress_and_count(in[0], in[0] > bound);
+      return std::vector{ops::slice(found[0], 0, 0, chosen.size()), found[1], ops::compress(in[0], in[0] > bound, chosen.size())};
+    };
+    const std::vector<Tensor> out = make_function(inputs, tracer)->run(inputs);
+    EXPECT_TRUE(is_close(out[0], chosen, 0));
+    EXPECT_TRUE(is_close(out[1], {static_cast<double>(chosen.size())}, 0));
+    EXPECT_TRUE(is_close(out[2], chosen, 0));
+  }
 }
 
 TEST_P(Selection, BincountPassesOverWhatIsOutOfRange) {

@@ -13,8 +13,8 @@ struct Partition final : Scheduled {
   std::string_view name() const override { return "partition"; }
   void schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
                 std::span<const kernels::Output> outputs) const override {
-    kernels::partition(recipe,
-                       {inputs[0], inputs[1], inputs.size() > 2 ? std::optional(inputs[2]) : std::nullopt, outputs[0]});
+    kernels::partition(recipe, {inputs[0], inputs[1], inputs.size() > 2 ? std::optional(inputs[2]) : std::nullopt,
+                                outputs[0], outputs.size() > 1 ? std::optional(outputs[1]) : std::nullopt});
   }
 };
 

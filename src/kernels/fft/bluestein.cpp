@@ -5,15 +5,20 @@
 #include "base/math.h"
 #include "kernels/fft/factors.h"
 #include "kernels/fft/roots.h"
+#include "kernels/fft/trial.h"
 
 namespace treadle::kernels::fourier {
 
 int64_t working_length(int64_t length, const Capabilities& capabilities) {
-  const int64_t largest_radix = capabilities.slow_compiler ? 7 : 23;
+  const int64_t largest_radix = capabilities.slow_compiler ? 7 : trial_setting("TREADLE_X_PRIME", 23);
   if (length == 1 || prime_factors(length).front() <= largest_radix) return length;
   // The chirp is symmetric, so its two ends may share a point.
   const int64_t least = 2 * length - 2;
-  return std::min(ceil_power_of_two(least), 3 * ceil_power_of_two(ceil_div(least, 3)));
+  int64_t shortest = ceil_power_of_two(least);
+  for (const int odd : {3, 5, 7, 9}) {
+    if ((trial_setting("TREADLE_X_ODD", 8) >> odd & 1) != 0) shortest = std::min(shortest, odd * ceil_power_of_two(ceil_div(least, odd)));
+  }
+  return shortest;
 }
 
 Bluestein::Bluestein(Recipe& recipe, const Lines& lines, FunctionRef<void(const Lines&)> transform)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "kernels/fft/trial.h"
 
 namespace treadle::kernels::fourier {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 /// Loads overlap arithmetic only between workgroups, so large ones are held to the registers that their points need.
 int resident_workgroups(const TileShape& shape, DType dtype) {
   constexpr int64_t register_file = 65536;
+  if (const int most = trial_setting("TREADLE_X_REGISTERS", 0)) return std::max<int>(register_file / (most * round_up(shape.invocations(), 32)), 1);
   const int64_t registers = std::max<int64_t>(shape.points_held() * byte_width(dtype), 64);
   const bool is_plain = shape.invocations() >= 256 && is_power_of_two(shape.length);
   return is_plain ? static_cast<int>(register_file / (registers * shape.invocations())) : 0;

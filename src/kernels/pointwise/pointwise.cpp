@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/fft/trial.h"
+
 namespace treadle::kernels {
 namespace {
 
@@ -44,6 +46,18 @@ void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape,
       capabilities.simd_loops ? simd_workgroup_size(in_memory) : std::min(capabilities.max_workgroup_size, 256);
 
   recipe.cover(count);
+  if (const int turns = trial_setting("TREADLE_X_TURNS", 1); turns > 1 && may_have_rest) {
+    return recipe.kernel(name, {ceil_div(runs, workgroup_size * turns), workgroup_size}, [&](const Builder& k) {
+      const Index start = k.workgroup_index() * workgroup_size * turns * run;
+      k.when(start + workgroup_size * turns * run <= count, [&] {
+        k.loop(turns, [&](const Index& turn) {
+          for (int i = 0; i < run; ++i) element(k, {start + (turn * workgroup_size + k.local_index()) * run + i});
+        });
+      }, [&] {
+        k.loop(ceil_div(count - start - k.local_index(), workgroup_size), [&](const Index& turn) { element(k, {start + turn * workgroup_size + k.local_index()}); });
+      });
+    });
+  }
   recipe.kernel(name, {ceil_div(runs, workgroup_size), workgroup_size}, [&](const Builder& k) {
     const Index first = k.global_index() * run;
     const auto visit = [&](const Index& i) { element(k, sym::permuted(sym::unflatten(first + i, in_memory), back)); };

@@ -15,6 +15,14 @@ Value draw_bits(Words words, bool is_wide) {
 
 double unit_of(DType real) { return real == DType::f64 ? 0x1p-64 : 0x1p-32; }
 
+/// -2 log `u`, for a positive uniform. The hardware's logarithm is off by a fixed amount, which matters only near 1.
+Value squared_radius(const Value& u) {
+  if (u.dtype() == DType::f64) return 0 - 2 * log(u);
+  const Value t = 1 - u;
+  const Value series = fma(t, fma(t, fma(t, fma(t, 2.0 / 5, 2.0 / 4), 2.0 / 3), 1), 2);
+  return select(t < 1.0 / 16, t * series, fast_log2(u) * (-2 * std::numbers::ln2));
+}
+
 }  // namespace
 
 Value draw_uniform(Words words, DType real) {
@@ -27,7 +35,7 @@ Value draw_positive_uniform(Words words, DType real) {
 }
 
 std::array<Value, 2> draw_normals(Words words, DType real) {
-  const Value radius = sqrt(0 - 2 * log(draw_positive_uniform(words, real)));
+  const Value radius = sqrt(squared_radius(draw_positive_uniform(words, real)));
   // Two bits choose a quarter of the circle, and the rest an angle in it.
   const Value bits = draw_bits(words, real == DType::f64);
   const Value within = cast(bitcast(bits, real == DType::f64 ? DType::i64 : DType::i32), real);

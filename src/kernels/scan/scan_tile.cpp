@@ -11,14 +11,17 @@ int ScanTileShape::most_items(const ScanProblem& problem, const Capabilities& ca
   return static_cast<int>(floor_power_of_two((capabilities.subgroup_width > 0 ? 128 : 64) / problem.monoid.bytes()));
 }
 
-ScanTileShape ScanTileShape::fitting(Recipe& recipe, const ScanProblem& problem, int items) {
+ScanTileShape ScanTileShape::fitting(Recipe& recipe, const ScanProblem& problem, int items, int largest_team) {
   int run = std::min(4, items);
-  while (!is_multiple(problem.length, run)) run /= 2;
   const int64_t length = std::max<int64_t>(recipe.hints().bucket(problem.length), 1);
+  // One long row starts aligned whatever its length, and pays for a second path.
+  const bool may_end_in_a_run = problem.rows == 1 && length > int64_t{largest_team} * items &&
+                                !recipe.capabilities().slow_compiler;
+  while (!may_end_in_a_run && !is_multiple(problem.length, run)) run /= 2;
   const int64_t runs = ceil_div(length, run);
   const int64_t coalesced = std::min<int64_t>(runs, std::max(recipe.capabilities().subgroup_width, 1));
   const int64_t team =
-      std::min<int64_t>(ceil_power_of_two(std::max(coalesced, ceil_div(length, ceil_div(items, 2)))), workgroup_size);
+      std::min<int64_t>(ceil_power_of_two(std::max(coalesced, ceil_div(length, ceil_div(items, 2)))), largest_team);
   return {static_cast<int>(team), static_cast<int>(std::min<int64_t>(ceil_div(runs, team), items / run)), run};
 }
 
@@ -28,14 +31,16 @@ ScanTile::ScanTile(const Builder& k, const ScanProblem& problem, const ScanTileS
   const Monoid& monoid = problem.monoid;
   const int lanes = std::clamp(k.subgroup_width(), 1, shape.team);
   const Index member = k.local_index() % shape.team;
+  if (!is_multiple(problem.length, shape.run)) is_whole_ = (tile + 1) * shape.size() <= problem.length;
   for (int round = 0; round < shape.rounds; ++round) {
     const Index first =
         tile * shape.size() + ((member / lanes * shape.rounds + round) * lanes + member % lanes) * shape.run;
-    const Condition exists =
-        row_ < problem.rows && (is_multiple(problem.length, shape.size()) || first < problem.length);
-    for (int i = 0; i < shape.run; ++i)
-      elements_.push_back({first + i, exists, problem.load(k, row_, first + i, exists)});
+    for (int i = 0; i < shape.run; ++i) {
+      const Condition is_inside = is_multiple(problem.length, shape.size()) || first + (is_whole_ ? i : 0) < problem.length;
+      elements_.push_back({first + i, row_ < problem.rows && is_inside});
+    }
   }
+  load();
 
   Tuple stretch = monoid.identity(k);
   for (int round = 0; round < shape.rounds; ++round) {
@@ -49,10 +54,29 @@ ScanTile::ScanTile(const Builder& k, const ScanProblem& problem, const ScanTileS
   team_ = scan_across(k, monoid, stretch, shape.team, lanes);
 }
 
+void ScanTile::load() {
+  if (!is_whole_) {
+    for (Element& element : elements_) element.running = problem_.load(k_, row_, element.place, element.exists);
+    return;
+  }
+  std::vector<TupleVariable> loaded;
+  for (size_t i = 0; i < elements_.size(); ++i) loaded.emplace_back(k_, problem_.monoid.identity(k_));
+  const auto load_all = [&](bool is_guarded) {
+    for (size_t i = 0; i < elements_.size(); ++i)
+      loaded[i].set(problem_.load(k_, row_, elements_[i].place, !is_guarded || elements_[i].exists));
+  };
+  k_.when(*is_whole_, [&] { load_all(false); }, [&] { load_all(true); });
+  for (size_t i = 0; i < elements_.size(); ++i) elements_[i].running = loaded[i].get();
+}
+
 void ScanTile::store(const Tuple& carry) const {
   const Tuple before = problem_.monoid.combine(carry, team_.before);
-  for (const Element& element : elements_)
-    problem_.store(k_, row_, element.place, problem_.monoid.combine(before, element.running), element.exists);
+  const auto store_all = [&](bool is_guarded) {
+    for (const Element& element : elements_)
+      problem_.store(k_, row_, element.place, problem_.monoid.combine(before, element.running), !is_guarded || element.exists);
+  };
+  if (!is_whole_) return store_all(true);
+  k_.when(*is_whole_, [&] { store_all(false); }, [&] { store_all(true); });
 }
 
 }  // namespace treadle::kernels

@@ -14,7 +14,7 @@ struct ScanTileShape {
   int run;
 
   /// The smallest that covers a row, or else the largest with `items` for each invocation.
-  static ScanTileShape fitting(Recipe& recipe, const ScanProblem& problem, int items);
+  static ScanTileShape fitting(Recipe& recipe, const ScanProblem& problem, int items, int largest_team = workgroup_size);
   /// As many elements as an invocation's registers hold with ease.
   static int most_items(const ScanProblem& problem, const Capabilities& capabilities);
 
@@ -38,9 +38,13 @@ class ScanTile {
     Tuple running;  ///< Within the subgroup's stretch.
   };
 
+  void load();
+
   const Builder& k_;
   const ScanProblem& problem_;
   Index row_;
+  /// Set where a row may end inside a run. The tiles before its last then take a path of their own, with no guards.
+  std::optional<Condition> is_whole_;
   std::vector<Element> elements_;
   Prefix team_;
 };

@@ -8,34 +8,39 @@
 namespace treadle::kernels::sorting {
 namespace {
 
-/// Counts of the keys in a row whose digit is the invocation's own index.
+/// How a tile learns where its keys go. Each invocation deals with the digit that is its own index.
 struct DigitCounts {
   /// Gives the workgroup's tile, counted over all rows.
   std::function<Index(const Builder& k)> take_job;
-  std::function<Value(const Builder& k, const Index& row)> in_row;
-  /// Those in the tiles before the job's. `own` is the count in that one.
-  std::function<Value(const Builder& k, const Index& job, const Value& own)> before;
+  /// Is told the count in the job's tile, as soon as that is known.
+  std::function<void(const Builder& k, const Index& job, const Value& own)> announce;
+  /// The place in the row of the tile's first key with the digit.
+  std::function<Value(const Builder& k, const Index& job, const Value& own)> start;
 };
+
+/// The keys with lower digits, from the count of each.
+Value lower_digits(const Builder& k, const Value& count) {
+  return scan_across(k, monoid_of(Reducer::sum, count.dtype()), {count}, k.workgroup_size()).before[0];
+}
 
 void build_pass(Recipe& recipe, const Rows& rows, const RadixShape& shape, const Index& pass, const DigitCounts& counts,
                 int resident) {
   const Index tiles = ceil_div(rows.length, shape.size());
   const ir::LaunchShape launch{rows.count * tiles, shape.digits, 1, resident};
   recipe.kernel("sort_pass", launch, [&](const Builder& k) {
+    RadixTile tile(k, rows, shape);
     const Index job = counts.take_job(k);
     const Index row = job / tiles;
     const Index first = job % tiles * shape.size();
     const Index valid = is_multiple(rows.length, shape.size()) ? shape.size() : rows.length - first;
-    RadixTile tile(k, rows, shape);
     const Tuple keys = tile.load(rows.load_key, row, first, valid);
-    const Value in_row = counts.in_row(k, row);
-    const Value digit_start = scan_across(k, monoid_of(Reducer::sum, in_row.dtype()), {in_row}, shape.digits).before[0];
-    const RadixTile::Bucket bucket = tile.move_keys(keys, pass, valid);
+    const RadixTile::Bucket bucket =
+        tile.move_keys(keys, pass, valid, [&](const Value& own) { counts.announce(k, job, own); });
     // The values are on their way while the earlier tiles are waited for.
     const Tuple values = rows.value_type ? tile.load(rows.load_value, row, first, valid) : Tuple();
-    const Buffer shifts = k.shared(in_row.dtype(), shape.digits);
-    shifts.store(k.local_index(),
-                 digit_start + counts.before(k, job, bucket.count) - cast(bucket.start, in_row.dtype()));
+    const Value start = counts.start(k, job, bucket.count);
+    const Buffer shifts = k.shared(start.dtype(), shape.digits);
+    shifts.store(k.local_index(), start - cast(bucket.start, start.dtype()));
     tile.move_values(values);
     k.barrier();
 
@@ -83,39 +88,33 @@ void for_each_pass(Recipe& recipe, const Rows& rows, int passes, FunctionRef<voi
   build(reading(rows, passes - 1), passes - 1);
 }
 
-// A word of onesweep's board has a count, and says whether that is its tile's alone or takes in all earlier tiles.
-constexpr uint32_t counts_tile = 1U << 30;
-constexpr uint32_t counts_all = 1U << 31;
+// A word of onesweep's board has a tile's count, or the place in the row where its keys end, and says which.
+constexpr uint32_t has_count = 1U << 30;
+constexpr uint32_t has_end = 1U << 31;
+constexpr auto board_order = kernel::MemoryOrder::relaxed;
 
-/// Posts `own` at `slot`, adds up the words of up to `earlier` tiles before it, and posts the sum. Counts are integers,
-/// so it does not matter how far back the first complete one lies.
-Value look_back(const Builder& k, const Buffer& board, const Index& slot, const Index& earlier, const Value& own) {
-  constexpr int window = 4;
-  constexpr auto relaxed = kernel::MemoryOrder::relaxed;
-  board.store(slot, own | counts_tile, true, relaxed);
+/// Adds up the words of the `earlier` tiles before `slot`, as far back as the first that has its end. Counts are
+/// integers, so it does not matter which that is.
+Value look_back(const Builder& k, const Buffer& board, const Index& slot, const Index& earlier, int window) {
   const Variable sum = k.variable(k.value(DType::u32, 0));
   const Variable passed = k.variable(k.value(DType::i32, 0));
   k.do_while([&] {
-    const Index behind = k.index(passed.get(), earlier + 2);
+    const Index behind = k.index(passed.get(), earlier + 1);
     std::vector<Value> words;
-    for (int i = 1; i <= window; ++i) {
-      const Condition exists = behind + i <= earlier;
-      words.push_back(
-          select(exists, board.load(slot - (behind + i) * k.workgroup_size(), exists, relaxed), counts_all));
-    }
+    for (int i = 1; i <= window; ++i)
+      words.push_back(board.load(slot - (behind + i) * k.workgroup_size(), behind + i <= earlier, board_order));
     Value goes_on = k.value(DType::boolean, true);
     Value is_done = ~goes_on;
     for (const Value& word : words) {
-      const Value takes = goes_on & (word >= counts_tile);
-      sum.set(sum.get() + select(takes, word & (counts_tile - 1), 0));
+      const Value takes = goes_on & (word >= has_count);
+      sum.set(sum.get() + select(takes, word, 0));
       passed.set(passed.get() + cast(takes, DType::i32));
-      is_done = is_done | (takes & (word >= counts_all));
+      is_done = is_done | (takes & (word >= has_end));
       goes_on = takes & ~is_done;
     }
     return ~is_done;
   });
-  board.store(slot, (sum.get() + own) | counts_all, true, relaxed);
-  return sum.get();
+  return sum.get() & (has_count - 1);
 }
 
 /// One kernel counts the digits of all passes, and a pass is then one more, whose tiles look back at each other.
@@ -139,13 +138,21 @@ void build_onesweep(Recipe& recipe, const Rows& rows, const Config& config) {
     const auto line = [&](const Index& job) { return (pass * (jobs + 1) + job) * shape.digits; };
     const DigitCounts counts{
         .take_job = [&](const Builder& k) { return take_ticket(k, board.in(k), line(jobs), jobs); },
-        .in_row =
-            [&](const Builder& k, const Index& row) {
-              return cast(totals.in(k).load((row * passes + pass) * shape.digits + k.local_index()), DType::i32);
-            },
-        .before =
+        .announce =
             [&](const Builder& k, const Index& job, const Value& own) {
-              return cast(look_back(k, board.in(k), line(job) + k.local_index(), job % tiles, own), DType::i32);
+              // A row's first tile posts only its end, where every look back stops.
+              board.in(k).store(line(job) + k.local_index(), own | has_count, job % tiles > 0, board_order);
+            },
+        .start =
+            [&](const Builder& k, const Index& job, const Value& own) {
+              const Index slot = line(job) + k.local_index();
+              const Index in_row = (job / tiles * passes + pass) * shape.digits + k.local_index();
+              const Variable start = k.variable(own);
+              k.when(
+                  equal(job % tiles, 0), [&] { start.set(lower_digits(k, totals.in(k).load(in_row))); },
+                  [&] { start.set(look_back(k, board.in(k), slot, job % tiles, config.at("window"))); });
+              board.in(k).store(slot, (start.get() + own) | has_end, true, board_order);
+              return cast(start.get(), DType::i32);
             }};
     build_pass(recipe, moved, shape, pass, counts, config.at("resident"));
   });
@@ -190,9 +197,12 @@ void build_radix(Recipe& recipe, const Rows& rows, const Config& config) {
     };
     const DigitCounts counts{
         .take_job = [](const Builder& k) { return k.workgroup_index(); },
-        .in_row = [&](const Builder& k, const Index& row) { return through(k, (row + 1) * tiles - 1, true); },
-        .before = [&](const Builder& k, const Index& job,
-                      const Value&) { return through(k, job - 1, job % tiles > 0); }};
+        .announce = [](const Builder&, const Index&, const Value&) {},
+        .start =
+            [&](const Builder& k, const Index& job, const Value&) {
+              const Value in_row = through(k, (job / tiles + 1) * tiles - 1, true);
+              return lower_digits(k, in_row) + through(k, job - 1, job % tiles > 0);
+            }};
     build_pass(recipe, moved, shape, pass, counts, 0);
   });
 }
@@ -203,12 +213,12 @@ const Variant<Rows> onesweep_sort{
     .name = "onesweep",
     .applies =
         [](const Rows& rows, const Capabilities& capabilities) {
-          return capabilities.forward_progress && rows.length < counts_tile / 2;
+          return capabilities.forward_progress && rows.length < has_count / 2;
         },
     .configurations = [](const Rows& rows, const Capabilities& capabilities, sym::Hints&) -> std::vector<Config> {
       const RadixShape shape = RadixShape::largest(rows, capabilities);
       const auto config = [&](int items) {
-        return Config{{"digits", shape.digits}, {"items", items}, {"resident", 0}};
+        return Config{{"digits", shape.digits}, {"items", items}, {"resident", 0}, {"window", 8}};
       };
       return {config(shape.items), config(shape.items / 2), config(1)};
     },

@@ -75,18 +75,19 @@ Value RadixTile::rank_in_group(const Value& digit) const {
   return (word >> group_size) - popcount(from_here_on);
 }
 
-RadixTile::Bucket RadixTile::turn_counts_into_starts() const {
+RadixTile::Bucket RadixTile::turn_counts_into_starts(FunctionRef<void(const Value&)> on_count) const {
   const int pitch = counter_pitch(shape_.digits);
   std::vector<Value> before{k_.value(DType::u32, 0)};
   for (int group = 0; group < shape_.digits / group_size; ++group)
     before.push_back(before.back() + (counters_.load(group * pitch + k_.local_index()) >> group_size));
+  on_count(before.back());
   const Value start = scan_across(k_, monoid_of(Reducer::sum, DType::u32), {before.back()}, shape_.digits).before[0];
   for (int group = 0; group < shape_.digits / group_size; ++group)
     counters_.store(group * pitch + k_.local_index(), start + before[group]);
   return {start, before.back()};
 }
 
-RadixTile::Bucket RadixTile::move_keys(const Tuple& keys, const Value& pass, const Index& valid) {
+RadixTile::Bucket RadixTile::move_keys(const Tuple& keys, const Value& pass, const Index& valid, FunctionRef<void(const Value&)> on_count) {
   for (int group = 0; group < shape_.digits / group_size; ++group)
     counters_.store(group * counter_pitch(shape_.digits) + k_.local_index(), 0);
   k_.barrier();
@@ -97,7 +98,7 @@ RadixTile::Bucket RadixTile::move_keys(const Tuple& keys, const Value& pass, con
     ranked.push_back(rank_in_group(digit) << 16 | digit);
   }
   k_.barrier();
-  Bucket bucket = turn_counts_into_starts();
+  Bucket bucket = turn_counts_into_starts(on_count);
   k_.barrier();
 
   targets_.clear();

@@ -35,8 +35,9 @@ class RadixTile {
   /// The invocation's items of the tile that starts at `first`, in which `valid` places exist.
   Tuple load(const Rows::Load& load, const Index& row, const Index& first, const Index& valid) const;
 
-  /// Moves the keys. Those at `valid` or later places stay last, and count in the last bucket.
-  Bucket move_keys(const Tuple& keys, const Value& pass, const Index& valid);
+  /// Moves the keys. Those at `valid` or later places stay last, and count in the last bucket. `on_count` is
+  /// given the bucket's count before they move.
+  Bucket move_keys(const Tuple& keys, const Value& pass, const Index& valid, FunctionRef<void(const Value&)> on_count);
   /// Moves values as the keys last moved.
   void move_values(const Tuple& values) const;
   /// What has moved to a place, after a barrier.
@@ -45,7 +46,7 @@ class RadixTile {
  private:
   Index counter_of(const Index& group, const Value& digit) const;
   Value rank_in_group(const Value& digit) const;
-  Bucket turn_counts_into_starts() const;
+  Bucket turn_counts_into_starts(FunctionRef<void(const Value&)> on_count) const;
 
   const Builder& k_;
   KeyCode code_;

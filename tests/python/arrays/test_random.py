@@ -109,6 +109,14 @@ def test_continuous_distributions(device, engine, dtype):
         assert_follows(rng.gamma(3, 1, DRAWS, dtype=dtype), lambda x: 1 - math.exp(-x) * (1 + x + x * x / 2))
 
 
+def test_float32_normals_are_those_of_their_words(device):
+    words = np.asarray(Generator(8, device=device).bits((DRAWS, 2)))
+    uniform = np.float32(words[:, 0]).astype(float) * 2.0**-32 + 2.0**-33
+    radii = np.sqrt(-2 * np.log(np.float32(uniform).astype(float)))
+    pairs = np.asarray(Generator(8, device=device).standard_normal((DRAWS, 2), dtype=treadle.float32))
+    np.testing.assert_allclose(np.hypot(*pairs.T.astype(float)), radii, rtol=0, atol=2e-6)
+
+
 def test_counts(device):
     skip_where_slow(device)
     rng = Generator(2, device=device)
