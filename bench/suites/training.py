@@ -15,6 +15,8 @@ from treadle import nn
 VOCABULARY, FEATURES, HEADS, LAYERS = 50304, 768, 12, 12
 LEARNING_RATE = 1e-4
 TOLERANCE = 5e-2
+# A training loop queues the next step while the last one runs.
+STEPS_BETWEEN_WAITS = 4
 
 
 class TheirBlock(torch.nn.Module):
@@ -59,6 +61,10 @@ def our_loss(weights: dict[str, treadle.Tensor], text: treadle.Tensor) -> treadl
         return nn.cross_entropy(nn.linear(norm("norm", x), weights["tokens"]), text[:, 1:])
 
 
+def timer(step: Callable[[], object], wait: Callable[[], object]) -> Callable[[], float]:
+    return Replay(lambda: [step() for _ in range(STEPS_BETWEEN_WAITS)], wait, STEPS_BETWEEN_WAITS).microseconds_a_call
+
+
 class Lesson:
     def __init__(self, batch: int, context: int, device: str) -> None:
         self.weights, self.text = (
@@ -86,9 +92,7 @@ class Lesson:
         gradient = 10 * torch.tensor(optimizer.state()["mean.tokens"].numpy())
         for _ in range(5):
             step()
-        return Entrant(
-            gradient, Replay(step, device.synchronize, 1).microseconds_a_call, device.statistics().peak_bytes_in_use
-        )
+        return Entrant(gradient, timer(step, device.synchronize), device.statistics().peak_bytes_in_use)
 
     def theirs(self, _: treadle.Device, compiles: bool = False) -> Entrant:
         torch.cuda.reset_peak_memory_stats()
@@ -107,7 +111,7 @@ class Lesson:
         gradient = model.tokens.grad.cpu()
         step()
         peak = torch.cuda.max_memory_allocated() - before
-        return Entrant(gradient, Replay(step, torch.cuda.synchronize, 1).microseconds_a_call, peak)
+        return Entrant(gradient, timer(step, torch.cuda.synchronize), peak)
 
 
 def race(batch: int, context: int, device: str) -> Race:

@@ -102,7 +102,9 @@ class BackwardPass {
     for (const Value& source : sources) wanted.push_back(active_.contains(&source.node()));
     const graph::Origin origin("gradient of " + caller);
     graph::Differentiation::start_stage();
-    const Values gradients = rule->second({value, std::move(cotangents), std::move(wanted), capabilities_});
+    const auto add_to_ancestor = [this](const Value& x, const Value& gradient) { add(x, gradient); };
+    const Values gradients =
+        rule->second({value, std::move(cotangents), std::move(wanted), capabilities_, add_to_ancestor});
     for (size_t i = 0; i < gradients.size(); ++i) add(sources[i], gradients[i]);
   }
 

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "graph/primitives/ordering.h"
 #include "graph/primitives/reduce.h"
-#include "ops/nn.h"
 #include "ops/ordering.h"
 
 namespace treadle::autograd {
@@ -73,20 +72,6 @@ Values log_softmax_rule(const Site& site) {
   const auto& [axes, greatest, log_total] = site.details<LogSoftmaxDetails>();
   const Value cotangent = wide_cotangent(site);
   return {cotangent - exp(widen(site.input(0)) - apart(greatest) - apart(log_total)) * sum(cotangent, axes)};
-}
-
-Values norm_rule(const Site& site) {
-  const auto& details = site.details<NormDetails>();
-  // Each kernel gets nodes of its own, since shared ones would be stored.
-  const auto standardized = [&] {
-    const Value x = widen(site.input(0));
-    return (details.mean ? x - apart(details.mean) : x) * apart(details.inverse_deviation);
-  };
-  const Value y = standardized();
-  Value pull = wide_cotangent(site) * cast(site.input(1), y.dtype());
-  if (details.mean) pull = pull - mean(pull, details.axes);
-  return {(pull - y * mean(pull * y, details.axes)) * apart(details.inverse_deviation),
-          wide_cotangent(site) * standardized(), site.cotangent()};
 }
 
 }  // namespace treadle::autograd

@@ -43,11 +43,12 @@ Value gelu_slope(In x, In /*y*/) {
   return 0.5 * (1 + erf(x * (1 / sqrt2))) + x * exp(x * x * -0.5) * (inv_sqrtpi / sqrt2);
 }
 
-Value gelu_tanh_slope(In x, In /*y*/) {
-  constexpr double factor = sqrt2 * inv_sqrtpi;
-  const Value bend = gelu_cubic * x * x;
-  const Value swing = tanh(x * (1 + bend) * factor);
-  return 0.5 * (1 + swing) * (1 + x * (1 - swing) * (1 + 3 * bend) * factor);
+Values gelu_tanh_rule(const Site& site) {
+  constexpr double factor = 2 * sqrt2 * inv_sqrtpi;
+  const Value input = site.input(0);
+  const Value gate = gelu_tanh_gate(input);
+  const Value x = widen(input);
+  return {widen(site.cotangent()) * gate * (1 + x * (1 - gate) * (x * x * (3 * gelu_cubic * factor) + factor))};
 }
 
 Value silu_slope(In x, In /*y*/) {
@@ -98,15 +99,28 @@ Values interleave_rule(const Site& site) {
 const std::map<std::string_view, Rule>& rules() {
   using At = const Site&;
   static const std::map<std::string_view, Rule> table{
-      {"add", [](At s) { return Values{s.cotangent(), s.cotangent()}; }},
-      {"subtract", [](At s) { return Values{s.cotangent(), -s.cotangent()}; }},
-      {"multiply", [](At s) { return Values{s.cotangent() * s.input(1), s.cotangent() * s.input(0)}; }},
-      {"divide", of_two<[](In, In b, In y) { return Values{1 / b, -y / b}; }>},
+      {"add",
+       [](At s) {
+         return Values{s.cotangent(), s.cotangent()};
+       }},
+      {"subtract",
+       [](At s) {
+         return Values{s.cotangent(), -s.cotangent()};
+       }},
+      {"multiply",
+       [](At s) {
+         return Values{s.cotangent() * s.input(1), s.cotangent() * s.input(0)};
+       }},
+      {"divide", of_two<[](In, In b, In y) {
+         return Values{1 / b, -y / b};
+       }>},
       {"negate", [](At s) { return Values{-s.cotangent()}; }},
       {"max", [](At s) { return choosing(s.cotangent(), s.input(0), s.input(1)); }},
       {"min", [](At s) { return choosing(s.cotangent(), s.input(1), s.input(0)); }},
       {"select",
-       [](At s) { return Values{{}, where(s.input(0), s.cotangent(), 0), where(s.input(0), 0, s.cotangent())}; }},
+       [](At s) {
+         return Values{{}, where(s.input(0), s.cotangent(), 0), where(s.input(0), 0, s.cotangent())};
+       }},
       {"cast", passing},
       {"pow", of_two<pow_slopes>},
       {"remainder", of_two<remainder_slopes>},
@@ -146,7 +160,7 @@ const std::map<std::string_view, Rule>& rules() {
       {"softplus", of_one<[](In x, In) { return sigmoid(x); }>},
       {"silu", of_one<silu_slope>},
       {"gelu", of_one<gelu_slope>},
-      {"gelu_tanh", of_one<gelu_tanh_slope>},
+      {"gelu_tanh", gelu_tanh_rule},
 
       {"reshape", [](At s) { return Values{reshape(s.cotangent(), s.shape(0))}; }},
       {"transpose", transpose_rule},

@@ -13,6 +13,8 @@ struct Site {
   Values cotangents;         ///< One for each result; empty where none came.
   std::vector<bool> wanted;  ///< For each input. The gradients of the others are dropped.
   const ir::Capabilities& capabilities;
+  /// For a gradient that skips the views between an input and `x`.
+  FunctionRef<void(const Value& x, const Value& gradient)> add_to_ancestor;
 
   const graph::Node& node() const { return value.node(); }
   template <class Kind>

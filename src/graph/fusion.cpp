@@ -15,6 +15,7 @@
 #include "graph/primitives/fft.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/leaves.h"
+#include "graph/primitives/norm_gradient.h"
 #include "graph/primitives/parts.h"
 #include "graph/primitives/quantized.h"
 #include "graph/primitives/reduce.h"
@@ -136,6 +137,7 @@ class Fuser {
 
     if (node.as<Result>() != nullptr) {
       placement.step = place(node.input(0)).step;
+      if (is_leading_result(node)) placement.position = position_symbols(node.shape());
     } else if (!try_joining(node, facts.latest_anchor) &&
                (node.as<Scheduled>() != nullptr || node.as<Reduce>() != nullptr)) {
       facts.latest_anchor = new_step(node);
@@ -175,7 +177,7 @@ class Fuser {
     if (step < 0) return false;
     const Node& anchor = *result_.steps[step].anchor;
     if (++facts_[&anchor].followers > far_too_many_nodes || cuts_.contains(&node)) return false;
-    if (!anchor.results.empty() || place(anchor).constant != place(node).constant) return false;
+    if (place(anchor).constant != place(node).constant) return false;
 
     // Every input that depends on the anchor must be in its step, and line up with the others.
     const Placement* member = nullptr;
@@ -187,6 +189,7 @@ class Fuser {
         return false;
       member = &operand;
     }
+    if (!anchor.results.empty() && member->position.empty()) return false;
     const auto position = position_beside(node, anchor, *member);
     if (!position) return false;
     Placement& placement = place(node);
@@ -256,7 +259,8 @@ class Fuser {
   }
 
   bool needs_storing(const Node& node) {
-    if (is_in_memory(node) || outputs_.contains(&node) || node.as<Result>() != nullptr) return true;
+    if (is_in_memory(node) || outputs_.contains(&node)) return true;
+    if (node.as<Result>() != nullptr && !is_leading_result(node)) return true;
     const Placement& placement = place(node);
     const Facts& facts = facts_[&node];
     if (placement.step < 0 && is_oversized_weight(node, capabilities_)) return false;

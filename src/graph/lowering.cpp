@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "graph/primitives/fft.h"
 #include "graph/primitives/leaves.h"
+#include "graph/primitives/norm_gradient.h"
 #include "graph/primitives/reduce.h"
 #include "kernels/pointwise/pointwise.h"
 #include "runtime/context.h"
@@ -217,17 +218,32 @@ class StepLowerer {
     return {.dtype = anchor_.type.dtype, .shape = anchor_.shape(), .order = fusion_[anchor_].order, .store = store};
   }
 
-  std::vector<kernels::Output> plain_outputs() const {
+  std::vector<kernels::Output> plain_outputs() {
     std::vector<kernels::Output> outputs;
     for (const TensorType& type : anchor_.results) {
       outputs.push_back(
           {type.dtype, type.shape, sym::row_major_order(type.shape.size()), false, [](const auto&...) {}});
     }
-    for (const Node* result : step_.stored) {
-      outputs[result->as<Result>()->position] =
-          kernels::Output::to(memory_.layout(*result), result->shape(), fusion_[*result].order);
+    for (const Node* node : step_.stored) {
+      if (const auto* result = node->as<Result>())
+        outputs[result->position] = kernels::Output::to(memory_.layout(*node), node->shape(), fusion_[*node].order);
     }
+    const auto leading =
+        std::ranges::find_if(step_.computed, [](const Node* node) { return is_leading_result(*node); });
+    if (leading != step_.computed.end()) outputs[0] = output_of_leading(**leading);
     return outputs;
+  }
+
+  kernels::Output output_of_leading(const Node& result) {
+    const auto store = [this, &result](const Builder& k, const Coordinates& at, const kernel::Value& value,
+                                       const Condition& guard) {
+      ElementEvaluator evaluator(k, memory_);
+      evaluator.define(result, value);
+      for (const Node* node : step_.stored) {
+        if (node == &result || node->as<Result>() == nullptr) evaluator.store(*node, position_of(*node, at), guard);
+      }
+    };
+    return {.dtype = result.type.dtype, .shape = result.shape(), .order = fusion_[result].order, .store = store};
   }
 
   void lower_scheduled() {
@@ -284,11 +300,11 @@ class StepLowerer {
     kernels::reduce(recipe_, problem);
   }
 
-  /// The narrowest type among the loaded tensors that are as large as `whole`.
+  /// The narrowest type among the loaded tensors that are as large as `whole`, but for padding.
   DType narrowest_loaded(const Node& whole) const {
     DType narrowest = whole.type.dtype;
     for (const Node* node : step_.loaded) {
-      const bool as_large = sym::product(node->shape()) == sym::product(whole.shape());
+      const bool as_large = (2 * sym::product(node->shape()) > sym::product(whole.shape())).always() || sym::product(node->shape()) == sym::product(whole.shape());
       if (as_large && bit_width(node->type.dtype) < bit_width(narrowest)) narrowest = node->type.dtype;
     }
     return narrowest;

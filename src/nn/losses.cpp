@@ -6,6 +6,7 @@
 #include "ops/create.h"
 #include "ops/indexing.h"
 #include "ops/marks.h"
+#include "ops/nn.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
 #include "treadle/array.h"
@@ -21,18 +22,61 @@ struct RowLosses {
   Value shares;  ///< What a row counts for in a mean.
 };
 
-/// Each row's element at its label. The gradient compares the labels anew, since a shared mask would be stored.
-Value at_labels(const Value& rows, const Value& labels) {
-  const auto pick = [](const autograd::Values& in) {
-    const Value is_labelled = ops::equal(ops::iota(DType::i32, {in[0].shape().back()}, 0), in[1]);
-    return autograd::Values{ops::sum(ops::where(is_labelled, in[0], 0), {-1})};
-  };
-  const autograd::CustomRule rule = [pick](const autograd::Site& site) { return site.through(pick); };
-  return ops::known_as("custom", {rows, labels}, pick({rows, labels})[0], rule);
+Value is_at_label(const Value& rows, const Value& labels) {
+  return ops::equal(ops::iota(DType::i32, {rows.shape().back()}, 0), labels);
 }
 
-RowLosses losses_of_labels(const Value& logs, const Value& labels, const Value& weight, int64_t ignored,
-                           double smoothing) {
+/// Each row's element at its label. The gradient compares the labels, which is quicker than to scatter.
+Value at_labels(const Value& rows, const Value& labels) {
+  const autograd::CustomRule rule = [](const autograd::Site& site) {
+    return autograd::Values{ops::where(is_at_label(site.input(0), site.input(1)), site.cotangent(), 0)};
+  };
+  return ops::known_as("custom", {rows, labels}, ops::take_along_axis(ops::apart(rows), labels, -1), rule);
+}
+
+Value exp_for(DType scores, const Value& x) { return scores != x.dtype() ? ops::quick_exp(x) : ops::exp(x); }
+
+/// Each row's greatest score, and the logarithm of its sum of exponentials once that is subtracted. A long row goes in
+/// pieces that fit in registers, so that it is read once.
+std::pair<Value, Value> softmax_statistics(const Value& scores) {
+  using namespace ops;
+  constexpr int64_t piece = 1024;
+  const Expr& classes = scores.shape().back();
+  Value x = widen(apart(scores));
+  Value shares;
+  if (hints().decide(classes > 16 * piece)) {
+    std::vector<Expr> after(x.rank());
+    after.back() = round_up(classes, piece) - classes;
+    ops::Shape in_pieces = x.shape();
+    in_pieces.back() = ceil_div(classes, piece);
+    const ops::Shape joined = in_pieces;
+    in_pieces.emplace_back(piece);
+    const Value pieces = reshape(pad(x, std::vector<Expr>(x.rank()), after, scalar(x.dtype(), -HUGE_VAL)), in_pieces);
+    const Value greatest = ops::stop_gradient(max(pieces, {-1}));
+    const Value sums = sum(exp_for(scores.dtype(), pieces - where(equal(greatest, -HUGE_VAL), 0, greatest)), {-1});
+    x = reshape(apart(greatest), joined);
+    shares = reshape(apart(sums), joined);
+  }
+  const Value greatest = ops::stop_gradient(max(x, {-1}));
+  const Value weights = exp_for(scores.dtype(), x - greatest);
+  return {greatest, log(sum(shares ? weights * shares : weights, {-1}))};
+}
+
+/// `log_softmax` at the labels alone. Its gradient needs no reduction.
+Value log_likelihoods(const Value& scores, const Value& labels) {
+  using namespace ops;
+  const auto [greatest, log_total] = softmax_statistics(scores);
+  const autograd::CustomRule rule = [greatest, log_total](const autograd::Site& site) {
+    const Value x = site.input(0);
+    const Value probabilities = exp_for(x.dtype(), widen(x) - apart(greatest) - apart(log_total));
+    return autograd::Values{where(is_at_label(x, site.input(1)), 1 - probabilities, -probabilities) * site.cotangent()};
+  };
+  return known_as("custom", {scores, labels}, widen(at_labels(scores, labels)) - greatest - log_total, rule);
+}
+
+/// `logits` is empty if the logarithms were given.
+RowLosses losses_of_labels(const Value& logits, const Value& logs, const Value& labels, const Value& weight,
+                           int64_t ignored, double smoothing) {
   using namespace ops;
   const Expr& classes = weight.shape()[0];
   const Value wide = cast(expand_dims(labels, {-1}), DType::i64);
@@ -41,7 +85,7 @@ RowLosses losses_of_labels(const Value& logs, const Value& labels, const Value& 
   const Value checked =
       take(iota(DType::i32, {classes}, 0), where(counts, where(wide < 0, size_value(classes), wide), 0), 0);
   const Value own_weight = take(weight, checked, 0);
-  Value likelihood = at_labels(logs, checked) * own_weight;
+  Value likelihood = (logits ? log_likelihoods(logits, checked) : at_labels(logs, checked)) * own_weight;
   if (smoothing > 0) likelihood = likelihood * (1 - smoothing) + mean(logs * weight, {-1}) * smoothing;
   return {where(counts, -likelihood, 0), where(counts, own_weight, 0)};
 }
@@ -71,7 +115,8 @@ Value class_loss(const Value& scores, bool are_logits, const Value& target, cons
       is_float(target.dtype())
           ? losses_of_probabilities(logs, cast(conform(target, x.shape(), "the probabilities"), x.dtype()), weight,
                                     smoothing)
-          : losses_of_labels(logs, conform(target, rows, "the labels"), weight, ignored, smoothing);
+          : losses_of_labels(are_logits ? scores : Value(), logs, conform(target, rows, "the labels"), weight, ignored,
+                             smoothing);
   if (reduction == Reduction::none) return reshape(losses, rows);
   const auto total = [](const Value& all) { return reshape(sum(reshape(all, {all.size()}), {0}), {}); };
   return reduction == Reduction::sum ? total(losses) : total(losses) / total(shares);

@@ -1,7 +1,9 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "graph/tracing.h"
 #include "nn/operands.h"
+#include "nn/own_kernel.h"
 #include "ops/attention.h"
 #include "ops/conv_transpose.h"
 #include "ops/matmul.h"
@@ -27,7 +29,10 @@ Value projected(const Value& x, const Value& weight, const Value& bias, DType dt
   require(weight.rank() == 2 && x.rank() > 0 && ops::hints().decide(equal(x.shape().back(), weight.shape()[1])),
           "an input of shape {} does not fit weights of shape {}", ops::describe(x.shape()),
           ops::describe(weight.shape()));
-  const Value product = ops::matmul(ops::cast(x, dtype), ops::swap_axes(ops::cast(weight, dtype), 0, 1));
+  Value rounded = ops::cast(weight, dtype);
+  // The backward pass would round them again.
+  if (weight.dtype() != dtype && graph::Differentiation::depth() > 0) rounded = in_own_kernel("round", rounded);
+  const Value product = ops::matmul(ops::cast(x, dtype), ops::swap_axes(rounded, 0, 1));
   return biased(product, bias, product.rank() - 1);
 }
 

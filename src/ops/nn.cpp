@@ -3,12 +3,22 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/primitives/elementwise.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
 #include "ops/marks.h"
 #include "ops/math.h"
 
 namespace treadle::ops {
+namespace {
+
+Value in_hardware(ir::Op op, const Value& x) { return apply_primitive(graph::Elementwise(op), {x}, x.type()); }
+
+}  // namespace
+
+Value quick_exp(const Value& x) {
+  return known_as("exp", {x}, in_hardware(ir::Op::fast_exp2, x * std::numbers::log2e));
+}
 
 Value relu(const Value& x) { return known_as("relu", {x}, maximum(x, 0)); }
 
@@ -23,11 +33,18 @@ Value gelu(const Value& x) {
   return known_as("gelu", {x}, cast(wide * 0.5 * (1 + erf(wide * (1 / std::numbers::sqrt2))), x.dtype()));
 }
 
-Value gelu_tanh(const Value& x) {
+Value gelu_tanh_gate(const Value& x) {
   const Value wide = widen(x);
-  const Value inner = (wide + gelu_cubic * wide * wide * wide) * std::sqrt(2 / std::numbers::pi);
-  return known_as("gelu_tanh", {x}, cast(wide * 0.5 * (1 + tanh(inner)), x.dtype()));
+  const auto inner = [&](double factor) {
+    const double linear = factor * std::sqrt(2 / std::numbers::pi);
+    return wide * (wide * wide * (linear * gelu_cubic) + linear);
+  };
+  if (wide.dtype() == x.dtype()) return 0.5 * (1 + tanh(inner(1)));
+  const Value odds = in_hardware(ir::Op::fast_exp2, inner(-2 * std::numbers::log2e));
+  return known_as("sigmoid", {inner(2)}, in_hardware(ir::Op::fast_reciprocal, 1 + odds));
 }
+
+Value gelu_tanh(const Value& x) { return known_as("gelu_tanh", {x}, cast(widen(x) * gelu_tanh_gate(x), x.dtype())); }
 
 Standardized standardize(const Value& x, const Axes& axes, double epsilon) {
   const Value wide = widen(x);

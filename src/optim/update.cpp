@@ -1,8 +1,10 @@
 #include "optim/update.h"
 
 #include "base/error.h"
-#include "graph/primitives/procedure.h"
-#include "kernels/pointwise/pointwise.h"
+#include "graph/primitives/elementwise.h"
+#include "graph/primitives/reduce.h"
+#include "graph/primitives/views.h"
+#include "nn/own_kernel.h"
 #include "ops/math.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
@@ -24,16 +26,13 @@ Update in_common_terms(const Like& adam) {
   return {kind, adam.beta1, adam.beta2, adam.epsilon, adam.weight_decay};
 }
 
-/// `x`, from a kernel of its own. All that follows from it becomes that kernel's epilogue, however many results there
-/// are.
-Value starting_a_kernel(const Value& x) {
-  const auto schedule = [](kernels::Recipe& recipe, std::span<const kernels::Input> in,
-                           std::span<const kernels::Output> out) {
-    kernels::for_each_element(
-        recipe, "update", out[0].shape, out[0].order, out[0].dtype,
-        [&](const kernel::Builder& k, const Coordinates& at) { out[0].store(k, at, in[0].load(k, at, true), true); });
-  };
-  return apply_primitive(graph::Procedure("update", schedule), {x}, x.type());
+/// The update has several results, so it must be the epilogue of a kernel: the gradient's last reduction, or its own.
+Value ending_a_kernel(const Value& gradient) {
+  const graph::Node* node = &gradient.node();
+  while (node->as<graph::Reshape>() != nullptr ||
+         (node->as<graph::Elementwise>() != nullptr && node->inputs.size() == 1))
+    node = &node->input(0);
+  return node->as<graph::Reduce>() != nullptr ? gradient : nn::in_own_kernel("update", gradient);
 }
 
 Value length_of(const Value& x) { return sqrt(reshape(sum(reshape(x * x, {x.size()}), {0}), {})); }
@@ -91,7 +90,7 @@ std::vector<Value> updated(const Update& update, const std::vector<Value>& tenso
     return update.weight_decay == 0 ? x : x + parameter * update.weight_decay;
   };
   const bool decays_last = update.kind == Kind::adamw || update.kind == Kind::lamb;
-  const Value given = starting_a_kernel(cast(gradient, dtype));
+  const Value given = ending_a_kernel(cast(gradient, dtype));
 
   std::vector<Value> results = tensors;
   Value direction = direction_of(update, decays_last ? given : with_decay(given), std::span(results).subspan(1),

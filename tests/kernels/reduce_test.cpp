@@ -12,7 +12,7 @@ TREADLE_DEVICE_SUITE(Reduce, GraphTest);
 
 /// The middle axis is reduced.
 const std::vector<Shape> shapes{{5, 77, 1},  {3, 384, 1}, {2, 9000, 1}, {3, 50, 37},
-                                {1, 700, 3}, {300, 3, 1}, {4, 0, 2}};
+                                {1, 700, 3}, {300, 3, 1}, {4, 0, 2},    {1, 150, 136}};
 
 std::vector<double> row_of(const std::vector<double>& x, const Shape& shape, int64_t outer, int64_t inner) {
   std::vector<double> row;

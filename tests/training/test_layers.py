@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.special
 
 import treadle
 from tests.training import cases
@@ -24,6 +25,29 @@ def test_functions_match_pytorch(sampled_device, pytorch, name):
     np.testing.assert_allclose(
         treadle.concat(gradients, axis=None).numpy(), pytorch[f"{name} gradients"], rtol=1e-4, atol=2e-5
     )
+
+
+@pytest.mark.parametrize(("dtype", "rounding"), [(np.float32, 1e-5), (np.float16, 1e-3)])
+def test_cross_entropy_of_a_large_vocabulary(sampled_device, dtype, rounding):
+    logits, labels = cases.seeded("logits", (3, 17000), 9).astype(dtype), np.array([16999, -100, 3000])
+    logits[2, :2100] = -np.inf
+    logs = scipy.special.log_softmax(logits.astype(np.float64), axis=1)
+    expected = 0.5 * (np.exp(logs) - (np.arange(17000) == labels[:, None])) * (labels[:, None] >= 0)
+    x = treadle.asarray(logits, device=sampled_device)
+    loss, gradient = treadle.value_and_grad(nn.cross_entropy)(x, labels)
+    for each in loss, nn.cross_entropy(x, labels):
+        assert float(each) == pytest.approx(-(logs[0, 16999] + logs[2, 3000]) / 2, rel=1e-6)
+    np.testing.assert_allclose(gradient.numpy(), expected, rtol=rounding, atol=np.finfo(dtype).smallest_subnormal)
+
+
+def test_narrow_gelu_and_its_derivatives(sampled_device):
+    def derivatives(x):
+        slope = treadle.grad(lambda x: nn.gelu(x, "tanh").sum())
+        return treadle.stack([nn.gelu(x, "tanh"), slope(x), treadle.grad(lambda x: slope(x).sum())(x)]).numpy()
+
+    x = np.float16([-100, *np.linspace(-6, 6, 97), 100])
+    expected = derivatives(treadle.asarray(x.astype(np.float64), device="cpu"))
+    np.testing.assert_allclose(derivatives(treadle.asarray(x, device=sampled_device)), expected, rtol=1e-3, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", cases.RECURRENCES)

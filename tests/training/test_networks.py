@@ -43,9 +43,10 @@ def test_steps_need_no_compiling(cpu, pytorch):
     assert cpu.statistics().kernels_compiled == compiled
 
 
-def test_steps_replay_in_flat_memory(device):
+@pytest.mark.parametrize(("name", "precision"), [("cnn", None), ("transformer", treadle.bfloat16)])
+def test_steps_replay_in_flat_memory(device, name, precision):
     skip_if_slow(device)
-    course, steps = Course("cnn", device), 100 if device.info.is_software else 1000
+    course, steps = Course(name, device, precision), 100 if device.info.is_software else 1000
     # Memory that other tests free would move the batches.
     gc.collect()
     course.losses(range(20))

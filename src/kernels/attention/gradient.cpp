@@ -3,6 +3,7 @@
 #include "kernels/attention/gradient.h"
 
 #include "kernels/attention/token_tiles.h"
+#include "kernels/reduce/reduce.h"
 
 namespace treadle::kernels {
 namespace {
@@ -42,10 +43,7 @@ class GradientKernels {
 
     const Index first_row = share.first_row() + k.subgroup_index() * TokenTiles::side;
     const auto row = [&](size_t which) { return first_row + OnlineSoftmax::row_in_tile(k, 2 * which); };
-    const auto agreement_of = [&](size_t which) {
-      return problem_.agreement.load(k, rows.at(row(which), 0), row(which) < rows.count());
-    };
-    const std::array agreement{agreement_of(0), agreement_of(1)};
+    const std::array agreement = agreements(k, problem_, rows, first_row);
     const OnlineSoftmax softmax(k, rows, first_row);
     const WeightedSums sums(keys);
     run_pipeline(k, keys.tiles(), values.tiles(), visible.count, [&](const Index& block, const Index& stage) {
@@ -174,8 +172,29 @@ const Variant<AttentionGradientProblem> mma_attention_gradient{
 
 }  // namespace
 
+std::array<Value, 2> agreements(const Builder& k, const AttentionGradientProblem& problem, const QueryRows& rows,
+                                const Index& first_row) {
+  constexpr int lanes = 4;
+  constexpr int run = 8;
+  const int64_t features = sym::constant_of(problem.cotangent.shape.back());
+  const auto of_row = [&](const Index& row) {
+    Value total = k.value(DType::f32, 0);
+    for (int64_t done = 0; done < features; done += lanes * run) {
+      const Index first = done + k.lane_index() % lanes * run;
+      for (int i = 0; i < run; ++i) {
+        const Coordinates at = rows.at(row, first + i);
+        const Condition exists = row < rows.count() && first + (features % run == 0 ? 0 : i) < features;
+        total = fma(problem.cotangent.load(k, at, exists), problem.attended.load(k, at, exists), total);
+      }
+    }
+    return reduce_across(k, Reducer::sum, total, lanes);
+  };
+  return {of_row(first_row + OnlineSoftmax::row_in_tile(k, 0)), of_row(first_row + OnlineSoftmax::row_in_tile(k, 2))};
+}
+
 void attention_gradient(Recipe& recipe, const AttentionGradientProblem& problem) {
-  build_best(recipe, "attention_gradient", problem, {&mma_attention_gradient}, attention_key(problem.forward, false));
+  build_best(recipe, "attention_gradient", problem, {&warpgroup_attention_gradient, &mma_attention_gradient},
+             attention_key(problem.forward, false));
 }
 
 }  // namespace treadle::kernels

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "kernels/attention/attention.h"
+#include <array>
+
+#include "kernels/attention/query_rows.h"
 
 namespace treadle::kernels {
 
@@ -9,11 +11,17 @@ namespace treadle::kernels {
 struct AttentionGradientProblem {
   AttentionProblem forward;  ///< Its result takes the gradient of the queries.
   Input cotangent;           ///< In the shape of the true result.
-  Input agreement;           ///< Float32 [..., queries, 1]: the sum of the cotangent times the true result.
+  Input attended;            ///< The true result.
   Output keys;
   Output values;
 };
 
 void attention_gradient(Recipe& recipe, const AttentionGradientProblem& problem);
+
+/// The sum of the cotangent times the true result, for each of a lane's two rows among the 16 from `first_row` on.
+std::array<Value, 2> agreements(const Builder& k, const AttentionGradientProblem& problem, const QueryRows& rows,
+                                const Index& first_row);
+
+extern const Variant<AttentionGradientProblem> warpgroup_attention_gradient;
 
 }  // namespace treadle::kernels

@@ -1,6 +1,7 @@
 #include "kernels/reduce/reduce.h"
 
 #include "base/error.h"
+#include "kernels/reduce/strips.h"
 
 namespace treadle::kernels {
 
@@ -52,7 +53,8 @@ void reduce(Recipe& recipe, const ReduceProblem& problem) {
       formatted("{} {} to {}", short_name(problem.memory_dtype), problem.columns_adjacent ? "along" : "across",
                 problem.store_element ? "elements" : "rows"),
       {{"rows", problem.rows}, {"columns", problem.columns}, {"stages", problem.stages.size()}}};
-  build_best(recipe, "reduce", problem, {&split_reduce, &simd_reduce, &team_reduce, &serial_reduce}, key);
+  build_best(recipe, "reduce", problem, {&strips_reduce, &split_reduce, &simd_reduce, &team_reduce, &serial_reduce},
+             key);
 }
 
 }  // namespace treadle::kernels

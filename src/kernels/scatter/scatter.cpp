@@ -18,26 +18,38 @@ Value combined(Combine combine, const Value& old, const Value& update) {
   }
 }
 
-/// Each element of the result searches for its own updates, so nothing races and no atomics are needed.
+/// Each run of the result searches for its own updates, so nothing races and no atomics are needed.
 void build_searching(Recipe& recipe, const ScatterProblem& problem, const Config&) {
   const Input targets = stored(recipe, problem.targets);
   const Index& count = targets.shape[0];
-  for_each_invocation(recipe, "scatter", problem.base.shape, [&](const Builder& k, const Coordinates& at) {
-    const Value first = partition_point(k, k.value(DType::i32, 0), count, count,
-                                        [&](const Index& i) { return targets.load(k, {i}, true) < at[0]; });
-    const Value end =
-        partition_point(k, first, count, count, [&](const Index& i) { return targets.load(k, {i}, true) <= at[0]; });
-    const Variable result = k.variable(problem.base.load(k, at, true));
-    const Variable next = k.variable(problem.combine == Combine::replace ? end - 1 : first);
-    k.when(first < end, [&] {
+  int run = recipe.capabilities().simd_loops ? 1 : 8;
+  while (!is_multiple(problem.base.shape[1], run)) run /= 2;
+  const Shape runs{problem.base.shape[0], problem.base.shape[1] / run};
+  for_each_invocation(recipe, "scatter", runs, [&](const Builder& k, const Coordinates& at) {
+    const auto search = [&](const Index& row) {
+      return partition_point(k, k.value(DType::i32, 0), count, count,
+                             [&](const Index& i) { return targets.load(k, {i}, true) < row; });
+    };
+    // Of replacements, only the last counts.
+    const Variable next =
+        k.variable(problem.combine == Combine::replace ? max(search(at[0] + 1) - 1, 0) : search(at[0]));
+    const auto is_own = [&] {
+      return (next.get() < count) & equal(targets.load(k, {k.index(min(next.get(), count - 1), count)}, true), at[0]);
+    };
+    std::vector<Variable> results;
+    for (int i = 0; i < run; ++i) results.push_back(k.variable(problem.base.load(k, {at[0], at[1] * run + i}, true)));
+    k.when(is_own(), [&] {
       k.do_while([&] {
-        result.set(combined(problem.combine, result.get(),
-                            problem.updates.load(k, {k.index(next.get(), count), at[1]}, true)));
+        const Index update = k.index(next.get(), count);
+        for (int i = 0; i < run; ++i) {
+          results[i].set(
+              combined(problem.combine, results[i].get(), problem.updates.load(k, {update, at[1] * run + i}, true)));
+        }
         next.set(next.get() + 1);
-        return next.get() < end;
+        return is_own();
       });
     });
-    problem.output.store(k, at, result.get(), true);
+    for (int i = 0; i < run; ++i) problem.output.store(k, {at[0], at[1] * run + i}, results[i].get(), true);
   });
 }
 

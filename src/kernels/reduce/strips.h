@@ -1,0 +1,9 @@
+#pragma once
+
+#include "kernels/reduce/reduce.h"
+
+namespace treadle::kernels {
+
+extern const Variant<ReduceProblem> strips_reduce;
+
+}  // namespace treadle::kernels
