@@ -45,9 +45,8 @@ Value gelu_slope(In x, In /*y*/) {
 
 Values gelu_tanh_rule(const Site& site) {
   constexpr double factor = 2 * sqrt2 * inv_sqrtpi;
-  const Value input = site.input(0);
-  const Value gate = gelu_tanh_gate(input);
-  const Value x = widen(input);
+  const Value x = widen(site.input(0));
+  const Value gate = gelu_tanh_gate(x, site.value.dtype());
   return {widen(site.cotangent()) * gate * (1 + x * (1 - gate) * (x * x * (3 * gelu_cubic * factor) + factor))};
 }
 

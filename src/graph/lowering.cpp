@@ -304,7 +304,8 @@ class StepLowerer {
   DType narrowest_loaded(const Node& whole) const {
     DType narrowest = whole.type.dtype;
     for (const Node* node : step_.loaded) {
-      const bool as_large = (2 * sym::product(node->shape()) > sym::product(whole.shape())).always() || sym::product(node->shape()) == sym::product(whole.shape());
+      const bool as_large = (2 * sym::product(node->shape()) > sym::product(whole.shape())).always() ||
+                            sym::product(node->shape()) == sym::product(whole.shape());
       if (as_large && bit_width(node->type.dtype) < bit_width(narrowest)) narrowest = node->type.dtype;
     }
     return narrowest;

@@ -33,18 +33,20 @@ Value gelu(const Value& x) {
   return known_as("gelu", {x}, cast(wide * 0.5 * (1 + erf(wide * (1 / std::numbers::sqrt2))), x.dtype()));
 }
 
-Value gelu_tanh_gate(const Value& x) {
-  const Value wide = widen(x);
+Value gelu_tanh_gate(const Value& wide, DType dtype) {
   const auto inner = [&](double factor) {
     const double linear = factor * std::sqrt(2 / std::numbers::pi);
     return wide * (wide * wide * (linear * gelu_cubic) + linear);
   };
-  if (wide.dtype() == x.dtype()) return 0.5 * (1 + tanh(inner(1)));
+  if (wide.dtype() == dtype) return 0.5 * (1 + tanh(inner(1)));
   const Value odds = in_hardware(ir::Op::fast_exp2, inner(-2 * std::numbers::log2e));
   return known_as("sigmoid", {inner(2)}, in_hardware(ir::Op::fast_reciprocal, 1 + odds));
 }
 
-Value gelu_tanh(const Value& x) { return known_as("gelu_tanh", {x}, cast(widen(x) * gelu_tanh_gate(x), x.dtype())); }
+Value gelu_tanh(const Value& x) {
+  const Value wide = widen(x);
+  return known_as("gelu_tanh", {x}, cast(wide * gelu_tanh_gate(wide, x.dtype()), x.dtype()));
+}
 
 Standardized standardize(const Value& x, const Axes& axes, double epsilon) {
   const Value wide = widen(x);

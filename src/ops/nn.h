@@ -15,8 +15,8 @@ constexpr double gelu_cubic = 0.044715;
 
 /// Of float32, by the hardware's approximations: for results that are rounded to a narrower type, or summed.
 Value quick_exp(const Value& x);
-/// What `gelu_tanh` multiplies `x` by, in its compute type.
-Value gelu_tanh_gate(const Value& x);
+/// What `gelu_tanh` multiplies by, for an argument of `dtype` that has been widened.
+Value gelu_tanh_gate(const Value& wide, DType dtype);
 
 /// The mean over `axes`, the reciprocal of the deviation, and `x` scaled by them; all in `x`'s compute type.
 struct Standardized {

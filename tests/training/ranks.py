@@ -14,24 +14,31 @@ from treadle import distributed
 
 
 def collectives(device):
+    count = distributed.size()
+
     def of_rank(rank, dtype):
-        return (np.arange(6).reshape(3, 2).T * (rank + 1) - 4 * rank).astype(dtype)
+        return (np.arange(3 * count).reshape(3, count).T * (rank + 1) - 4 * rank).astype(dtype)
 
     def exchange(x):
         reductions = [distributed.all_reduce(x, operation) for operation in ("sum", "max", "min")]
-        return [*reductions, distributed.all_gather(x), distributed.reduce_scatter(x), distributed.broadcast(x, 1)]
+        return [
+            *reductions,
+            distributed.all_gather(x),
+            distributed.reduce_scatter(x),
+            distributed.broadcast(x, count - 1),
+        ]
 
     checked = 0
     for dtype in np.float32, np.float16, np.int8, np.int64:
-        both, compiled = np.stack([of_rank(rank, dtype) for rank in range(2)]), treadle.compile(exchange)
-        expected = [both.sum(0), both.max(0), both.min(0), both, both.sum(0)[distributed.rank()], both[1]]
+        each, compiled = np.stack([of_rank(rank, dtype) for rank in range(count)]), treadle.compile(exchange)
+        expected = [each.sum(0), each.max(0), each.min(0), each, each.sum(0)[distributed.rank()], each[-1]]
         for factor, function in enumerate([exchange, compiled, compiled, compiled], 1):
-            x = treadle.asarray(factor * both[distributed.rank()], device=device)
+            x = treadle.asarray(factor * each[distributed.rank()], device=device)
             for actual, wanted in zip(function(x), expected, strict=True):
                 np.testing.assert_array_equal(actual.numpy(), (factor * wanted).astype(dtype), strict=True)
                 checked += 1
     z = treadle.asarray(np.complex64(1 + 2j) * distributed.rank(), device=device)
-    assert complex(distributed.all_reduce(z, "mean")) == 0.5 + 1j
+    assert complex(distributed.all_reduce(z, "mean")) == (0.5 + 1j) * (count - 1)
     distributed.barrier()
     return checked
 

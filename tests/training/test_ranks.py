@@ -1,3 +1,4 @@
+import ctypes
 import json
 import os
 import shutil
@@ -12,16 +13,14 @@ from tests.llm.conftest import small  # noqa: F401
 from tests.training import ranks
 
 # The ranks talk through shared memory, and to their launcher through the loopback device.
-MPIRUN = (
-    "mpirun -n 2 --oversubscribe --allow-run-as-root --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo"
-)
+MPIRUN = "mpirun --oversubscribe --allow-run-as-root --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo"
 
 
-def launch(*command):
+def launch(*command, count=2):
     if not shutil.which("mpirun") and not os.environ.get("CI"):
         pytest.skip("Open MPI is not installed")
     return subprocess.run(
-        [*MPIRUN.split(), *command],
+        [*MPIRUN.split(), "-n", str(count), *command],
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
@@ -30,8 +29,8 @@ def launch(*command):
     )
 
 
-def run_job(*arguments):
-    return launch(sys.executable, "-m", "tests.training.ranks", *arguments)
+def run_job(*arguments, count=2):
+    return launch(sys.executable, "-m", "tests.training.ranks", *arguments, count=count)
 
 
 def shared_result(*arguments):
@@ -55,6 +54,22 @@ def test_collectives(quick_device):
 
 def test_training_matches_one_process(quick_device):
     np.testing.assert_allclose(shared_result("training", quick_device.backend), ranks.training(quick_device), rtol=2e-5)
+
+
+@pytest.mark.parametrize("name", ["collectives", "training"])
+def test_a_rank_with_its_own_gpu_goes_through_nccl(cuda, monkeypatch, tmp_path, name):
+    try:
+        ctypes.CDLL("libnccl.so.2")
+    except OSError:
+        pytest.skip("NCCL is not installed")
+    settings = {"DEBUG": "INFO", "DEBUG_SUBSYS": "COLL", "DEBUG_FILE": tmp_path / "log", "SOCKET_IFNAME": "lo"}
+    for setting, value in settings.items():
+        monkeypatch.setenv(f"NCCL_{setting}", str(value))
+    job = run_job(name, "cuda", count=1)
+    assert job.returncode == 0, job.stderr
+    assert json.loads(job.stdout.splitlines()[-1]) == pytest.approx(getattr(ranks, name)(cuda), rel=2e-5)
+    calls = ["AllReduce", "Broadcast", *(["AllGather", "ReduceScatter"] if name == "collectives" else [])]
+    assert [call for call in calls if call not in (tmp_path / "log").read_text()] == []
 
 
 def test_generation_matches_one_process(quick_device, small):  # noqa: F811

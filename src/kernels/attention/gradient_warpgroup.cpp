@@ -243,8 +243,8 @@ class WarpgroupGradients {
     };
     const int length = 2 * schedule.streamed;
     const Buffer statistics = k.shared(DType::f32, schedule.stages * length, 128);
-    const TensorMap map = tensor_map(
-        statistics_.memory.in(k), {0, {statistics_.strides[0], heads()}, {1, statistics_.strides[0]}, {length, 1}});
+    const TensorMap map = tensor_map(statistics_.memory.in(k),
+                                     {0, {statistics_.strides[0], heads()}, {1, statistics_.strides[0]}, {length, 1}});
     const auto load_statistics = [&](const Index& stage, const BlockStream::Place& place, const Mbarrier& full) {
       tensor_load(statistics, stage * length, map, {2 * place.first_token, place.batch}, full);
     };
@@ -334,8 +334,8 @@ class WarpgroupGradients {
   gemm::TensorSource keys_;
   gemm::TensorSource values_;
   gemm::TensorSource cotangent_;
-  /// For each head and 16 queries: the logarithms of their sums of exponentials, and then their agreements. The four that
-  /// a lane meets as columns are neighbours.
+  /// For each head and 16 queries: the logarithms of their sums of exponentials, and then their agreements. The four
+  /// that a lane meets as columns are neighbours.
   Strided statistics_;
 };
 
