@@ -47,7 +47,10 @@ def test_narrow_gelu_and_its_derivatives(sampled_device):
 
     x = np.float16([-100, *np.linspace(-6, 6, 97), 100])
     expected = derivatives(treadle.asarray(x.astype(np.float64), device="cpu"))
-    np.testing.assert_allclose(derivatives(treadle.asarray(x, device=sampled_device)), expected, rtol=1e-3, atol=1e-6)
+    actual = derivatives(treadle.asarray(x, device=sampled_device))
+    np.testing.assert_allclose(actual[:2], expected[:2], rtol=1e-3, atol=1e-6)
+    # Where the gate is all but 1, its 2 ulp count 250-fold.
+    np.testing.assert_allclose(actual[2], expected[2], rtol=1e-3, atol=250 * 2**-23)
 
 
 @pytest.mark.parametrize("name", cases.RECURRENCES)
