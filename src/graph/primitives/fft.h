@@ -5,7 +5,7 @@
 
 namespace treadle::graph {
 
-/// As in `kernels::FftProblem`. Its kernels have both parts of a result at hand, so work that mixes them, between a
+/// As in `kernels::FftProblem`, of the input and any gain. Its kernels have both parts of a result at hand, so work that mixes them, between a
 /// `Part` and an `Interleave`, fuses into its output too.
 struct Fft final : Scheduled {
   Fft(kernels::FftKind kind, int axis, int64_t length) : kind(kind), axis(axis), length(length) {}
@@ -15,7 +15,7 @@ struct Fft final : Scheduled {
   }
   void schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
                 std::span<const kernels::Output> outputs) const override {
-    kernels::fft(recipe, {kind, axis, length, inputs[0], outputs[0]});
+    kernels::fft(recipe, {kind, axis, length, inputs[0], outputs[0], {inputs.begin() + 1, inputs.end()}});
   }
 
   kernels::FftKind kind;

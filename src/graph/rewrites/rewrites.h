@@ -15,6 +15,9 @@ std::vector<Value> fuse_attention(const std::vector<Value>& outputs);
 /// Turns products of one tensor with several weights, and their biases, into slices of one product.
 std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, const ir::Capabilities& capabilities);
 
+/// Makes one node of a Fourier transform, a product and the inverse transform, where the lines fit on chip.
+std::vector<Value> fuse_filters(const std::vector<Value>& outputs, const ir::Capabilities& capabilities);
+
 /// Divides float16 by a broadcast value with a float32 multiplication, whose error the rounding to float16 hides.
 std::vector<Value> multiply_by_reciprocals(const std::vector<Value>& outputs);
 

@@ -22,7 +22,13 @@ struct FftProblem {
   Input input;
   /// A complex one is stored a number at a time: `store` gets a vector of both parts, and no coordinate for them.
   Output output;
+  /// Only where `can_filter`: the real part of a factor for each bin, and perhaps the imaginary one. The input is then
+  /// a signal, and what is transformed back is its spectrum times these.
+  std::vector<Input> gain;
 };
+
+/// Whether an inverse transform of this kind can keep the forward one before it on chip.
+bool can_filter(FftKind kind, DType dtype, int64_t length, const Capabilities& capabilities);
 
 void fft(Recipe& recipe, const FftProblem& problem);
 

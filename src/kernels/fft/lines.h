@@ -13,6 +13,8 @@ struct Lines {
                                    const Condition& guard)>;
   using MirroredStore = std::function<void(const Builder& k, const Index& line, const Index& bin, const Complex& value,
                                            const Complex& mirror, const Condition& guard)>;
+  using Between = std::function<Complex(const Builder& k, const Index& line, const Index& bin, const Complex& value,
+                                        const Complex& mirror, const Condition& guard)>;
 
   DType dtype = DType::f32;
   Index count;
@@ -25,6 +27,9 @@ struct Lines {
   Store store;
   /// If set, it takes the place of `store`, and also gets the bin at minus its own.
   MirroredStore store_mirrored;
+  /// If set, the lines are transformed twice, and this makes the second transform's points of the first one's bins.
+  Between between;
+  bool needs_mirrors_between = false;
 };
 
 /// One kernel, in which a workgroup keeps whole lines on chip.

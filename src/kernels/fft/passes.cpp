@@ -142,7 +142,7 @@ void build_passes(Recipe& recipe, const Lines& lines, const Config& config) {
 
 const Variant<Lines> passes_fft{
     .name = "passes",
-    .applies = [](const Lines&, const Capabilities&) { return Condition(true); },
+    .applies = [](const Lines& lines, const Capabilities&) { return Condition(!lines.between); },
     .configurations =
         [](const Lines& lines, const Capabilities& capabilities, sym::Hints&) {
           const int64_t longest =

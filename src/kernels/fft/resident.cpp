@@ -8,7 +8,9 @@ void build_direct(Recipe& recipe, const Lines& lines, const Config& config) {
   const TileShape shape = shape_tile(recipe, lines, lines.length, config);
   const Twiddles twiddles(recipe, lines.dtype, shape.twiddles());
   for_each_tile(recipe, lines, shape, twiddles, [&](const Builder& k, Tile& tile, const Index& first) {
-    store_share(k, lines, tile, first, shape, tile.transform(load_share(k, lines, tile, first, shape)));
+    Share share = tile.transform(load_share(k, lines, tile, first, shape));
+    if (lines.between) share = tile.transform(between_transforms(k, lines, tile, first, shape, std::move(share)));
+    store_share(k, lines, tile, first, shape, share);
   });
 }
 

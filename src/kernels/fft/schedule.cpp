@@ -21,6 +21,13 @@ Condition has_line(const Lines& lines, const TileShape& shape, const Index& line
   return is_multiple(lines.count, shape.lines) || line < lines.count;
 }
 
+/// For each value of `share`, the one at minus its point.
+std::vector<Complex> mirrors_of(const Share& share, Tile& tile, int64_t length) {
+  std::vector<Place> opposite = share.places;
+  for (Place& at : opposite) at.point = (length - at.point) % length;
+  return tile.exchange(share, opposite);
+}
+
 }  // namespace
 
 std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, const Capabilities& capabilities) {
@@ -73,14 +80,18 @@ Share load_share(const Builder& k, const Lines& lines, const Tile& tile, const I
   return share;
 }
 
+Share between_transforms(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape, Share share) {
+  const std::vector<Complex> mirrors = lines.needs_mirrors_between ? mirrors_of(share, tile, lines.length) : share.values;
+  for (size_t i = 0; i < share.places.size(); ++i) {
+    const Index line = first + share.places[i].line;
+    share.values[i] = lines.between(k, line, share.places[i].point, share.values[i], mirrors[i], has_line(lines, shape, line));
+  }
+  return share;
+}
+
 void store_share(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape,
                  const Share& share) {
-  std::vector<Complex> mirrors;
-  if (lines.store_mirrored) {
-    std::vector<Place> opposite = share.places;
-    for (Place& at : opposite) at.point = (lines.length - at.point) % lines.length;
-    mirrors = tile.exchange(share, opposite);
-  }
+  const std::vector<Complex> mirrors = lines.store_mirrored ? mirrors_of(share, tile, lines.length) : std::vector<Complex>();
   for (size_t i = 0; i < share.places.size(); ++i) {
     const Place& at = share.places[i];
     const Condition guard = at.owned && has_line(lines, shape, first + at.line);

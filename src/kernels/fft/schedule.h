@@ -21,6 +21,8 @@ void for_each_tile(Recipe& recipe, const Lines& lines, const TileShape& shape, c
                    FunctionRef<void(const Builder&, Tile&, const Index& first)> body);
 
 Share load_share(const Builder& k, const Lines& lines, const Tile& tile, const Index& first, const TileShape& shape);
+/// Applies `lines.between`.
+Share between_transforms(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape, Share share);
 void store_share(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape,
                  const Share& share);
 

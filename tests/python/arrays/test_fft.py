@@ -90,13 +90,36 @@ def test_convolution_matches_scipy(device, rng, mode):
         assert_near(actual, scipy.signal.fftconvolve(widened(a), widened(b), mode, axes), 64, transforms=2)
 
 
-def test_the_product_of_a_convolution_has_no_kernel_of_its_own(device):
+FILTERS = {
+    "complex": (True, lambda fft, x, gain: fft.ifft(fft.fft(x) * gain)),
+    "gain first": (True, lambda fft, x, gain: fft.ifft(gain * fft.fft(x), norm="ortho").real),
+    "real gain": (True, lambda fft, x, gain: fft.ifft(fft.fft(x) * gain.real)),
+    "real": (False, lambda fft, x, gain: fft.irfft(fft.rfft(x) * gain[: x.shape[1] // 2 + 1])),
+    "real, gain first": (False, lambda fft, x, gain: 2 * fft.irfft(gain[: x.shape[1] // 2 + 1] * fft.rfft(x))),
+}
+
+
+@pytest.mark.parametrize(("length", "kernels"), [(16, 1), (360, 1), (2 * 101, 2)])
+@pytest.mark.parametrize("name", FILTERS)
+def test_the_product_of_a_convolution_has_no_kernel_of_its_own(device, rng, name, length, kernels):
+    is_complex, filtered = FILTERS[name]
+    x = drawn(rng, device, (7, length), is_complex)
+    gain = random_array(rng, length, np.result_type(x, np.complex64))
+    y = filtered(treadle.fft, treadle.asarray(x, device=device), treadle.asarray(gain, device=device))
+    assert treadle.inspect(y).count("launch ") == (2 if device.info.is_software else kernels)
+    assert_near(y, filtered(np.fft, widened(x), widened(gain)), length, transforms=2)
+
+
+def test_a_product_that_only_resembles_a_filter_is_not_taken_for_one(cpu):
     rng = np.random.default_rng(0)
-    x, spectrum = random_array(rng, (3, 16), np.complex64), random_array(rng, 16, np.complex64)
-    arrays = [treadle.asarray(each, device=device) for each in (x, spectrum)]
-    y = treadle.fft.ifft(treadle.fft.fft(arrays[0]) * arrays[1])
-    assert treadle.inspect(y).count("launch ") == 2
-    assert_near(y, np.fft.ifft(np.fft.fft(widened(x)) * spectrum), 16)
+    x, a, b = (random_array(rng, (3, 16), np.complex128) for _ in range(3))
+
+    def crossed(xp, join, x, a, b):
+        z = xp.fft.fft(x)
+        return xp.fft.ifft(join(z.real * a.real - z.imag * a.imag, z.real * a.imag + z.imag * b.real))
+
+    actual = crossed(treadle, treadle.make_complex, *(treadle.asarray(each, device=cpu) for each in (x, a, b)))
+    assert_near(actual, crossed(np, lambda real, imaginary: real + 1j * imaginary, x, a, b), 16, transforms=2)
 
 
 def test_empty_batches_pass_and_bad_arguments_raise_at_the_call(cpu):
