@@ -73,6 +73,10 @@ Folded fold_arithmetic(Assembler& out, const Instruction& instruction) {
   const Id b = instruction.operands[1];
   if (const Folded simpler = fold_identity(out, op, dtype, a, b)) return simpler;
   if (op == Op::divide && is_float(dtype)) return fold_exact_division(out, instruction);
+  // A boolean that was made a condition comes back as this.
+  if (op == Op::less && is_constant(out, a, 0) && out[b].op == Op::cast &&
+      out[out[b].operands[0]].type.dtype == DType::boolean)
+    return out[b].operands[0];
   const bool commutes = op == Op::add || op == Op::multiply || (op >= Op::bit_and && op <= Op::bit_xor);
   return commutes && out[a].op == Op::constant ? Folded(out.add({op, instruction.type, {b, a}})) : std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "kernels/fft/trial.h"
 #include "kernels/scan/monoid.h"
 
 namespace treadle::kernels::sorting {
@@ -79,11 +80,11 @@ RadixTile::Bucket RadixTile::turn_counts_into_starts(FunctionRef<void(const Valu
   const int pitch = counter_pitch(shape_.digits);
   std::vector<Value> before{k_.value(DType::u32, 0)};
   for (int group = 0; group < shape_.digits / group_size; ++group)
-    before.push_back(before.back() + (counters_.load(group * pitch + k_.local_index()) >> group_size));
+    before.push_back(before.back() + (counters_.load(group * pitch + k_.local_index()) >> (trial_setting("TREADLE_X_EARLY", 0) != 0 ? 0 : group_size)));
   on_count(before.back());
   const Value start = scan_across(k_, monoid_of(Reducer::sum, DType::u32), {before.back()}, shape_.digits).before[0];
   for (int group = 0; group < shape_.digits / group_size; ++group)
-    counters_.store(group * pitch + k_.local_index(), start + before[group]);
+    counters_.store(group * pitch + k_.local_index(), (start + before[group]) << (trial_setting("TREADLE_X_EARLY", 0) != 0 ? group_size : 0));
   return {start, before.back()};
 }
 
@@ -91,6 +92,22 @@ RadixTile::Bucket RadixTile::move_keys(const Tuple& keys, const Value& pass, con
   for (int group = 0; group < shape_.digits / group_size; ++group)
     counters_.store(group * counter_pitch(shape_.digits) + k_.local_index(), 0);
   k_.barrier();
+  if (trial_setting("TREADLE_X_EARLY", 0) != 0) {
+    std::vector<Value> digits;
+    for (int item = 0; item < shape_.items; ++item) {
+      digits.push_back(select(place_of(item) < valid, shape_.digit(code_, keys[item], pass), shape_.digits - 1));
+      counters_.atomic(kernel::Atomic::add, counter_of(k_.local_index() / group_size, digits.back()), 1);
+    }
+    k_.barrier();
+    Bucket bucket = turn_counts_into_starts(on_count);
+    k_.barrier();
+    targets_.clear();
+    for (int item = 0; item < shape_.items; ++item) {
+      targets_.push_back(k_.index(rank_in_group(digits[item]), shape_.size()));
+      keys_.store(targets_.back(), keys[item]);
+    }
+    return bucket;
+  }
   // A digit and its rank share a register.
   std::vector<Value> ranked;
   for (int item = 0; item < shape_.items; ++item) {
