@@ -6,6 +6,7 @@
 #include "ops/elementwise.h"
 #include "ops/ordering.h"
 #include "ops/reduce.h"
+#include "ops/selection.h"
 #include "ops/views.h"
 #include "support/graphs.h"
 
@@ -104,25 +105,26 @@ TEST_P(Sort, SumScanAndSortTakeMoreThan2To31Elements) {
   if (!is_large() || capabilities().max_buffer_bytes < int64_t{1} << 35 ||
       device()->description().memory_bytes < int64_t{32} << 30)
     GTEST_SKIP() << "needs a large GPU";
-  // Each byte value occurs equally often, so the sorted bytes and the running count of zeros have closed forms.
-  constexpr int64_t repeats = (1 << 23) + 1001;
-  constexpr int64_t length = 256 * repeats;
+  // Each key occurs equally often, so the sorted keys and the running count of those that are not 0 have closed forms.
+  constexpr int64_t distinct = 1 << 16;
+  constexpr int64_t repeats = (1 << 15) + 5;
+  constexpr int64_t length = distinct * repeats;
   const auto tracer = [](std::span<const ops::Value> in) {
     using namespace ops;
     const Value position = iota(DType::i64, {length}, 0) + in[0];
-    const Value bytes = cast(position * 37, DType::u8);
+    const Value keys = cast(position * 12345, DType::u16);
     const auto mistakes = [](const Value& a, const Value& b) { return sum(cast(not_equal(a, b), DType::i64), {0}); };
-    return std::vector{
-        sum(cast(bytes, DType::i64), {0}),
-        mistakes(cumulative_sum(cast(not_equal(bytes, 0), DType::u32), 0), cast(position - position / 256, DType::u32)),
-        mistakes(sort(bytes, 0), cast(position / repeats, DType::u8))};
+    const Value later = slice(keys, 0, 3, length - 3);
+    return std::vector{sum(cast(keys, DType::i64), {0}),
+                       mistakes(cumulative_sum(cast(not_equal(keys, 0), DType::u32), 0), cast(position - position / distinct, DType::u32)),
+                       mistakes(sort(keys, 0), cast(position / repeats, DType::u16)),
+                       mistakes(compress(keys, position >= 3, length - 3), later)};
   };
   const int64_t zero = 0;
   const std::vector inputs{Tensor::from_bytes(DType::i64, {1}, &zero, sizeof zero)};
   const std::vector<Tensor> out = make_function(inputs, tracer)->run(inputs);
-  EXPECT_TRUE(is_close(out[0], {255 * 128.0 * repeats}, 0));
-  EXPECT_TRUE(is_close(out[1], {0}, 0));
-  EXPECT_TRUE(is_close(out[2], {0}, 0));
+  EXPECT_TRUE(is_close(out[0], {(distinct - 1) * (distinct / 2.0) * repeats}, 0));
+  for (size_t i = 1; i < out.size(); ++i) EXPECT_TRUE(is_close(out[i], {0}, 0)) << i;
   Device(device_name()).release_memory();
 }
 
