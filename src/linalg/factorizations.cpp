@@ -61,10 +61,11 @@ Tensor cholesky(const Tensor& given, Triangle triangle) {
   const Tensor a = square_matrices("cholesky", given);
   if (triangle == Triangle::upper) return copy(matrix_transpose(cholesky(matrix_transpose(a))));
   if (a.size() == 0) return copy(a);
-  const Tensor lower = lazy::defer("cholesky", ops::cholesky, array::stacked(a, batch_of(a)));
+  Tensor lower = array::unstacked(lazy::defer("cholesky", ops::cholesky, array::stacked(a, batch_of(a))), batch_of(a));
   eval(lower);
-  require<LinAlgError>(!is_seen(~isfinite(diagonal(lower, 0, 1, 2))), "cholesky: the matrix is not positive definite");
-  return array::unstacked(lower, batch_of(a));
+  require<LinAlgError>(!is_seen(~isfinite(diagonal(lower, 0, -2, -1))),
+                       "cholesky: the matrix is not positive definite");
+  return lower;
 }
 
 Qr qr(const Tensor& given, Factors factors) {

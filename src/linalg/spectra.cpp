@@ -1,5 +1,5 @@
-// Jacobi's method. A small matrix takes one kernel. For a large one, the host asks after each sweep for another.
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "blas/operands.h"
@@ -24,32 +24,6 @@ void require_converged(std::string_view name, bool converged) {
   require<LinAlgError>(converged, "{} did not converge; the matrix may hold NaN or an infinity", name);
 }
 
-/// A matrix whose columns have been turned, and the product of the rotations.
-struct Turned {
-  Tensor a;
-  Tensor vectors;
-};
-
-/// `is_coupled` is `kernels::dense::Coupling` for a whole matrix. The sweeps go by half its tolerance, so that an
-/// element on the border cannot keep them going.
-Turned sweep_while(std::string_view name, Tensor a, Vectors wanted, bool is_hermitian, double tolerance,
-                   FunctionRef<Tensor(const Tensor&)> is_coupled) {
-  constexpr int most_sweeps = 100;
-  require<Unsupported>(!is_tracing(), "{} of a large matrix waits for the device, so it cannot be compiled", name);
-  eval(a);
-  require_converged(name, !is_seen(~isfinite(a)));
-  const int64_t size = column_count(a);
-  Tensor vectors = identities(batch_of(a), wanted == Vectors::none ? 0 : size, size, options_of(a));
-  for (int sweep = 0; is_seen(is_coupled(a) & ~blas::diagonal_mask(a)); ++sweep) {
-    require_converged(name, sweep < most_sweeps);
-    const std::vector<Tensor> next = lazy::defer(name, ops::jacobi_sweep, a, vectors, is_hermitian, tolerance / 2);
-    a = next[0];
-    vectors = next[1];
-    eval(next);
-  }
-  return {a, vectors};
-}
-
 Tensor real_diagonal(const Tensor& stack) { return real(diagonal(stack, 0, 1, 2)); }
 
 Tensor columns_in_order(const Tensor& stack, const Tensor& order) {
@@ -59,21 +33,18 @@ Tensor columns_in_order(const Tensor& stack, const Tensor& order) {
 /// The vectors are of no use unless they are wanted.
 Eigen eigen_of_stack(const Tensor& a, Vectors wanted) {
   if (a.size() == 0) return {real_diagonal(a), a};
+  std::vector<Tensor> results;
   if (fits_one_kernel(a)) {
-    std::vector<Tensor> results = lazy::defer("eigh", ops::small_eigh, a);
-    if (wanted == Vectors::none) results[1] = a;
-    require_converged("eigh", !is_seen(isnan(results[0])));
-    return {results[0], results[1]};
+    results = lazy::defer("eigh", ops::eigh, a, true);
+  } else {
+    const Tensor scale = scale_of(a, {1, 2});
+    const Tensor is_finite = all(isfinite(a), {1, 2}, true);
+    results = lazy::defer("eigh", ops::eigh, where(is_finite, a / scale, 0), false);
+    results[0] = results[0] * squeeze(where(is_finite, scale, NAN), -1);
   }
-  const Tensor scale = scale_of(a, {1, 2});
-  const double tolerance = epsilon_of(a);
-  const Turned turned = sweep_while("eigh", a / scale, wanted, true, tolerance, [&](const Tensor& x) {
-    const Tensor sizes = maximum(abs(real_diagonal(x)), 1);
-    return abs(x) > maximum(as_row(sizes), as_column(sizes)) * tolerance;
-  });
-  const Tensor values = real_diagonal(turned.a) * squeeze(scale, -1);
-  const Tensor order = argsort(values);
-  return {take_along_axis(values, order), columns_in_order(turned.vectors, order)};
+  if (wanted == Vectors::none) results[1] = as_row(results[0]);
+  require_converged("eigh", !is_seen(isnan(results[0])));
+  return {results[0], results[1]};
 }
 
 Eigen eigen_of(std::string_view name, const Tensor& given, Triangle triangle, Vectors wanted) {
@@ -90,21 +61,55 @@ Svd svd_in_one_kernel(const Tensor& a, Vectors wanted) {
   return {results[0], results[1], adjoint(results[2])};
 }
 
+/// A matrix whose columns have been turned, and the product of the rotations.
+struct Turned {
+  Tensor a;
+  Tensor vectors;
+};
+
+/// `kernels::dense::Coupling`, for a whole matrix.
+bool has_coupled_columns(const Tensor& a, double tolerance) {
+  const Tensor gram = matmul(adjoint(a), a);
+  const Tensor norms = sqrt(real_diagonal(gram));
+  return is_seen((abs(gram) > as_row(norms) * as_column(norms) * tolerance) & ~blas::diagonal_mask(gram) &
+                 (minimum(as_row(norms), as_column(norms)) > 2 * epsilon_of(a)));
+}
+
+/// Jacobi's method. The host asks after each sweep for another.
+Turned with_orthogonal_columns(Tensor a, Vectors wanted) {
+  constexpr int most_sweeps = 100;
+  const int64_t size = column_count(a);
+  const double tolerance = std::max(std::sqrt(static_cast<double>(size)), 16.0) * epsilon_of(a);
+  Tensor vectors = identities(batch_of(a), 0, size, options_of(a));
+  if (wanted != Vectors::none) {
+    // The Gram matrix's eigenvectors do most of the turning, though they miss what its rounding hides.
+    vectors = eigh(matmul(adjoint(a), a)).vectors;
+    a = matmul(a, vectors);
+    eval({a, vectors});
+  }
+  for (int sweep = 0; has_coupled_columns(a, tolerance); ++sweep) {
+    require_converged("svd", sweep < most_sweeps);
+    // By half the tolerance, so that a pair on the border cannot keep the sweeps going.
+    const std::vector<Tensor> next = lazy::defer("svd", ops::jacobi_sweep, a, vectors, tolerance / 2);
+    a = next[0];
+    vectors = next[1];
+    eval(next);
+  }
+  return {a, vectors};
+}
+
 /// The rows of a triangular factor are nearer to orthogonal than its columns, so those are turned.
-Svd svd_of_triangle(const Tensor& r, Vectors wanted) {
+Svd svd_of_triangle(Tensor r, Vectors wanted) {
+  require<Unsupported>(!is_tracing(), "svd of a large matrix waits for the device, so it cannot be compiled");
+  require_converged("svd", !is_seen(~isfinite(r)));
   const Tensor scale = scale_of(r, {1, 2});
-  const double epsilon = epsilon_of(r);
-  const double tolerance = std::max(std::sqrt(static_cast<double>(row_count(r))), 16.0) * epsilon;
-  const Turned turned = sweep_while("svd", adjoint(r) / scale, wanted, false, tolerance, [&](const Tensor& x) {
-    const Tensor gram = matmul(adjoint(x), x);
-    const Tensor norms = sqrt(real_diagonal(gram));
-    return (abs(gram) > as_row(norms) * as_column(norms) * tolerance) &
-           (minimum(as_row(norms), as_column(norms)) > 2 * epsilon);
-  });
+  r = adjoint(r) / scale;
+  eval({r, scale});
+  const Turned turned = with_orthogonal_columns(std::move(r), wanted);
   const Tensor norms = vector_norm(turned.a, 2, 1) * squeeze(scale, -1);
   const Tensor order = argsort(norms, -1, true);
   const Tensor values = take_along_axis(norms, order);
-  if (wanted == Vectors::none) return {r, values, r};
+  if (wanted == Vectors::none) return {as_row(values), values, as_row(values)};
   // The directions of tiny columns are noise, which a QR factorisation replaces.
   const Qr directions = qr(columns_in_order(turned.a, order));
   const Tensor v = where(as_row(real_diagonal(directions.r)) < 0, -directions.q, directions.q);
@@ -129,8 +134,8 @@ Svd svd_of_stack(const Tensor& a, Vectors wanted) {
   Qr factors = qr(a, wanted == Vectors::complete ? Factors::complete : Factors::reduced);
   if (wanted == Vectors::none) factors.q = a;
   eval(factors.r);
-  const Tensor r = index(factors.r, {Slice(), Slice{0, columns}});
-  Svd result = fits_one_kernel(r) ? svd_in_one_kernel(r, wanted) : svd_of_triangle(r, wanted);
+  Tensor r = index(std::exchange(factors.r, a), {Slice(), Slice{0, columns}});
+  Svd result = fits_one_kernel(r) ? svd_in_one_kernel(r, wanted) : svd_of_triangle(std::move(r), wanted);
   if (wanted == Vectors::none) return result;
   const std::vector<Tensor> q = split(factors.q, {columns}, -1);
   result.u = concat({matmul(q[0], result.u), q[1]}, -1);

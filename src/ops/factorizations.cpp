@@ -40,24 +40,27 @@ Value row_order(const Value& pivots, const Expr& rows) {
 }
 
 Parts cholesky(const Parts& a) {
-  return call_family(
-      "cholesky", {a}, {type_like(a, a.real.shape())},
-      [](Recipe& recipe, NumberInputs in, NumberOutputs out) { dense::factor_cholesky(recipe, {in[0], out[0]}); })[0];
+  return call_family("cholesky", {a}, {type_like(a, a.real.shape())},
+                     [](Recipe& recipe, NumberInputs in, NumberOutputs out) {
+                       dense::factor_cholesky(recipe, {in[0], out[0]});
+                     })[0];
 }
 
 std::vector<Parts> qr(const Parts& a, bool is_complete) {
   const Shape& shape = a.real.shape();
   const Expr inner = is_complete ? shape[1] : min(shape[1], shape[2]);
-  return call_family(
-      "qr", {a}, {type_like(a, {shape[0], shape[1], inner}), type_like(a, {shape[0], inner, shape[2]})},
-      [](Recipe& recipe, NumberInputs in, NumberOutputs out) { dense::factor_qr(recipe, {in[0], out[0], out[1]}); });
+  return call_family("qr", {a}, {type_like(a, {shape[0], shape[1], inner}), type_like(a, {shape[0], inner, shape[2]})},
+                     [](Recipe& recipe, NumberInputs in, NumberOutputs out) {
+                       dense::factor_qr(recipe, {in[0], out[0], out[1]});
+                     });
 }
 
-std::vector<Parts> small_eigh(const Parts& a) {
+std::vector<Parts> eigh(const Parts& a, bool is_small) {
   const Shape& shape = a.real.shape();
   return call_family("eigh", {a}, {{a.real.dtype(), {shape[0], shape[1]}}, type_like(a, shape)},
-                     [](Recipe& recipe, NumberInputs in, NumberOutputs out) {
-                       dense::decompose_small_hermitian(recipe, {in[0], out[0].parts, out[1]});
+                     [=](Recipe& recipe, NumberInputs in, NumberOutputs out) {
+                       const auto decompose = is_small ? dense::decompose_small_hermitian : dense::decompose_hermitian;
+                       decompose(recipe, {in[0], out[0].parts, out[1]});
                      });
 }
 
@@ -72,10 +75,10 @@ std::vector<Parts> small_svd(const Parts& a, bool is_complete) {
                      });
 }
 
-std::vector<Parts> jacobi_sweep(const Parts& a, const Parts& vectors, bool is_hermitian, double tolerance) {
+std::vector<Parts> jacobi_sweep(const Parts& a, const Parts& vectors, double tolerance) {
   return call_family("jacobi_sweep", {a, vectors}, {type_like(a, a.real.shape()), type_like(a, vectors.real.shape())},
                      [=](Recipe& recipe, NumberInputs in, NumberOutputs out) {
-                       dense::sweep_blocks(recipe, {in[0], in[1], out[0], out[1], is_hermitian, tolerance});
+                       dense::sweep_blocks(recipe, {in[0], in[1], out[0], out[1], tolerance});
                      });
 }
 

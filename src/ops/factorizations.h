@@ -14,8 +14,8 @@ Value row_order(const Value& pivots, const Expr& rows);
 Parts cholesky(const Parts& a);
 std::vector<Parts> qr(const Parts& a, bool is_complete);
 
-std::vector<Parts> small_eigh(const Parts& a);
+std::vector<Parts> eigh(const Parts& a, bool is_small);
 std::vector<Parts> small_svd(const Parts& a, bool is_complete);
-std::vector<Parts> jacobi_sweep(const Parts& a, const Parts& vectors, bool is_hermitian, double tolerance);
+std::vector<Parts> jacobi_sweep(const Parts& a, const Parts& vectors, double tolerance);
 
 }  // namespace treadle::ops

@@ -125,7 +125,7 @@ Problem sparse_substitution() {
 
 std::vector<Problem> solver_problems() {
   std::vector problems{sparse_product(32, 1), sparse_product(5000, 1), sparse_product(5000, 4), sparse_substitution()};
-  for (const int64_t size : {7, 45}) add_dense(problems, size);
+  for (const int64_t size : {7, 77}) add_dense(problems, size);
   return problems;
 }
 

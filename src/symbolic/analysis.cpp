@@ -1,9 +1,12 @@
 #include "symbolic/analysis.h"
 
+#include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/math.h"
 #include "symbolic/checked.h"
 #include "symbolic/terms.h"
 
@@ -22,15 +25,27 @@ std::optional<Expr> substitute(const Atom& atom, const Substitution& replacement
                                    : rebuild(atom.kind, operands);
 }
 
+int64_t combined(Kind kind, int64_t a, int64_t b) {
+  if (kind == Kind::product) return checked_multiply(a, b);
+  if (kind == Kind::quotient && b > 0) return floor_div(a, b);
+  if (kind == Kind::minimum || kind == Kind::all) return std::min(a, b);
+  if (kind == Kind::maximum || kind == Kind::any) return std::max(a, b);
+  return offset_of(rebuild(kind, std::array<Expr, 2>{a, b}));
+}
+
 int64_t evaluate(const Atom& atom, const Bindings& bindings) {
   if (atom.kind == Kind::symbol) {
     const auto found = bindings.find(atom.name);
     require(found != bindings.end(), "the size '{}' has no value", atom.name);
     return found->second;
   }
-  std::vector<Expr> values;
-  for (const Expr& operand : atom.operands) values.emplace_back(evaluate(operand, bindings));
-  return offset_of(rebuild(atom.kind, values));
+  // Each launch of a repeat evaluates its grid, so this stays with plain integers.
+  int64_t result = evaluate(atom.operands[0], bindings);
+  for (const Expr& operand : std::span(atom.operands).subspan(1))
+    result = combined(atom.kind, result, evaluate(operand, bindings));
+  if (atom.kind == Kind::negative) return result < 0 ? 1 : 0;
+  if (atom.kind == Kind::zero || atom.kind == Kind::nonzero) return (result == 0) == (atom.kind == Kind::zero) ? 1 : 0;
+  return result;
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Jacobi's method on large matrices. Columns are taken in blocks, and in each round every block has a partner. A team
-// sweeps the small Hermitian matrix of a pair, and the product of its rotations then turns the pair's whole columns.
+// sweeps the small Gram matrix of a pair, and the product of its rotations then turns the pair's whole columns.
 #include "kernels/dense/dense.h"
 #include "kernels/dense/product.h"
 #include "kernels/dense/rotations.h"
@@ -29,20 +29,12 @@ class Round {
     return {whole.memory, whole.type, whole.order, turns_.count, whole.rows, width_, place, whole.is_conjugated};
   }
 
-  /// The same, with only the pair's own rows.
-  Stack on_diagonal(const Stack& whole) const {
-    const auto place = [*this, whole](const Index& job, const Index& row, const Index& column) {
-      return whole.place(job / pairs_, column_of(job, row), column_of(job, column));
-    };
-    return {whole.memory, whole.type, whole.order, turns_.count, width_, width_, place};
-  }
-
-  /// Sweeps each pair's matrix in place, and keeps the product of the rotations.
-  void find_turns(const Stack& couplings, const Coupling& coupling) const {
+  /// Sweeps each pair's Gram matrix, and keeps the product of the rotations.
+  void find_turns(const Stack& grams, const Coupling& coupling) const {
     for_each_team(recipe_, "jacobi_pair", pair_teams(turns_.count, turns_.type, width_), [&](const Team& team) {
       const Matrix g = team.shared(turns_.type, width_, width_);
       const Matrix turn = team.shared(turns_.type, width_, width_);
-      const Matrix stored = couplings.in(team.k, team.job, team.exists);
+      const Matrix stored = grams.in(team.k, team.job, team.exists);
       team.for_each(g, [&](const Index& i, const Index& j) {
         // Both sides get the same number, so that rounding errors cannot build up between them.
         const Number mean = (stored.load(i, j) + conjugate(stored.load(j, i))) * 0.5;
@@ -52,14 +44,13 @@ class Round {
       team.k.barrier();
       sweep(team, width_, coupling, g, turn);
       team.for_each(g, [&](const Index& i, const Index& j) {
-        stored.store(i, j, g.load(i, j));
         turns_.in(team.k, team.job, team.exists).store(i, j, turn.load(i, j));
       });
     });
   }
 
-  /// A member takes a row of a pair's columns. With `spares_diagonal`, the rows that `find_turns` has done are left.
-  void turn(const Stack& whole, bool spares_diagonal) const {
+  /// A member takes a row of a pair's columns.
+  void turn(const Stack& whole) const {
     constexpr int team_size = 256;
     const Stack columns = paired(whole);
     const Index groups = ceil_div(whole.rows, team_size);
@@ -71,9 +62,7 @@ class Round {
       team.sync();
 
       const Index row = team.job % groups * team_size + team.rank;
-      const auto own = blocks_of(job);
-      const Index block = row / (width_ / 2);
-      k.when(row < whole.rows && !(spares_diagonal && (equal(block, own[0]) || equal(block, own[1]))), [&] {
+      k.when(row < whole.rows, [&] {
         const Matrix matrix = columns.in(k, job);
         std::vector<Number> elements(width_);
         for (int i = 0; i < width_; ++i) elements[i] = matrix.load(row, i);
@@ -110,36 +99,33 @@ void sweep_blocks(Recipe& recipe, const SweepProblem& problem) {
   const int width = !capabilities.slow_compiler && pair_teams(1, type, 32).fit(capabilities) ? 32 : 16;
   const Shape& shape = problem.a.shape();
   const Index columns = round_up(shape[2], width);
-  const Index rows = problem.is_hermitian ? columns : round_up(shape[1], 4);
+  const Index rows = round_up(shape[1], 4);
 
   // The vectors lie under the matrix, so that one launch turns both.
   const Index vector_rows = problem.vectors.shape()[1];
-  const Stack both = Stack::filled(recipe, type, {shape[0], rows + vector_rows, columns}, Stack::Order::by_columns,
-                                   [&](const Builder& k, const Coordinates& at, const Condition& guard) {
-                                     const Condition has_column = guard && at[2] < shape[2];
-                                     const Number element = problem.a.load(k, at, has_column && at[1] < shape[1]);
-                                     if (vector_rows == 0) return element;
-                                     return element + problem.vectors.load(k, {at[0], at[1] - rows, at[2]},
-                                                                           has_column && at[1] >= rows);
-                                   });
+  const Stack both = Stack::filled(
+      recipe, type, {shape[0], rows + vector_rows, columns}, Stack::Order::by_columns,
+      [&](const Builder& k, const Coordinates& at, const Condition& guard) {
+        const Condition has_column = guard && at[2] < shape[2];
+        const Number element = problem.a.load(k, at, has_column && at[1] < shape[1]);
+        if (vector_rows == 0) return element;
+        return element + problem.vectors.load(k, {at[0], at[1] - rows, at[2]}, has_column && at[1] >= rows);
+      });
   const Stack a = both.block(0, 0, rows, columns);
   const Shape of_pairs{shape[0] * (columns / width), width, width};
   const Stack turns = Stack::scratch(recipe, type, of_pairs, both.order);
-  const Stack grams = problem.is_hermitian ? turns : Stack::scratch(recipe, type, of_pairs, both.order);
+  const Stack grams = Stack::scratch(recipe, type, of_pairs, both.order);
 
   recipe.repeat(columns / width * 2 - 1, [&](const Index& number) {
     const Round round(recipe, turns, columns, number);
-    if (!problem.is_hermitian) {
-      multiply(recipe, {.a = round.paired(a).adjoint(),
-                        .b = round.paired(a),
-                        .c = grams,
-                        .typical = {width, width, rows},
-                        .effect = Product::Effect::replace,
-                        .may_split = true});
-    }
-    round.find_turns(problem.is_hermitian ? round.on_diagonal(a) : grams, {!problem.is_hermitian, problem.tolerance});
-    round.turn(both, problem.is_hermitian);
-    if (problem.is_hermitian) round.turn(a.adjoint(), true);
+    multiply(recipe, {.a = round.paired(a).adjoint(),
+                      .b = round.paired(a),
+                      .c = grams,
+                      .typical = {width, width, rows},
+                      .effect = Product::Effect::replace,
+                      .may_split = true});
+    round.find_turns(grams, {true, problem.tolerance});
+    round.turn(both);
   });
   copy(recipe, a, problem.new_a);
   copy(recipe, both.block(rows, 0, vector_rows, columns), problem.new_vectors);

@@ -28,7 +28,7 @@ void factor_lu(Recipe& recipe, const LuProblem& problem);
 /// For each row after those swaps, where it was before them.
 void find_row_order(Recipe& recipe, const Input& pivots, const Output& order);
 
-/// Reads the lower triangle. If `a` is not positive definite, the factor's last element is NaN.
+/// Reads the lower triangle. If `a` is not positive definite, the factor has NaN on its diagonal.
 struct CholeskyProblem {
   NumberInput a;
   NumberOutput lower;
@@ -53,7 +53,7 @@ struct TridiagonalProblem {
 };
 void solve_tridiagonal(Recipe& recipe, const TridiagonalProblem& problem);
 
-/// The longest side of a matrix that the next two take.
+/// The longest side of a matrix for `decompose_small_hermitian` and `decompose_small`.
 int largest_small_spectrum(const Capabilities& capabilities, const NumberType& type);
 
 /// Of a whole Hermitian matrix, in ascending order. The values are NaN if an element is not finite.
@@ -63,6 +63,8 @@ struct EigenProblem {
   NumberOutput vectors;
 };
 void decompose_small_hermitian(Recipe& recipe, const EigenProblem& problem);
+/// For a finite matrix of at least two rows, whose largest element is near 1 unless all are zero.
+void decompose_hermitian(Recipe& recipe, const EigenProblem& problem);
 
 /// a = u diag(values) v^H, in descending order, for `a` that is not wide. `u` has as many columns as `a` or is square.
 struct SvdProblem {
@@ -73,15 +75,13 @@ struct SvdProblem {
 };
 void decompose_small(Recipe& recipe, const SvdProblem& problem);
 
-/// One sweep of Jacobi's method, which turns every pair of columns once. It brings a Hermitian `a` closer to diagonal,
-/// or the columns of any other closer to orthogonal. The largest element of `a` must be near 1. `vectors` has as many
-/// columns and any number of rows, and is turned alike.
+/// One sweep of Jacobi's method, which turns every pair of columns once and brings them closer to orthogonal. The
+/// largest element of `a` must be near 1. `vectors` has as many columns and any number of rows, and is turned alike.
 struct SweepProblem {
   NumberInput a;
   NumberInput vectors;
   NumberOutput new_a;
   NumberOutput new_vectors;
-  bool is_hermitian = false;
   double tolerance = 0;  ///< See `Coupling`.
 };
 void sweep_blocks(Recipe& recipe, const SweepProblem& problem);

@@ -60,6 +60,17 @@ Number apply_reflection(const Team& team, int width, const Matrix& v, const Numb
 
 }  // namespace
 
+Reflection Reflection::of(const Builder& k, const NumberType& type, const Number& head, const Value& tail_squares) {
+  const Value to_remove = head.imaginary ? fma(*head.imaginary, *head.imaginary, tail_squares) : tail_squares;
+  const Value is_done = to_remove < type.smallest_normal() / (type.epsilon() * type.epsilon());
+  const Value norm = sqrt(select(is_done, 1, fma(head.real, head.real, to_remove)));
+  const Value beta = select(head.real < 0, norm, -norm);
+  const Number difference = head - type.of(k, beta);
+  const Number zero = type.of(k, 0);
+  return {select(is_done, head.real, beta), choose(is_done, zero, -difference / beta),
+          choose(is_done, zero, conjugate(difference) / squared_magnitude(difference))};
+}
+
 void reflect_columns(const Team& team, int width, const Matrix& a, const Index& steps, RecordReflection record) {
   const int lanes = team.size / width;
   const Index column = team.rank / lanes;

@@ -6,6 +6,17 @@
 // the team works on each.
 namespace treadle::kernels::dense {
 
+/// The reflection whose adjoint takes a column to `beta` times the first axis. v is the column times `factor`, but for
+/// its leading 1.
+struct Reflection {
+  Value beta;
+  Number tau;
+  Number factor;
+
+  /// From the column's first element and the sum of the others' squares, scaled so that a tiny sum is negligible.
+  static Reflection of(const Builder& k, const NumberType& type, const Number& head, const Value& tail_squares);
+};
+
 /// One member is told v_step^H v_earlier for each earlier reflection, and one tau, with `earlier` equal to `step`.
 using RecordReflection = FunctionRef<void(const Index& step, const Index& earlier, const Number& value)>;
 

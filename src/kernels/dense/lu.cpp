@@ -1,8 +1,8 @@
-// Gaussian elimination with partial pivoting. Of equally large pivots the first is taken, as in LAPACK.
-#include <cmath>
+#include <algorithm>
 
-#include "ir/assembler.h"
-#include "kernels/dense/dense.h"
+#include "base/math.h"
+#include "kernels/dense/elimination.h"
+#include "kernels/dense/mailbox.h"
 #include "kernels/dense/product.h"
 #include "kernels/dense/substitution.h"
 #include "kernels/pointwise/invocations.h"
@@ -10,19 +10,8 @@
 namespace treadle::kernels::dense {
 namespace {
 
-constexpr int lu_strip = 16;
 /// The columns beyond a panel are updated once for all its strips, which makes that product deep.
-constexpr int strips_in_a_panel = 8;
-
-Value pivot_size(const Number& element) {
-  const Value size = taxicab_size(element);
-  return select(is_nan(size), HUGE_VAL, size);
-}
-
-/// A zero pivot has only zeros under it.
-Number multiplier(const Number& element, const Number& pivot) {
-  return choose(equal(taxicab_size(pivot), 0), element, element / pivot);
-}
+constexpr int panel_width = 128;
 
 /// Where a row was before rows `first` to `first + count - 1` were swapped with their pivots.
 Value row_before_swaps(const Builder& k, const Value& row, const Index& first, const Index& count,
@@ -36,97 +25,26 @@ Value row_before_swaps(const Builder& k, const Value& row, const Index& first, c
   return place.get();
 }
 
-/// Each member keeps a row in registers. Rows trade places by name, and move only when they are stored.
-void eliminate_in_registers(const Team& team, const LuProblem& problem) {
-  const Builder& k = team.k;
-  const NumberType type = problem.a.type();
-  const Index& rows = problem.a.shape()[1];
-  const Index& columns = problem.a.shape()[2];
-  const Condition has_row = team.exists && team.rank < rows;
-  std::vector<NumberVariable> row;
-  for (int j = 0; j < team.size; ++j)
-    row.emplace_back(k, problem.a.load(k, {team.job, team.rank, j}, has_row && j < columns));
-
-  const Matrix sizes = team.shared({type.dtype}, team.size, 1);
-  const Matrix pivot_row = team.shared(type, team.size, 1);
-  Value place = k.value(DType::i32, team.rank);
-  Value own_pivot = place;
-  for (int step = 0; step < team.size; ++step) {
-    sizes.store(k.index(place, team.size), 0, {select(has_row, pivot_size(row[step].get()), -1)});
-    team.sync();
-    Value pivot = k.value(DType::i32, step);
-    Value largest = sizes.load(step, 0).real;
-    for (int i = step + 1; i < team.size; ++i) {
-      const Value size = sizes.load(i, 0).real;
-      pivot = select(size > largest, i, pivot);
-      largest = select(size > largest, size, largest);
-    }
-    k.when(equal(place, pivot), [&] {
-      for (int j = step; j < team.size; ++j) pivot_row.store(j, 0, row[j].get());
-    });
-    place = select(equal(place, pivot), step, select(equal(place, step), pivot, place));
-    own_pivot = select(equal(team.rank, step), pivot, own_pivot);
-    team.sync();
-    k.when(place > step, [&] {
-      const Number factor = multiplier(row[step].get(), pivot_row.load(step, 0));
-      row[step].set(factor);
-      for (int j = step + 1; j < team.size; ++j) row[j].set(multiply_add(-factor, pivot_row.load(j, 0), row[j].get()));
-    });
-  }
-
-  const Index final_row = k.index(place, team.size);
-  for (int j = 0; j < team.size; ++j)
-    problem.factors.store(k, {team.job, final_row, j}, row[j].get(), has_row && j < columns);
-  problem.pivots.store(k, {team.job, team.rank}, own_pivot, has_row && team.rank < columns);
-}
-
-Index find_pivot(const Team& team, const Matrix& column) {
-  const Builder& k = team.k;
-  const Variable largest = k.variable(k.value(column.type.dtype, -1));
-  const Variable place = k.variable(k.value(DType::i32, 0));
-  team.for_each(column.rows, [&](const Index& i) {
-    const Value size = pivot_size(column.load(i, 0));
-    place.set(select(size > largest.get(), i, place.get()));
-    largest.set(select(size > largest.get(), size, largest.get()));
-  });
-  const Value has_largest = equal(largest.get(), team.reduce(Reducer::max, largest.get()));
-  return k.index(team.reduce(Reducer::min, select(has_largest, place.get(), column.rows - 1)), column.rows);
-}
-
-/// Takes multiples of the first row from the others, so that their first elements vanish, and keeps the multipliers.
-void eliminate_first_column(const Team& team, const Matrix& a) {
-  // Loads cannot pass stores to the same matrix, so a few are made together.
-  const int together = team.k.assembler().capabilities().slow_compiler ? 1 : 8;
-  const Number pivot = a.load(0, 0);
-  team.for_each(a.rows - 1, [&](const Index& i) {
-    const Number factor = multiplier(a.load(i + 1, 0), pivot);
-    team.k.loop(ceil_div(a.columns - 1, together), [&](const Index& turn) {
-      const Index first = 1 + turn * together;
-      std::vector<Number> updated(together);
-      for (int j = 0; j < together; ++j) {
-        const Condition exists = first + j < a.columns;
-        updated[j] = multiply_add(-factor, a.load(0, first + j, exists), a.load(i + 1, first + j, exists));
-      }
-      for (int j = 0; j < together; ++j) a.store(i + 1, first + j, updated[j], first + j < a.columns);
-    });
-    a.store(i + 1, 0, factor);
-  });
-}
-
 class BlockedLu {
  public:
-  BlockedLu(Recipe& recipe, const LuProblem& problem)
+  BlockedLu(Recipe& recipe, const LuProblem& problem, int width, Stack::Order order)
       : recipe_(recipe),
         problem_(problem),
-        a_(Stack::copy_of(recipe, problem.a, Stack::Order::by_columns)),
+        width_(width),
+        a_(Stack::copy_of(recipe, problem.a, order)),
         steps_(problem.pivots.shape[1]),
         pivots_(recipe.scratch(DType::i32, problem.pivots.shape, {0, 1})) {}
 
-  void run() const {
-    recipe_.repeat(ceil_div(steps_, lu_strip), [&](const Index& strip) {
-      const Index first = strip * lu_strip;
-      const Index height = min(steps_ - first, lu_strip);
-      factor_strip(first, height);
+  void run(FunctionRef<void(const LuStrip&)> factor_strip) const {
+    recipe_.repeat(ceil_div(steps_, width_), [&](const Index& strip) {
+      const Index first = strip * width_;
+      const Index height = min(steps_ - first, width_);
+      const auto record = [&](const Builder& k, const Index& matrix, const Index& step, const Value& pivot,
+                              const Condition& guard) {
+        pivots_.memory.in(k).store(pivots_.index({matrix, first + step}), pivot + first, guard);
+        problem_.pivots.store(k, {matrix, first + step}, pivot + first, guard);
+      };
+      factor_strip({a_.block(first, first, a_.rows - first, min(a_.columns - first, width_)), height, record});
       swap_rows(first, height);
       update(strip, height);
     });
@@ -134,52 +52,50 @@ class BlockedLu {
   }
 
  private:
-  void factor_strip(const Index& first, const Index& steps) const {
-    const Stack strip = a_.block(first, first, a_.rows - first, min(a_.columns - first, lu_strip));
-    for_each_team(recipe_, "lu_strip", {a_.count, strip_team_size(recipe_, a_.rows)}, [&](const Team& team) {
-      const Builder& k = team.k;
-      const Matrix a = strip.in(k, team.job);
-      k.loop(steps, [&](const Index& step) {
-        const Index pivot = step + find_pivot(team, a.block(step, step, a.rows - step, 1));
-        const Value whole_row = k.value(DType::i32, first + pivot);
-        pivots_.memory.in(k).store(pivots_.index({team.job, first + step}), whole_row, equal(team.rank, 0));
-        problem_.pivots.store(k, {team.job, first + step}, whole_row, equal(team.rank, 0));
-        team.for_each(a.columns, [&](const Index& j) {
-          const Number displaced = a.load(step, j);
-          a.store(step, j, a.load(pivot, j));
-          a.store(pivot, j, displaced);
-        });
-        team.sync();
-        eliminate_first_column(team, a.block(step, step, a.rows - step, a.columns - step));
-        team.sync();
-      });
-    });
-  }
-
-  /// In the columns outside the strip. A member moves one of the rows that the swaps touch, so all move at once.
+  /// In the columns outside the strip. A workgroup moves all the rows that the swaps touch at once, in a few columns.
   void swap_rows(const Index& first, const Index& steps) const {
-    for_each_team(recipe_, "swap_rows", {a_.count * a_.columns, 2 * lu_strip}, [&](const Team& team) {
+    constexpr int team_size = 256;
+    const int moves = 2 * width_;
+    const int columns = recipe_.capabilities().slow_compiler ? team_size / moves : 16;
+    const Index groups = ceil_div(a_.columns, columns);
+    for_each_team(recipe_, "swap_rows", {a_.count * groups, team_size}, [&](const Team& team) {
       const Builder& k = team.k;
-      const Index matrix = team.job / a_.columns;
-      const Index column = team.job % a_.columns;
-      const Index step = team.rank % lu_strip;
-      const Condition moves = team.exists && step < steps && !within(column - first, lu_strip);
-      const auto pivot_of = [&](const Index& row) {
-        return pivots_.memory.in(k).load(pivots_.index({matrix, row}), moves);
+      const Index matrix = team.job / groups;
+      const Buffer pivots = k.shared(DType::i32, width_);
+      const Buffer ends = k.shared(DType::i32, 2 * moves);
+      k.when(team.rank < steps, [&] {
+        pivots.store(team.rank, pivots_.memory.in(k).load(pivots_.index({matrix, first + team.rank})));
+      });
+      team.sync();
+      const auto is_made = [&](const Index& move) { return move % width_ < steps; };
+      k.when(team.rank < moves && is_made(team.rank), [&] {
+        const auto pivot_of = [&](const Index& row) { return pivots.load(row - first); };
+        const Index step = first + team.rank % width_;
+        const Value to = select(team.rank < width_, step, pivot_of(step));
+        ends.store(2 * team.rank, row_before_swaps(k, to, first, steps, pivot_of));
+        ends.store(2 * team.rank + 1, to);
+      });
+      team.sync();
+
+      const Index column = team.job % groups * columns + team.rank % columns;
+      const Matrix a = a_.in(k, matrix, column < a_.columns && !within(column - first, width_));
+      const auto row_of = [&](const Index& move, int end) {
+        return k.index(ends.load(2 * move + end, is_made(move)), a.rows);
       };
-      const Value to = select(team.rank < lu_strip, first + step, pivot_of(first + step));
-      const Matrix a = a_.in(k, matrix, moves);
-      const Number moved = a.load(k.index(row_before_swaps(k, to, first, steps, pivot_of), a.rows), column);
-      k.barrier();
-      a.store(k.index(to, a.rows), column, moved);
+      std::vector<std::pair<Index, Number>> moved;
+      for (int done = 0; done < moves; done += team_size / columns) {
+        const Index move = done + team.rank / columns;
+        moved.emplace_back(move, a.load(row_of(move, 0), column, is_made(move)));
+      }
+      team.sync();
+      for (const auto& [move, element] : moved) a.store(row_of(move, 1), column, element, is_made(move));
     });
   }
 
   void update(const Index& strip, const Index& height) const {
-    constexpr int panel_width = lu_strip * strips_in_a_panel;
-    const Index first = strip * lu_strip;
-    const Index next = first + lu_strip;
-    const Index earlier = strip % strips_in_a_panel * lu_strip;
+    const Index first = strip * width_;
+    const Index next = first + width_;
+    const Index earlier = strip % (panel_width / width_) * width_;
     const Index panel_end = first - earlier + panel_width;
     const auto columns_from = [&](const Index& column) { return max(a_.columns - column, 0); };
     const auto subtract = [&](const Index& row, const Index& rows, const Index& column, const Index& columns,
@@ -193,18 +109,19 @@ class BlockedLu {
 
     // The strip's rows of U: beyond the panel, they still lack what its earlier strips take away.
     subtract(first, height, panel_end, select(earlier > 0, columns_from(panel_end), 0), earlier,
-             {lu_strip, a_.columns, panel_width});
+             {width_, a_.columns, panel_width});
     substitute_in_place(recipe_, a_.block(first, first, height, height),
-                        a_.block(first, next, height, columns_from(next)), lu_strip, true);
+                        a_.block(first, next, height, columns_from(next)), width_, true);
 
-    const Condition ends_panel = equal(earlier, panel_width - lu_strip);
+    const Condition ends_panel = equal(earlier, panel_width - width_);
     subtract(next, max(a_.rows - next, 0), next,
              min(columns_from(next), select(ends_panel, a_.columns, panel_end - next)),
-             select(ends_panel, panel_width, lu_strip), {ceil_div(a_.rows, 2), ceil_div(a_.columns, 8), panel_width});
+             select(ends_panel, panel_width, width_), {ceil_div(a_.rows, 2), ceil_div(a_.columns, 8), panel_width});
   }
 
   Recipe& recipe_;
   const LuProblem& problem_;
+  int width_;
   Stack a_;
   Index steps_;
   Strided pivots_;
@@ -214,26 +131,65 @@ Index longer_side(const LuProblem& problem) { return max(problem.a.shape()[1], p
 
 const Variant<LuProblem> small_lu{
     .name = "small",
-    .applies = [](const LuProblem& problem,
-                  const Capabilities& capabilities) { return longer_side(problem) <= longest_unrolled(capabilities); },
+    .applies =
+        [](const LuProblem& problem, const Capabilities& capabilities) {
+          // A row takes up to 512 bytes of registers.
+          int width = capabilities.slow_compiler ? 8 : problem.a.type().bytes(64) <= 512 ? 64 : 32;
+          while (!small_lu_teams(problem, width).fit(capabilities)) width -= 8;
+          return longer_side(problem) <= width;
+        },
     .build =
         [](Recipe& recipe, const LuProblem& problem, const Config&) {
-          const int capacity = capacity_for(recipe, longer_side(problem));
-          for_each_team(recipe, "lu", {problem.a.shape()[0], capacity, problem.a.type().bytes(2 * capacity)},
-                        [&](const Team& team) { eliminate_in_registers(team, problem); });
+          int width = 4;
+          while (recipe.hints().decide(longer_side(problem) > width)) width += std::min(width, 8);
+          eliminate_small(recipe, problem, width);
+        },
+};
+
+const Variant<LuProblem> resident_lu{
+    .name = "resident",
+    .applies = [](const LuProblem& problem, const Capabilities& capabilities) -> Condition {
+      return holds_strips(capabilities) &&
+             problem.a.shape()[1] <= capabilities.max_cluster_size * capabilities.max_workgroup_size;
+    },
+    .configurations =
+        [](const LuProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          const int rows = std::max(capacity_for(hints, problem.a.shape()[1]), 32);
+          std::vector<Config> space;
+          for (const int wanted : {256, 512, 32}) {
+            const Config config{{"members", std::clamp(rows / wanted, 1, capabilities.max_cluster_size)}};
+            if (std::ranges::count(space, config) == 0) space.push_back(config);
+          }
+          return space;
+        },
+    .build =
+        [](Recipe& recipe, const LuProblem& problem, const Config& config) {
+          const int members = config.at("members");
+          const int workgroup_size = std::max(capacity_for(recipe.hints(), problem.a.shape()[1]) / members, 32);
+          // A row takes half of an invocation's registers at most.
+          const int width = std::min<int>(32, (workgroup_size > 512 ? 128 : 256) / problem.a.type().bytes(1));
+          BlockedLu(recipe, problem, width, Stack::Order::by_rows).run([&](const LuStrip& strip) {
+            eliminate_in_cluster(recipe, strip, width, members, workgroup_size);
+          });
         },
 };
 
 const Variant<LuProblem> blocked_lu{
     .name = "blocked",
     .applies = [](const LuProblem&, const Capabilities&) -> Condition { return true; },
-    .build = [](Recipe& recipe, const LuProblem& problem, const Config&) { BlockedLu(recipe, problem).run(); },
+    .build =
+        [](Recipe& recipe, const LuProblem& problem, const Config&) {
+          const int team_size = strip_team_size(recipe, problem.a.shape()[1]);
+          BlockedLu(recipe, problem, 16, Stack::Order::by_columns).run([&](const LuStrip& strip) {
+            eliminate_in_memory(recipe, strip, team_size);
+          });
+        },
 };
 
 }  // namespace
 
 void factor_lu(Recipe& recipe, const LuProblem& problem) {
-  build_best(recipe, "lu", problem, {&small_lu, &blocked_lu});
+  build_best(recipe, "lu", problem, {&small_lu, &resident_lu, &blocked_lu});
 }
 
 void find_row_order(Recipe& recipe, const Input& pivots, const Output& order) {

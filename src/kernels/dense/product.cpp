@@ -1,7 +1,5 @@
 #include "kernels/dense/product.h"
 
-#include "kernels/gemm/gemm.h"
-
 namespace treadle::kernels::dense {
 namespace {
 
@@ -41,7 +39,7 @@ void multiply(Recipe& recipe, const Product& product) {
   }
   const NumberType& type = c.type;
   const int parts = type.parts();
-  const gemm::Problem problem{
+  gemm::Problem problem{
       {c.count, c.rows, c.columns * parts, a.columns * parts, type.dtype, tf32},
       type.is_complex ? complex_source(a, false) : real_source(a),
       type.is_complex ? complex_source(b.transposed(), true) : real_source(b.transposed()),
@@ -55,8 +53,15 @@ void multiply(Recipe& recipe, const Product& product) {
       [&](const Index& end_row, const Index& first_column) {
         return !product.is_lower || first_column < end_row * parts;
       }};
+  if (effect == Product::Effect::subtract) {
+    problem.minuend = {c.memory, [&](const Index& matrix, const Index& row, const Index& column) {
+                         return product.c.place(matrix, row, column / parts) * parts + column % parts;
+                       }};
+  }
+  multiply(recipe, problem, {c.count, typical[0], typical[1] * parts, typical[2] * parts, type.dtype, tf32}, may_split);
+}
 
-  const gemm::Sizes usual{c.count, typical[0], typical[1] * parts, typical[2] * parts, type.dtype, tf32};
+void multiply(Recipe& recipe, const gemm::Problem& problem, const gemm::Sizes& usual, bool may_split) {
   const Capabilities& capabilities = recipe.capabilities();
   const bool has_units = gemm::matrix_shape_for(usual, capabilities).has_value();
   Config config =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/dense/matrix.h"
+#include "kernels/gemm/gemm.h"
 
 namespace treadle::kernels::dense {
 
@@ -21,6 +22,8 @@ struct Product {
 };
 
 void multiply(Recipe& recipe, const Product& product);
+/// For operands that are not plain blocks. The tiles are chosen for `usual`.
+void multiply(Recipe& recipe, const gemm::Problem& problem, const gemm::Sizes& usual, bool may_split);
 
 /// When strips are taken in order, as the leaves of a recursion by halves: how many strips the half that ends with
 /// strip number `strip` has. That half then updates the next as many.

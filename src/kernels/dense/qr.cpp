@@ -1,121 +1,48 @@
+#include <algorithm>
+
+#include "base/math.h"
 #include "kernels/dense/dense.h"
 #include "kernels/dense/householder.h"
-#include "kernels/dense/product.h"
-#include "kernels/dense/substitution.h"
+#include "kernels/dense/mailbox.h"
+#include "kernels/dense/qr_strip.h"
+#include "kernels/dense/reflections.h"
 
 namespace treadle::kernels::dense {
 namespace {
 
-constexpr int qr_strip = 16;
+void factor_by_strips(Recipe& recipe, const QrProblem& problem, int width,
+                      FunctionRef<void(const QrStrip&)> factor_strip) {
+  const NumberType type = problem.a.type();
+  const Stack a = Stack::copy_of(recipe, problem.a, Stack::Order::by_columns);
+  const Index steps = min(a.rows, a.columns);
+  // The blocks on R's diagonal, side by side.
+  const Stack corners = Stack::scratch(recipe, type, {a.count, min(steps, width), a.columns}, a.order);
+  const Reflections reflections{a, Stack::scratch(recipe, type, {a.count, steps, min(steps, width)}, a.order), width};
+  const Stack room = reflections.room_for(recipe, a);
+  recipe.repeat(ceil_div(steps, width), [&](const Index& strip) {
+    const Index first = strip * width;
+    const Index height = min(steps - first, width);
+    const Index columns = min(a.columns - first, width);
+    factor_strip({a.block(first, first, a.rows - first, columns), corners.block(0, first, height, columns),
+                  reflections.overlaps.block(first, 0, height, height)});
+    const Index next = first + width;
+    reflections.apply_strip(recipe, first, a.block(first, next, a.rows - first, max(a.columns - next, 0)), room,
+                            Reflections::Direction::forwards);
+  });
+  fill(recipe, problem.r, [&](const Builder& k, const Coordinates& at) {
+    const Condition is_in_corner = equal(at[1] / width, at[2] / width);
+    return a.load(k, at, at[1] <= at[2] && !is_in_corner) +
+           corners.load(k, {at[0], at[1] % width, at[2]}, at[1] <= at[2] && is_in_corner);
+  });
+  if (!problem.q.is_wanted()) return;
 
-class BlockedQr {
- public:
-  BlockedQr(Recipe& recipe, const QrProblem& problem)
-      : recipe_(recipe),
-        problem_(problem),
-        type_(problem.a.type()),
-        a_(Stack::copy_of(recipe, problem.a, Stack::Order::by_columns)),
-        steps_(min(a_.rows, a_.columns)),
-        corners_(Stack::scratch(recipe, type_, {a_.count, min(steps_, qr_strip), a_.columns}, a_.order)),
-        overlaps_(Stack::scratch(recipe, type_, {a_.count, steps_, min(steps_, qr_strip)}, a_.order)) {}
-
-  void run() const {
-    const Index strips = ceil_div(steps_, qr_strip);
-    const Stack weights = weights_for(a_);
-    recipe_.repeat(strips, [&](const Index& strip) {
-      const Index first = strip * qr_strip;
-      factor_strip(first);
-      const Index next = first + qr_strip;
-      reflect(first, a_.block(first, next, a_.rows - first, max(a_.columns - next, 0)), weights, Direction::forwards);
-    });
-    fill(recipe_, problem_.r, [&](const Builder& k, const Coordinates& at) {
-      const Condition is_in_corner = equal(at[1] / qr_strip, at[2] / qr_strip);
-      return a_.load(k, at, at[1] <= at[2] && !is_in_corner) +
-             corners_.load(k, {at[0], at[1] % qr_strip, at[2]}, at[1] <= at[2] && is_in_corner);
-    });
-    if (!problem_.q.is_wanted()) return;
-
-    const Stack q = Stack::filled(recipe_, type_, problem_.q.shape(), a_.order,
-                                  [&](const Builder& k, const Coordinates& at, const Condition&) {
-                                    return type_.of(k, equal(at[1], at[2]).indicator());
-                                  });
-    const Stack q_weights = weights_for(q);
-    recipe_.repeat(strips, [&](const Index& undone) {
-      const Index first = (strips - 1 - undone) * qr_strip;
-      reflect(first, q.block(first, first, q.rows - first, q.columns - first), q_weights, Direction::backwards);
-    });
-    copy(recipe_, q, problem_.q);
-  }
-
- private:
-  enum class Direction : uint8_t { forwards, backwards };
-
-  Index steps_from(const Index& first) const { return min(steps_ - first, qr_strip); }
-
-  /// Products read past the rows that a narrow last strip sets, so those must be finite.
-  Stack weights_for(const Stack& target) const {
-    Stack weights = Stack::scratch(recipe_, type_, {a_.count, min(steps_, qr_strip), target.columns}, a_.order);
-    recipe_.zero(weights.memory);
-    return weights;
-  }
-
-  /// Its part of R moves to `corners_`, which leaves each whole v in its column, for products to read.
-  void factor_strip(const Index& first) const {
-    const Stack strip = a_.block(first, first, a_.rows - first, min(a_.columns - first, qr_strip));
-    for_each_team(recipe_, "qr_strip", {a_.count, strip_team_size(recipe_, a_.rows)}, [&](const Team& team) {
-      const Matrix a = strip.in(team.k, team.job);
-      reflect_columns(team, qr_strip, a, steps_from(first),
-                      [&](const Index& step, const Index& earlier, const Number& value) {
-                        overlaps_.in(team.k, team.job).store(first + step, earlier, value);
-                      });
-      team.for_each(a.block(0, 0, steps_from(first), a.columns), [&](const Index& i, const Index& j) {
-        corners_.in(team.k, team.job).store(i, first + j, a.load(i, j));
-        a.store(i, j, type_.of(team.k, equal(i, j).indicator()), i <= j);
-      });
-    });
-  }
-
-  /// Applies a strip's reflections: their adjoints in order, or themselves in reverse. What each takes from a column
-  /// depends on what the earlier ones took, through the overlaps of their vectors, which is a triangular system.
-  void reflect(const Index& first, const Stack& target, const Stack& room, Direction direction) const {
-    const Index steps = steps_from(first);
-    const Stack vectors = a_.block(first, first, target.rows, steps);
-    const Stack weights = room.block(0, 0, steps, target.columns);
-    multiply(recipe_, {.a = vectors.adjoint(),
-                       .b = target,
-                       .c = weights,
-                       .typical = {qr_strip, ceil_div(room.columns, 4), a_.rows},
-                       .effect = Product::Effect::replace,
-                       .may_split = true});
-
-    const bool is_forwards = direction == Direction::forwards;
-    const auto step_of = [&](const Index& turn) { return is_forwards ? turn : steps - 1 - turn; };
-    for_each_team(
-        recipe_, "weigh", {a_.count * target.columns, qr_strip, type_.bytes(qr_strip)}, [&](const Team& team) {
-          const Condition has_step = team.exists && team.rank < steps;
-          const Matrix overlaps =
-              overlaps_.block(first, 0, steps, steps).in(team.k, team.job / target.columns, has_step);
-          const Matrix column = weights.in(team.k, team.job / target.columns, has_step);
-          const Index own = step_of(team.rank);
-          const Number tau = is_forwards ? conjugate(overlaps.load(own, own)) : overlaps.load(own, own);
-          const auto overlap = [&](const Index&, const Index& turn, const Condition& guard) {
-            return is_forwards ? overlaps.load(own, turn, guard) : conjugate(overlaps.load(step_of(turn), own, guard));
-          };
-          const auto finish = [&](const Number& rest) { return tau * rest; };
-          const Index j = team.job % target.columns;
-          column.store(own, j, substitute(team, type_, {steps, overlap, finish}, column.load(own, j)));
-        });
-    multiply(recipe_, {vectors, weights, target, {ceil_div(a_.rows, 2), ceil_div(room.columns, 8), qr_strip}});
-  }
-
-  Recipe& recipe_;
-  const QrProblem& problem_;
-  NumberType type_;
-  Stack a_;
-  Index steps_;
-  Stack corners_;   ///< The blocks on R's diagonal, side by side.
-  Stack overlaps_;  ///< A row for each reflection, as `RecordReflection` gives it.
-};
+  const Stack q = Stack::filled(recipe, type, problem.q.shape(), a.order,
+                                [&](const Builder& k, const Coordinates& at, const Condition&) {
+                                  return type.of(k, equal(at[1], at[2]).indicator());
+                                });
+  reflections.multiply_into(recipe, q, true);
+  copy(recipe, q, problem.q);
+}
 
 Teams small_qr_teams(const QrProblem& problem, int capacity) {
   const NumberType type = problem.a.type();
@@ -125,23 +52,25 @@ Teams small_qr_teams(const QrProblem& problem, int capacity) {
 void build_small_qr(Recipe& recipe, const QrProblem& problem, const Config&) {
   const NumberType type = problem.a.type();
   const Shape& shape = problem.a.shape();
-  const int capacity = capacity_for(recipe, max(shape[1], shape[2]));
+  const int capacity = capacity_for(recipe.hints(), max(shape[1], shape[2]));
   for_each_team(recipe, "qr", small_qr_teams(problem, capacity), [&](const Team& team) {
     const Builder& k = team.k;
     const Index inner = problem.r.shape()[1];
     const Matrix a = team.shared(type, capacity, capacity).block(0, 0, shape[1], shape[2]);
     std::optional<Matrix> q;
     if (problem.q.is_wanted()) q = team.shared(type, capacity, capacity).block(0, 0, shape[1], inner);
-    team.for_each(
-        a, [&](const Index& i, const Index& j) { a.store(i, j, problem.a.load(k, {team.job, i, j}, team.exists)); });
+    team.for_each(a, [&](const Index& i, const Index& j) {
+      a.store(i, j, problem.a.load(k, {team.job, i, j}, team.exists));
+    });
     team.sync();
     factor_small_qr(team, capacity, a, q);
     team.for_each(a.block(0, 0, inner, a.columns), [&](const Index& i, const Index& j) {
       problem.r.store(k, {team.job, i, j}, a.load(i, j, i <= j), team.exists);
     });
     if (!q) return;
-    team.for_each(
-        *q, [&](const Index& i, const Index& j) { problem.q.store(k, {team.job, i, j}, q->load(i, j), team.exists); });
+    team.for_each(*q, [&](const Index& i, const Index& j) {
+      problem.q.store(k, {team.job, i, j}, q->load(i, j), team.exists);
+    });
   });
 }
 
@@ -155,16 +84,55 @@ const Variant<QrProblem> small_qr{
     .build = build_small_qr,
 };
 
+/// The rows that one member of a cluster can hold: 512 bytes of registers in each invocation.
+int most_held_rows(const QrProblem& problem) {
+  return static_cast<int>(resident_qr_subgroups * 512 / problem.a.type().bytes(1));
+}
+
+const Variant<QrProblem> resident_qr{
+    .name = "resident",
+    .applies = [](const QrProblem& problem, const Capabilities& capabilities) -> Condition {
+      return holds_strips(capabilities) &&
+             problem.a.shape()[1] <= capabilities.max_cluster_size * most_held_rows(problem);
+    },
+    .configurations =
+        [](const QrProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          const int rows = capacity_for(hints, problem.a.shape()[1]);
+          std::vector<Config> space;
+          for (const int wanted : {256, most_held_rows(problem), 128, 32}) {
+            const Config config{{"members", std::clamp(rows / wanted, 1, capabilities.max_cluster_size)}};
+            if (std::ranges::count(space, config) == 0) space.push_back(config);
+          }
+          return space;
+        },
+    .build =
+        [](Recipe& recipe, const QrProblem& problem, const Config& config) {
+          const int members = config.at("members");
+          const Index rows_below = problem.a.shape()[1] - resident_qr_width;
+          int depth = 4;
+          while (recipe.hints().decide(rows_below > members * resident_qr_subgroups * depth))
+            depth += std::min(depth, 8);
+          factor_by_strips(recipe, problem, resident_qr_width,
+                           [&](const QrStrip& strip) { reflect_in_cluster(recipe, strip, members, depth); });
+        },
+};
+
 const Variant<QrProblem> blocked_qr{
     .name = "blocked",
     .applies = [](const QrProblem&, const Capabilities&) -> Condition { return true; },
-    .build = [](Recipe& recipe, const QrProblem& problem, const Config&) { BlockedQr(recipe, problem).run(); },
+    .build =
+        [](Recipe& recipe, const QrProblem& problem, const Config&) {
+          constexpr int width = 16;
+          const int team_size = strip_team_size(recipe, problem.a.shape()[1]);
+          factor_by_strips(recipe, problem, width,
+                           [&](const QrStrip& strip) { reflect_in_memory(recipe, strip, width, team_size); });
+        },
 };
 
 }  // namespace
 
 void factor_qr(Recipe& recipe, const QrProblem& problem) {
-  build_best(recipe, "qr", problem, {&small_qr, &blocked_qr});
+  build_best(recipe, "qr", problem, {&small_qr, &resident_qr, &blocked_qr});
 }
 
 }  // namespace treadle::kernels::dense

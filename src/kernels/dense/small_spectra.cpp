@@ -5,6 +5,7 @@
 #include "kernels/dense/dense.h"
 #include "kernels/dense/householder.h"
 #include "kernels/dense/rotations.h"
+#include "kernels/dense/scaling.h"
 
 namespace treadle::kernels::dense {
 namespace {
@@ -16,21 +17,13 @@ Teams spectrum_teams(const Index& count, const NumberType& type, int capacity) {
   return {count, capacity * capacity / 4, 3 * Team::shared_bytes(type, capacity, capacity) + type.bytes(4 * capacity)};
 }
 
-/// The power of two that is at most `size`, and by which it is safe to divide.
-Value scale_below(const Value& size, const NumberType& type) {
-  const bool is_double = type.dtype == DType::f64;
-  const Value bits = bitcast(size, is_double ? DType::i64 : DType::i32);
-  const Value power = bitcast(bits & -(int64_t{1} << (is_double ? 52 : 23)), type.dtype);
-  return clamp(power, type.smallest_normal(), 1 / (2 * type.smallest_normal()));
-}
-
 /// Sets `to` to the team's matrix, scaled and padded with zeros. Gives the scale, or NaN and a matrix of zeros.
 Value load_scaled(const Team& team, const NumberInput& a, const Matrix& to) {
   const Builder& k = team.k;
   const Variable own = k.variable(k.value(to.type.dtype, 0));
   team.for_each(to, [&](const Index& i, const Index& j) {
     const Number element = a.load(k, {team.job, i, j}, team.exists && i < a.shape()[1] && j < a.shape()[2]);
-    own.set(max(own.get(), max(abs(element.real), element.imaginary ? abs(*element.imaginary) : Value(0))));
+    own.set(max(own.get(), larger_part(element)));
     to.store(i, j, element);
   });
   const Value largest = team.reduce(Reducer::max, own.get());
@@ -96,7 +89,7 @@ int largest_small_spectrum(const Capabilities& capabilities, const NumberType& t
 void decompose_small_hermitian(Recipe& recipe, const EigenProblem& problem) {
   const NumberType type = problem.a.type();
   const Index& size = problem.a.shape()[1];
-  const int capacity = capacity_for(recipe, size);
+  const int capacity = capacity_for(recipe.hints(), size);
   for_each_team(recipe, "eigh", spectrum_teams(problem.a.shape()[0], type, capacity), [&](const Team& team) {
     const Builder& k = team.k;
     const Index even = round_up(size, 2);
@@ -111,8 +104,9 @@ void decompose_small_hermitian(Recipe& recipe, const EigenProblem& problem) {
     k.when(team.exists && team.rank < size, [&] {
       const Index place = place_in_order(k, size, team.rank, value_of);
       problem.values.store(k, {team.job, place}, select(converged, value_of(team.rank) * scale, NAN), true);
-      k.loop(vectors.rows,
-             [&](const Index& i) { problem.vectors.store(k, {team.job, i, place}, vectors.load(i, team.rank)); });
+      k.loop(vectors.rows, [&](const Index& i) {
+        problem.vectors.store(k, {team.job, i, place}, vectors.load(i, team.rank));
+      });
     });
   });
 }
@@ -123,7 +117,7 @@ void decompose_small(Recipe& recipe, const SvdProblem& problem) {
   const NumberType type = problem.a.type();
   const Index& rows = problem.a.shape()[1];
   const Index& columns = problem.a.shape()[2];
-  const int capacity = capacity_for(recipe, rows);
+  const int capacity = capacity_for(recipe.hints(), rows);
   for_each_team(recipe, "svd", spectrum_teams(problem.a.shape()[0], type, capacity), [&](const Team& team) {
     const Builder& k = team.k;
     const Index even = round_up(columns, 2);
@@ -153,8 +147,9 @@ void decompose_small(Recipe& recipe, const SvdProblem& problem) {
       const Index place = place_in_order(k, columns, team.rank, [&](const Index& j) { return -norms.load(j, 0).real; });
       problem.values.store(k, {team.job, place}, select(converged, norms.load(team.rank, 0).real * scale, NAN),
                            team.exists);
-      k.loop(v.rows,
-             [&](const Index& i) { problem.v.store(k, {team.job, i, place}, v.load(i, team.rank), team.exists); });
+      k.loop(v.rows, [&](const Index& i) {
+        problem.v.store(k, {team.job, i, place}, v.load(i, team.rank), team.exists);
+      });
       k.loop(rows, [&](const Index& i) { sorted.store(i, place, x.load(i, team.rank)); });
     });
     if (!problem.u.is_wanted()) return;

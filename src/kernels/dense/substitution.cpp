@@ -30,7 +30,7 @@ void substitute_columns(Recipe& recipe, const NumberType& type, const Shape& sha
 
 void build_small_triangle(Recipe& recipe, const TriangularProblem& problem, const Config&) {
   substitute_columns(
-      recipe, problem.b.type(), problem.b.shape(), capacity_for(recipe, problem.a.shape()[1]),
+      recipe, problem.b.type(), problem.b.shape(), capacity_for(recipe.hints(), problem.a.shape()[1]),
       problem.has_unit_diagonal, [&](const auto&... where) { return problem.a.load(where...); },
       [&](const auto&... where) { return problem.b.load(where...); },
       [&](const auto&... element) { problem.x.store(element...); });

@@ -31,6 +31,24 @@ void Team::sync() const {
   size < k.workgroup_size() && size <= k.subgroup_width() ? k.subgroup_barrier() : k.barrier();
 }
 
+std::function<Value(const Index&)> Team::sum_each(std::vector<Value> values) const {
+  const int count = static_cast<int>(values.size());
+  // Shuffles leave up to 16 partial sums of each, for one trip through shared memory.
+  const int together = k.subgroup_width() * 16 >= size ? std::min(size, k.subgroup_width()) : size;
+  const int parts = size / together;
+  const Buffer partials = k.shared(values[0].dtype(), k.workgroup_size() / together * count);
+  const Index first = k.local_index() / size * count * parts;
+  for (Value& value : values) value = reduce_across(k, Reducer::sum, value, together);
+  for (int i = 0; i < count; ++i)
+    partials.store(first + i * parts + rank / together, values[i], equal(rank % together, 0));
+  sync();
+  return [=](const Index& which) {
+    Value sum = partials.load(first + which * parts);
+    for (int part = 1; part < parts; ++part) sum = sum + partials.load(first + which * parts + part);
+    return sum;
+  };
+}
+
 Matrix Team::shared(const NumberType& type, int rows, int columns) const {
   const int stride = column_stride(rows, columns);
   const Index first = k.local_index() / size * stride * columns;
@@ -40,6 +58,31 @@ Matrix Team::shared(const NumberType& type, int rows, int columns) const {
 
 int64_t Team::shared_bytes(const NumberType& type, int rows, int columns) {
   return type.bytes(column_stride(rows, columns) * columns);
+}
+
+HeldRows::HeldRows(const Team& team, const NumberType& type, int rows, int columns)
+    : team_(team), rows_(rows), columns_(columns), transposed_(team.shared(type, columns, rows)) {}
+
+std::vector<Number> HeldRows::load(FunctionRef<Number(const Index&, const Index&)> element) const {
+  for (int first = 0; first < rows_ * columns_; first += team_.size) {
+    const Index item = min(first + team_.rank, rows_ * columns_ - 1);
+    transposed_.store(item % columns_, item / columns_, element(item / columns_, item % columns_));
+  }
+  team_.sync();
+  std::vector<Number> row(columns_);
+  for (int j = 0; j < columns_; ++j) row[j] = transposed_.load(j, team_.rank, team_.rank < rows_);
+  return row;
+}
+
+void HeldRows::store(const Index& place, const std::vector<Number>& row,
+                     FunctionRef<void(const Index&, const Index&, const Number&)> write) const {
+  for (int j = 0; j < columns_; ++j) transposed_.store(j, place, row[j], place < rows_);
+  team_.sync();
+  for (int first = 0; first < rows_ * columns_; first += team_.size) {
+    const Index item = first + team_.rank;
+    team_.k.when(item < rows_ * columns_,
+                 [&] { write(item / columns_, item % columns_, transposed_.load(item % columns_, item / columns_)); });
+  }
 }
 
 bool Teams::fit(const Capabilities& capabilities) const {
@@ -58,9 +101,9 @@ void for_each_team(Recipe& recipe, std::string_view name, const Teams& teams, Fu
   });
 }
 
-int capacity_for(Recipe& recipe, const Index& size) {
+int capacity_for(sym::Hints& hints, const Index& size) {
   int capacity = 4;
-  while (recipe.hints().decide(size > capacity)) capacity *= 2;
+  while (hints.decide(size > capacity)) capacity *= 2;
   return capacity;
 }
 

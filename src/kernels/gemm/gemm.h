@@ -47,6 +47,14 @@ struct Problem {
   /// If it is set, a tile is computed only where it holds.
   std::function<Condition(const Index& end_m, const Index& first_n)> needs_tile;
 
+  struct Minuend {
+    Memory memory;
+    std::function<Index(const Index& batch, const Index& m, const Index& n)> index;
+  };
+  /// Set if `store` takes the product from this matrix in place, so that a schedule may do that itself. Its rows are
+  /// aligned, and padded to whole pairs.
+  std::optional<Minuend> minuend;
+
   Condition needs(const Index& tile_row, int tile_m, const Index& tile_column, int tile_n) const {
     return needs_tile ? needs_tile((tile_row + 1) * tile_m, tile_column * tile_n) : true;
   }

@@ -59,6 +59,7 @@ class MmaKernel {
   Condition is_needed() const { return problem_.needs(place_.m, tile_.m, place_.n, tile_.n); }
 
   void accumulate(int stages) const {
+    if (is_in_place()) start_from_minuend();
     const SharedTiles a(k_, layout_of(sizes_.dtype, tile_.m, tile_, stages, problem_.a.along_depth), problem_.a,
                         {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k});
     const SharedTiles b(k_, layout_of(sizes_.dtype, tile_.n, tile_, stages, problem_.b.along_depth), problem_.b,
@@ -78,6 +79,7 @@ class MmaKernel {
 
   /// Each fragment passes through shared memory, which hands every lane a run of neighbours whatever the layout was.
   void finish() const {
+    if (is_in_place()) return store_difference();
     const int elements = shape_.m * shape_.n;
     const int per_lane = elements / k_.subgroup_width();
     const Buffer staging = k_.shared(shape_.accumulator, tile_.subgroups() * elements);
@@ -97,6 +99,40 @@ class MmaKernel {
   }
 
  private:
+  bool is_in_place() const { return problem_.minuend && k_.assembler().capabilities().known_fragment_layout; }
+  ir::Type sum_type() const { return ir::Type::fragment(shape_, FragmentRole::accumulator, k_.subgroup_width()); }
+
+  /// Both elements of a pair get one guard, so that they move together.
+  Source::Address place_in_minuend(int fragment, int element) const {
+    const ir::FragmentPosition pair = ir::fragment_position(sum_type(), k_.lane_index(), element / 2 * 2);
+    const Index m = place_.m * tile_.m + row(fragment / across_) + pair.row;
+    const Index n = place_.n * tile_.n + column(fragment % across_) + pair.column;
+    return {problem_.minuend->index(place_.batch, m, n) + element % 2,
+            in_tiled_range(m, sizes_.m, tile_.m) && in_tiled_range(n, sizes_.n, tile_.n)};
+  }
+
+  /// These loads wait alongside those of the operands, where an epilogue's would wait one after another.
+  void start_from_minuend() const {
+    for (int fragment = 0; fragment < down_ * across_; ++fragment) {
+      ir::Instruction negated{ir::Op::vector, sum_type()};
+      for (int i = 0; i < negated.type.lanes; ++i) {
+        const auto [index, exists] = place_in_minuend(fragment, i);
+        negated.operands.push_back(cast(-problem_.minuend->memory.in(k_).load(index, exists), shape_.accumulator).id());
+      }
+      sums_[fragment].set({k_.assembler(), k_.assembler().add(std::move(negated))});
+    }
+  }
+
+  void store_difference() const {
+    for (int fragment = 0; fragment < down_ * across_; ++fragment) {
+      const Value sum = sums_[fragment].get();
+      for (int i = 0; i < sum.lanes(); ++i) {
+        const auto [index, exists] = place_in_minuend(fragment, i);
+        problem_.minuend->memory.in(k_).store(index, 0 - sum[i], exists);
+      }
+    }
+  }
+
   Value load(FragmentRole role, const SharedTiles& tiles, const Index& index) const {
     const MatrixShape stored{shape_.m, shape_.n, shape_.k, sizes_.dtype, compute_type(sizes_.dtype)};
     Value fragment = load_fragment(stored, role, tiles.memory(), index, tiles.layout().stride(),

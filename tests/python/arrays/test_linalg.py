@@ -108,6 +108,26 @@ def test_qr(device, rng, dtype, shape):
         assert_small(q @ r - a, one_norm(a), dtype)
 
 
+@each_type
+@pytest.mark.parametrize("shape", [(2, 301, 45), (1030, 35)], ids=str)
+def test_strips_that_several_workgroups_share(device, rng, dtype, shape):
+    a = general(rng, shape, dtype, "rank-deficient")
+    on_device = strided(rng, a, device)
+    permuted, upper = read(linalg.lu(on_device, permute_l=True))
+    assert np.abs(permuted).max() <= (1.5 if a.dtype.kind == "c" else 1)
+    assert_small(permuted @ upper - a, one_norm(a), dtype)
+    q, r = read(linalg.qr(on_device))
+    assert_orthonormal(q, dtype)
+    assert_small(q @ r - a, one_norm(a), dtype)
+
+
+@pytest.mark.parametrize("size", [20, 300])
+def test_the_first_of_equal_pivots_is_taken(device, rng, size):
+    a = rng.choice([-1, 1], (size, 6)).astype(np.float32)
+    pivots = linalg.lu_factor(treadle.asarray(a, device=device))[1]
+    np.testing.assert_array_equal(pivots.numpy()[:3], scipy.linalg.lu_factor(a)[1][:3])
+
+
 def test_qr_of_a_very_tall_matrix(device, rng):
     a = random_array(rng, (9000, 6), "float32")
     q, r = read(linalg.qr(treadle.asarray(a, device=device)))
@@ -126,6 +146,48 @@ def test_eigh(device, rng, dtype, shape):
         assert_orthonormal(vectors, dtype)
         assert_small(vectors * values[..., None, :] @ adjoint(vectors) - a, one_norm(a), dtype)
     assert_close(linalg.eigvalsh(treadle.asarray(np.triu(a), device=device), "U"), values, dtype, 10 * shape[-1])
+
+
+def tridiagonal(diagonal, beside):
+    beside = np.broadcast_to(beside, len(diagonal) - 1)
+    return np.diag(diagonal) + np.diag(beside, 1) + np.diag(beside, -1)
+
+
+@pytest.mark.parametrize("dtype", REALS)
+def test_eigh_of_matrices_that_are_hard_to_divide(device, rng, dtype):
+    require_type(device, dtype)
+    places, epsilon = np.arange(84), float(np.finfo(dtype).eps)
+    graded = np.geomspace(1, epsilon**2, 84)
+    cases = [
+        tridiagonal(abs(places - 41.5), 1),
+        tridiagonal(abs(places % 21 - 10), np.where(places[1:] % 21 == 0, epsilon**0.5, 1)),
+        tridiagonal(np.ones(84), epsilon),
+        tridiagonal(np.full(84, 2), -1),
+        tridiagonal(graded, graded[1:]),
+        tridiagonal(np.zeros(84), places[1:] % 2),
+        np.ones((84, 84)),
+        np.zeros((84, 84)),
+    ]
+    stack = np.array(cases, dtype)
+    values, vectors = read(linalg.eigh(treadle.asarray(stack, device=device)))
+    (alone,) = read([linalg.eigvalsh(treadle.asarray(stack, device=device))])
+    for a, w, v, again in zip(widened(stack), values, vectors, alone, strict=True):
+        assert (np.diff(w) >= 0).all()
+        assert_orthonormal(v, dtype)
+        assert_small(v * w @ v.T - a, one_norm(a), dtype)
+        np.testing.assert_allclose(again, np.linalg.eigvalsh(a), rtol=0, atol=THRESHOLD * epsilon * one_norm(a))
+
+    diagonal = rng.permutation(graded).astype(dtype)
+    exact = linalg.eigvalsh(treadle.asarray(np.diag(diagonal), device=device))
+    np.testing.assert_array_equal(exact.numpy(), np.sort(diagonal))
+
+
+def test_a_compiled_eigh_keeps_nan_to_its_own_matrix(device, rng):
+    a = hermitian(rng, (2, 40, 40), "float32")
+    a[1, 3, 2] = np.nan
+    values = treadle.compile(linalg.eigvalsh)(treadle.asarray(a, device=device))
+    assert_close(values[0], np.linalg.eigvalsh(widened(a[0])), "float32")
+    assert np.isnan(values[1].numpy()).all()
 
 
 @each_type
@@ -265,7 +327,7 @@ def test_products_and_diagonals(device, rng):
     assert_close(linalg.outer(on_device[0, 0], b[0, 0]), np.outer(a[0, 0], b[0, 0]), a.dtype)
 
 
-@pytest.mark.parametrize("size", [4, 70])
+@pytest.mark.parametrize("size", [4, 50, 70])
 def test_bad_matrices_are_reported_as_in_numpy(device, rng, size):
     identity = np.eye(size, dtype=np.float32)
     singular, indefinite, undefined = (treadle.asarray(identity, device=device) for _ in range(3))
