@@ -29,6 +29,11 @@ struct System {
   Tensor shaped_like_b(const Tensor& x) const { return is_vector ? copy(squeeze(x, -1)) : x; }
 };
 
+/// `array::unstacked` with no copy, for a stack that nothing else can reach.
+inline Tensor in_batch(const Tensor& stack, const Shape& batch) {
+  return reshape(stack, array::joined(batch, {stack.shape().begin() + 1, stack.shape().end()}));
+}
+
 /// `lu_factor`, for matrices that have been checked.
 Lu factor_lu(const Tensor& a, FactorPrecision precision);
 

@@ -41,7 +41,7 @@ Lu factor_lu(const Tensor& a, FactorPrecision precision) {
   }
   const std::vector<Tensor> results =
       lazy::defer("lu_factor", ops::lu, array::stacked(a, batch), precision == FactorPrecision::tf32);
-  return {array::unstacked(results[0], batch), array::unstacked(results[1], batch)};
+  return {in_batch(results[0], batch), in_batch(results[1], batch)};
 }
 
 Lu lu_factor(const Tensor& a) { return factor_lu(matrices("lu_factor", a), FactorPrecision::f32); }

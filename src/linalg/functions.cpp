@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "linalg/arguments.h"
@@ -11,20 +12,35 @@ constexpr int pade_degree = 13;
 /// Up to this norm, the approximant is exact in float64 (Higham, 2005).
 constexpr double pade_reach = 5.37;
 
-Tensor pade_exponential(const Tensor& a) {
+/// The approximant's denominator and numerator. Each step is queued by itself, so that few matrices live at once.
+std::array<Tensor, 2> pade_fraction(const Tensor& a, const Tensor& divisor) {
   std::array<double, pade_degree + 1> c{1};
   for (int k = 1; k <= pade_degree; ++k) c[k] = c[k - 1] * (pade_degree - k + 1) / ((2 * pade_degree - k + 1) * k);
-  const Tensor second = matmul(a, a);
-  const Tensor fourth = matmul(second, second);
-  const Tensor sixth = matmul(second, fourth);
-  const auto every_other_term = [&](int first) {
-    const auto three_terms = [&](int k) { return c[k] * second + c[k + 2] * fourth + c[k + 4] * sixth; };
-    return matmul(sixth, three_terms(first + 8)) + three_terms(first + 2) +
-           c[first] * eye(row_count(a), row_count(a), 0, options_of(a));
+  const auto queued = [](Tensor x) {
+    eval(x);
+    return x;
   };
+  const Tensor second = queued(matmul(a / divisor, a / divisor));
+  const Tensor fourth = queued(matmul(second, second));
+  const auto every_other_term = [&](int first) {
+    const auto two_terms = [&](int k) {
+      return c[k + 2] * second + c[k] * eye(row_count(a), row_count(a), 0, options_of(a));
+    };
+    Tensor sum = queued(c[first + 12] * fourth + two_terms(first + 8));
+    for (const int k : {first + 4, first}) sum = queued(matmul(fourth, sum) + two_terms(k));
+    return sum;
+  };
+  const Tensor odd = queued(matmul(a / divisor, every_other_term(1)));
   const Tensor even = every_other_term(0);
-  const Tensor odd = matmul(a, every_other_term(1));
-  return lu_solve(lu_factor(even - odd), even + odd);
+  return {even - odd, even + odd};
+}
+
+Tensor pade_exponential(const Tensor& a, const Tensor& divisor) {
+  std::array<Tensor, 2> fraction = pade_fraction(a, divisor);
+  eval({fraction[0], fraction[1]});
+  const Lu lu = lu_factor(std::exchange(fraction[0], divisor));
+  eval({lu.factors, lu.pivots});
+  return lu_solve(lu, fraction[1]);
 }
 
 /// Roots of the powers' norms bound the series too, and are far smaller than the norm for some triangular matrices.
@@ -55,8 +71,9 @@ Tensor expm(const Tensor& given) {
   const Tensor a = square_matrices("expm", given);
   if (a.size() == 0) return copy(a);
   const Tensor halvings = as_column(as_column(halvings_for(a)));
+  eval(halvings);
   const int32_t most = astype(max(halvings), DType::i32).to_vector<int32_t>()[0];
-  Tensor result = pade_exponential(a / scale_of(pow(2, halvings + 0.5), {-2, -1}));
+  Tensor result = pade_exponential(a, scale_of(pow(2, halvings + 0.5), {-2, -1}));
   for (int32_t squarings = 0; squarings < most; ++squarings) {
     eval(result);
     result = where(halvings > squarings, matmul(result, result), result);

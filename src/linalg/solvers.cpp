@@ -35,14 +35,6 @@ Tensor solve_by_lu(std::string_view name, const System& system) {
   return system.shaped_like_b(lu_solve(lu, system.b));
 }
 
-/// The reciprocals of the singular values that count, and zeros for the rest.
-Tensor kept_reciprocals(const Tensor& a, const Tensor& values, const Cutoff& rtol) {
-  const Tensor largest = index(values, {Ellipsis(), Slice{0, 1}});
-  const Tensor share = asarray(
-      rtol.value_or(epsilon_of(a) * static_cast<double>(std::max(row_count(a), column_count(a)))), options_of(values));
-  return where(values > as_column(share) * largest, 1 / values, 0);
-}
-
 }  // namespace
 
 Tensor solve(const Tensor& a, const Tensor& b) { return solve_by_lu("solve", square_system("solve", a, b)); }
@@ -138,26 +130,6 @@ Refined solve_refined(const Tensor& a, const Tensor& b, FactorPrecision precisio
     x = x + correction(residual);
   }
   return {solve_by_lu("solve_refined", system), std::nullopt};
-}
-
-LeastSquares lstsq(const Tensor& a, const Tensor& b, const Cutoff& rtol) {
-  const System system("lstsq", a, b);
-  const auto [u, s, vh] = svd(system.a, Factors::reduced);
-  const Tensor reciprocals = kept_reciprocals(system.a, s, rtol);
-  const Tensor x = matmul(adjoint(vh), as_column(reciprocals) * matmul(adjoint(u), system.b));
-  return {system.shaped_like_b(x), square(vector_norm(system.b - matmul(system.a, x), 2, -2)),
-          count_nonzero(reciprocals, -1), s};
-}
-
-Tensor pinv(const Tensor& given, const Cutoff& rtol) {
-  const Tensor a = matrices("pinv", given);
-  const auto [u, s, vh] = svd(a, Factors::reduced);
-  return matmul(adjoint(vh), as_column(kept_reciprocals(a, s, rtol)) * adjoint(u));
-}
-
-Tensor matrix_rank(const Tensor& given, const Cutoff& rtol) {
-  const Tensor a = matrices("matrix_rank", given);
-  return count_nonzero(kept_reciprocals(a, svdvals(a), rtol), -1);
 }
 
 }  // namespace treadle::linalg

@@ -3,11 +3,11 @@
 
 #include "base/error.h"
 #include "blas/operands.h"
-#include "kernels/dense/dense.h"
+#include "lazy/defer.h"
 #include "linalg/arguments.h"
+#include "linalg/jacobi.h"
 #include "ops/complex_arithmetic.h"
 #include "ops/factorizations.h"
-#include "runtime/context.h"
 #include "treadle/random.h"
 
 namespace treadle::linalg {
@@ -15,26 +15,17 @@ namespace {
 
 enum class Vectors : uint8_t { none, reduced, complete };
 
-bool fits_one_kernel(const Tensor& a) {
-  const kernels::NumberType type{ops::real_type(a.dtype()), is_complex(a.dtype())};
-  return row_count(a) <= kernels::dense::largest_small_spectrum(a.device()->context()->capabilities(), type);
-}
-
-void require_converged(std::string_view name, bool converged) {
-  require<LinAlgError>(converged, "{} did not converge; the matrix may hold NaN or an infinity", name);
-}
-
 Tensor real_diagonal(const Tensor& stack) { return real(diagonal(stack, 0, 1, 2)); }
 
-Tensor columns_in_order(const Tensor& stack, const Tensor& order) {
-  return take_along_axis(stack, broadcast_to(as_row(order), stack.shape()), -1);
+Tensor rows_by_order(const Tensor& stack, const Tensor& order) {
+  return take_along_axis(stack, broadcast_to(as_column(order), stack.shape()), -2);
 }
 
 /// The vectors are of no use unless they are wanted.
 Eigen eigen_of_stack(const Tensor& a, Vectors wanted) {
   if (a.size() == 0) return {real_diagonal(a), a};
   std::vector<Tensor> results;
-  if (fits_one_kernel(a)) {
+  if (fits_one_kernel(a, row_count(a))) {
     results = lazy::defer("eigh", ops::eigh, a, true);
   } else {
     const Tensor scale = scale_of(a, {1, 2});
@@ -61,59 +52,31 @@ Svd svd_in_one_kernel(const Tensor& a, Vectors wanted) {
   return {results[0], results[1], adjoint(results[2])};
 }
 
-/// A matrix whose columns have been turned, and the product of the rotations.
-struct Turned {
-  Tensor a;
-  Tensor vectors;
-};
-
-/// `kernels::dense::Coupling`, for a whole matrix.
-bool has_coupled_columns(const Tensor& a, double tolerance) {
-  const Tensor gram = matmul(adjoint(a), a);
-  const Tensor norms = sqrt(real_diagonal(gram));
-  return is_seen((abs(gram) > as_row(norms) * as_column(norms) * tolerance) & ~blas::diagonal_mask(gram) &
-                 (minimum(as_row(norms), as_column(norms)) > 2 * epsilon_of(a)));
-}
-
-/// Jacobi's method. The host asks after each sweep for another.
-Turned with_orthogonal_columns(Tensor a, Vectors wanted) {
-  constexpr int most_sweeps = 100;
-  const int64_t size = column_count(a);
-  const double tolerance = std::max(std::sqrt(static_cast<double>(size)), 16.0) * epsilon_of(a);
-  Tensor vectors = identities(batch_of(a), 0, size, options_of(a));
-  if (wanted != Vectors::none) {
-    // The Gram matrix's eigenvectors do most of the turning, though they miss what its rounding hides.
-    vectors = eigh(matmul(adjoint(a), a)).vectors;
-    a = matmul(a, vectors);
-    eval({a, vectors});
-  }
-  for (int sweep = 0; has_coupled_columns(a, tolerance); ++sweep) {
-    require_converged("svd", sweep < most_sweeps);
-    // By half the tolerance, so that a pair on the border cannot keep the sweeps going.
-    const std::vector<Tensor> next = lazy::defer("svd", ops::jacobi_sweep, a, vectors, tolerance / 2);
-    a = next[0];
-    vectors = next[1];
-    eval(next);
-  }
-  return {a, vectors};
+/// The Gram matrix's eigenvectors do most of the turning, though they miss what its rounding hides.
+OrthogonalRows with_left_vectors(Tensor r) {
+  Tensor turns = [&] {
+    const Tensor scaled = r / scale_of(r, {1, 2});
+    const Tensor gram = matmul(scaled, adjoint(scaled));
+    eval(gram);
+    return adjoint(with_context("svd", [&] { return eigh(gram).vectors; }));
+  }();
+  r = matmul(turns, r);
+  eval({r, turns});
+  return orthogonalize_rows("svd", std::move(r), std::move(turns));
 }
 
 /// The rows of a triangular factor are nearer to orthogonal than its columns, so those are turned.
 Svd svd_of_triangle(Tensor r, Vectors wanted) {
-  require<Unsupported>(!is_tracing(), "svd of a large matrix waits for the device, so it cannot be compiled");
-  require_converged("svd", !is_seen(~isfinite(r)));
-  const Tensor scale = scale_of(r, {1, 2});
-  r = adjoint(r) / scale;
-  eval({r, scale});
-  const Turned turned = with_orthogonal_columns(std::move(r), wanted);
-  const Tensor norms = vector_norm(turned.a, 2, 1) * squeeze(scale, -1);
-  const Tensor order = argsort(norms, -1, true);
-  const Tensor values = take_along_axis(norms, order);
-  if (wanted == Vectors::none) return {as_row(values), values, as_row(values)};
-  // The directions of tiny columns are noise, which a QR factorisation replaces.
-  const Qr directions = qr(columns_in_order(turned.a, order));
+  if (wanted == Vectors::none) {
+    const Tensor nothing = identities(batch_of(r), row_count(r), 0, options_of(r));
+    return {nothing, sort(orthogonalize_rows("svd", std::move(r), nothing).lengths, -1, true), nothing};
+  }
+  const OrthogonalRows rows = with_left_vectors(std::move(r));
+  const Tensor order = argsort(rows.lengths, -1, true);
+  // A QR factorisation replaces the directions that are noise.
+  const Qr directions = qr(adjoint(rows_by_order(rows.directions, order)));
   const Tensor v = where(as_row(real_diagonal(directions.r)) < 0, -directions.q, directions.q);
-  return {columns_in_order(turned.vectors, order), values, adjoint(v)};
+  return {adjoint(rows_by_order(rows.carried, order)), take_along_axis(rows.lengths, order), adjoint(v)};
 }
 
 /// The vectors are of no use unless they are wanted.
@@ -129,13 +92,13 @@ Svd svd_of_stack(const Tensor& a, Vectors wanted) {
             zeros({a.shape()[0], columns}, real_options_of(a)),
             identities(batch_of(a), columns, columns, options_of(a))};
   }
-  if (fits_one_kernel(a)) return svd_in_one_kernel(a, wanted);
+  if (fits_one_kernel(a, row_count(a))) return svd_in_one_kernel(a, wanted);
 
   Qr factors = qr(a, wanted == Vectors::complete ? Factors::complete : Factors::reduced);
   if (wanted == Vectors::none) factors.q = a;
   eval(factors.r);
   Tensor r = index(std::exchange(factors.r, a), {Slice(), Slice{0, columns}});
-  Svd result = fits_one_kernel(r) ? svd_in_one_kernel(r, wanted) : svd_of_triangle(std::move(r), wanted);
+  Svd result = fits_one_kernel(r, columns) ? svd_in_one_kernel(r, wanted) : svd_of_triangle(std::move(r), wanted);
   if (wanted == Vectors::none) return result;
   const std::vector<Tensor> q = split(factors.q, {columns}, -1);
   result.u = concat({matmul(q[0], result.u), q[1]}, -1);

@@ -75,11 +75,11 @@ std::vector<Parts> small_svd(const Parts& a, bool is_complete) {
                      });
 }
 
-std::vector<Parts> jacobi_sweep(const Parts& a, const Parts& vectors, double tolerance) {
-  return call_family("jacobi_sweep", {a, vectors}, {type_like(a, a.real.shape()), type_like(a, vectors.real.shape())},
+Parts jacobi_sweep(const Parts& a, const Expr& judged_runs, double tolerance) {
+  return call_family("jacobi_sweep", {a}, {type_like(a, a.real.shape())},
                      [=](Recipe& recipe, NumberInputs in, NumberOutputs out) {
-                       dense::sweep_blocks(recipe, {in[0], in[1], out[0], out[1], tolerance});
-                     });
+                       dense::sweep_blocks(recipe, {in[0], out[0], judged_runs * 4, tolerance});
+                     })[0];
 }
 
 }  // namespace treadle::ops

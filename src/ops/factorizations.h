@@ -16,6 +16,7 @@ std::vector<Parts> qr(const Parts& a, bool is_complete);
 
 std::vector<Parts> eigh(const Parts& a, bool is_small);
 std::vector<Parts> small_svd(const Parts& a, bool is_complete);
-std::vector<Parts> jacobi_sweep(const Parts& a, const Parts& vectors, double tolerance);
+/// A run is four columns.
+Parts jacobi_sweep(const Parts& a, const Expr& judged_runs, double tolerance);
 
 }  // namespace treadle::ops

@@ -1,5 +1,6 @@
-// Jacobi's method on large matrices. Columns are taken in blocks, and in each round every block has a partner. A team
-// sweeps the small Gram matrix of a pair, and the product of its rotations then turns the pair's whole columns.
+// Jacobi's method on large matrices, here on the transpose. Columns are taken in blocks, and in each round every block
+// has a partner. A team sweeps the small Gram matrix of a pair, and the product of its rotations then turns the pair's
+// whole columns.
 #include "kernels/dense/dense.h"
 #include "kernels/dense/product.h"
 #include "kernels/dense/rotations.h"
@@ -18,7 +19,7 @@ class Round {
       : recipe_(recipe),
         turns_(turns),
         width_(static_cast<int>(sym::constant_of(turns.rows))),
-        pairs_(columns / width_),
+        pairs_(max(columns / width_, 1)),
         number_(number) {}
 
   /// A matrix for each pair, of its columns.
@@ -96,23 +97,13 @@ class Round {
 void sweep_blocks(Recipe& recipe, const SweepProblem& problem) {
   const NumberType type = problem.a.type();
   const Capabilities& capabilities = recipe.capabilities();
-  const int width = !capabilities.slow_compiler && pair_teams(1, type, 32).fit(capabilities) ? 32 : 16;
-  const Shape& shape = problem.a.shape();
-  const Index columns = round_up(shape[2], width);
-  const Index rows = round_up(shape[1], 4);
-
-  // The vectors lie under the matrix, so that one launch turns both.
-  const Index vector_rows = problem.vectors.shape()[1];
-  const Stack both = Stack::filled(
-      recipe, type, {shape[0], rows + vector_rows, columns}, Stack::Order::by_columns,
-      [&](const Builder& k, const Coordinates& at, const Condition& guard) {
-        const Condition has_column = guard && at[2] < shape[2];
-        const Number element = problem.a.load(k, at, has_column && at[1] < shape[1]);
-        if (vector_rows == 0) return element;
-        return element + problem.vectors.load(k, {at[0], at[1] - rows, at[2]}, has_column && at[1] >= rows);
-      });
+  const int width = !capabilities.slow_compiler && pair_teams(1, type, swept_rows).fit(capabilities) ? swept_rows : 16;
+  const Workpiece piece(recipe, problem.a, problem.turned, Stack::Order::by_rows);
+  const Stack both = piece.stack.transposed();
+  const Index& columns = both.columns;
+  const Index& rows = problem.judged;
   const Stack a = both.block(0, 0, rows, columns);
-  const Shape of_pairs{shape[0] * (columns / width), width, width};
+  const Shape of_pairs{both.count * (columns / width), width, width};
   const Stack turns = Stack::scratch(recipe, type, of_pairs, both.order);
   const Stack grams = Stack::scratch(recipe, type, of_pairs, both.order);
 
@@ -127,8 +118,7 @@ void sweep_blocks(Recipe& recipe, const SweepProblem& problem) {
     round.find_turns(grams, {true, problem.tolerance});
     round.turn(both);
   });
-  copy(recipe, a, problem.new_a);
-  copy(recipe, both.block(rows, 0, vector_rows, columns), problem.new_vectors);
+  piece.deliver(recipe);
 }
 
 }  // namespace treadle::kernels::dense

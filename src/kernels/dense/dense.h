@@ -75,13 +75,14 @@ struct SvdProblem {
 };
 void decompose_small(Recipe& recipe, const SvdProblem& problem);
 
-/// One sweep of Jacobi's method, which turns every pair of columns once and brings them closer to orthogonal. The
-/// largest element of `a` must be near 1. `vectors` has as many columns and any number of rows, and is turned alike.
+constexpr int swept_rows = 32;
+
+/// One sweep of Jacobi's method, which turns every pair of rows once, and brings their first `judged` columns closer to
+/// orthogonal. The largest element there must be near 1. The rows number a multiple of `swept_rows`.
 struct SweepProblem {
   NumberInput a;
-  NumberInput vectors;
-  NumberOutput new_a;
-  NumberOutput new_vectors;
+  NumberOutput turned;
+  Index judged;          ///< A multiple of 4.
   double tolerance = 0;  ///< See `Coupling`.
 };
 void sweep_blocks(Recipe& recipe, const SweepProblem& problem);

@@ -294,12 +294,13 @@ class Level {
     const Index& size = conquest_.bands.columns;
     const Index longest = ceil_div(half_ * size, conquest_.leaves);
     const auto rows = [&](const Index& of_whole) { return conquest_.wants_vectors ? of_whole : 1; };
+    // Larger tiles leave no registers for computing an operand.
     multiply(recipe_,
              {{count * joins_ * 2, 2 * longest, rows(longest), longest, type_.dtype},
               {true, own_vectors},
               {false, of_half},
               store},
-             {count * 4, ceil_div(size, 2), rows(ceil_div(size, 4)), ceil_div(size, 4), type_.dtype}, false);
+             {count * ceil_div(size, 2), 64, rows(64), size, type_.dtype}, false);
   }
 
   Recipe& recipe_;

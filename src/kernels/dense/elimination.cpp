@@ -188,11 +188,10 @@ class ClusterElimination {
 
   void eliminate(const Index& step, const Claim& best) const {
     const Index member = best.source(k_, mailbox_.members());
-    std::vector<Number> pivot_row;
-    for (int position = 0; position < header_; position += type_.parts()) {
-      pivot_row.push_back({mailbox_.received(step, member, position)});
-      if (type_.is_complex) pivot_row.back().imaginary = mailbox_.received(step, member, position + 1);
-    }
+    const auto of_pivot_row = [&](size_t j) {
+      const auto part = [&](int which) { return mailbox_.received(step, member, j * type_.parts() + which); };
+      return Number{part(0), type_.is_complex ? std::optional(part(1)) : std::nullopt};
+    };
     const Value pivot = select(step < strip_.steps, best.place(), step);
     const Value place = place_.get();
     const Value is_below = is_open(step) & not_equal(place, pivot) & (step < strip_.steps);
@@ -202,9 +201,9 @@ class ClusterElimination {
     // Dividing zero would take the divider's slow path.
     const Number one = type_.of(k_, 1);
     const Number first = row_[0].get();
-    const Number finished = choose(is_below, multiplier(choose(is_below, first, one), pivot_row[0]), first);
+    const Number finished = choose(is_below, multiplier(choose(is_below, first, one), of_pivot_row(0)), first);
     const Number factor = choose(is_below, -finished, type_.of(k_, 0));
-    for (size_t j = 1; j < row_.size(); ++j) row_[j - 1].set(multiply_add(factor, pivot_row[j], row_[j].get()));
+    for (size_t j = 1; j < row_.size(); ++j) row_[j - 1].set(multiply_add(factor, of_pivot_row(j), row_[j].get()));
     row_.back().set(finished);
   }
 
@@ -225,7 +224,9 @@ class ClusterElimination {
 Teams small_lu_teams(const LuProblem& problem, int width) {
   const NumberType type = problem.a.type();
   const int size = static_cast<int>(ceil_power_of_two(width));
-  return {problem.a.shape()[0], size, Team::shared_bytes(type, width, width) + type.bytes(2 * size)};
+  // Left alone, the assembler takes so many registers that too few teams run at once.
+  const int resident = type.bytes(width) <= 256 ? 4 : 0;
+  return {problem.a.shape()[0], size, Team::shared_bytes(type, width, width) + type.bytes(2 * size), resident};
 }
 
 void eliminate_small(Recipe& recipe, const LuProblem& problem, int width) {

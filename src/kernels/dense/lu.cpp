@@ -31,7 +31,8 @@ class BlockedLu {
       : recipe_(recipe),
         problem_(problem),
         width_(width),
-        a_(Stack::copy_of(recipe, problem.a, order)),
+        piece_(recipe, problem.a, problem.factors, order),
+        a_(piece_.stack),
         steps_(problem.pivots.shape[1]),
         pivots_(recipe.scratch(DType::i32, problem.pivots.shape, {0, 1})) {}
 
@@ -48,7 +49,7 @@ class BlockedLu {
       swap_rows(first, height);
       update(strip, height);
     });
-    copy(recipe_, a_, problem_.factors);
+    piece_.deliver(recipe_);
   }
 
  private:
@@ -122,7 +123,8 @@ class BlockedLu {
   Recipe& recipe_;
   const LuProblem& problem_;
   int width_;
-  Stack a_;
+  Workpiece piece_;
+  const Stack& a_;
   Index steps_;
   Strided pivots_;
 };

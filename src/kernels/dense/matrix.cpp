@@ -15,6 +15,28 @@ Shape with_padded_lines(Shape shape, Stack::Order order) {
   return shape;
 }
 
+/// The output's own memory, if it lies just as scratch memory by rows would.
+std::optional<Stack> stack_in(const NumberOutput& output, const NumberType& type) {
+  const Output& parts = output.parts;
+  const Shape shape = output.shape();
+  if (!parts.wanted || !parts.strided || parts.has_epilogue || parts.dtype != type.dtype || !is_multiple(shape[2], 4))
+    return std::nullopt;
+  const Coordinates at = sym::coordinate_symbols(parts.shape, "$at");
+  const Index dense = sym::dot(at, sym::dense_strides(parts.shape, sym::row_major_order(at.size())));
+  if (parts.strided->index(at) != dense) return std::nullopt;
+  const auto place = [shape](const Index& matrix, const Index& row, const Index& column) {
+    return (matrix * shape[1] + row) * shape[2] + column;
+  };
+  return Stack{parts.strided->memory, type, Stack::Order::by_rows, shape[0], shape[1], shape[2], place};
+}
+
+Stack copy_to_work_on(Recipe& recipe, const NumberInput& input, const NumberOutput& output, Stack::Order order) {
+  const std::optional<Stack> own = order == Stack::Order::by_rows ? stack_in(output, input.type()) : std::nullopt;
+  if (!own) return Stack::copy_of(recipe, input, order);
+  fill(recipe, output, [&](const Builder& k, const Coordinates& at) { return input.load(k, at); });
+  return *own;
+}
+
 }  // namespace
 
 Number Matrix::load(const Index& row, const Index& column, const Condition& guard) const {
@@ -87,6 +109,13 @@ Matrix Stack::in(const Builder& k, const Index& matrix, const Condition& exists)
 
 Number Stack::load(const Builder& k, const Coordinates& at, const Condition& guard) const {
   return in(k, at[0]).load(at[1], at[2], guard);
+}
+
+Workpiece::Workpiece(Recipe& recipe, const NumberInput& input, const NumberOutput& output, Stack::Order order)
+    : stack(copy_to_work_on(recipe, input, output, order)), output(output) {}
+
+void Workpiece::deliver(Recipe& recipe) const {
+  if (!output.parts.strided || output.parts.strided->memory.slot != stack.memory.slot) copy(recipe, stack, output);
 }
 
 void fill(Recipe& recipe, const NumberOutput& output, FunctionRef<Number(const Builder&, const Coordinates&)> element) {

@@ -48,6 +48,15 @@ struct Stack {
   Number load(const Builder& k, const Coordinates& at, const Condition& guard = true) const;
 };
 
+/// A copy of an input to work on, which then becomes an output. It lies in the output's memory if that suits.
+struct Workpiece {
+  Stack stack;
+  const NumberOutput& output;
+
+  Workpiece(Recipe& recipe, const NumberInput& input, const NumberOutput& output, Stack::Order order);
+  void deliver(Recipe& recipe) const;
+};
+
 /// Adds a kernel that sets each element of `output`, if that is wanted.
 void fill(Recipe& recipe, const NumberOutput& output, FunctionRef<Number(const Builder&, const Coordinates&)> element);
 void copy(Recipe& recipe, const Stack& from, const NumberOutput& to);

@@ -115,7 +115,7 @@ class ClusterReflection {
         Reflection::of(k_, type_, type_.load(heads_, heads + step), shuffle(with_tail.real, step));
     const Number product = multiply_add(conjugate(factor), with_tail, type_.load(heads_, heads + column_));
     const Number amount = choose(column_ > step, -(conjugate(tau) * product), zero);
-    const Number of_tail = factor * amount;
+    const Number of_tail = choose(column_ > step, factor * amount, zero);
     const bool keeps_tail = type_.bytes(held_ - corner_depth) <= 320;
     for (int r = 0; r < held_; ++r) {
       Number element =

@@ -95,10 +95,12 @@ void for_each_team(Recipe& recipe, std::string_view name, const Teams& teams, Fu
   const int64_t wanted = (capabilities.simd_loops ? 256 : 128) / teams.size;
   const int together =
       floor_power_of_two(std::max<int64_t>(std::min(wanted, room / std::max<int64_t>(teams.shared_bytes, 1)), 1));
-  recipe.kernel(name, {ceil_div(teams.jobs, together), together * teams.size}, [&](const Builder& k) {
-    const Index job = k.workgroup_index() * together + k.local_index() / teams.size;
-    body({k, teams.size, k.local_index() % teams.size, job, is_multiple(teams.jobs, together) || job < teams.jobs});
-  });
+  recipe.kernel(
+      name, {ceil_div(teams.jobs, together), together * teams.size, 1, teams.resident_workgroups},
+      [&](const Builder& k) {
+        const Index job = k.workgroup_index() * together + k.local_index() / teams.size;
+        body({k, teams.size, k.local_index() % teams.size, job, is_multiple(teams.jobs, together) || job < teams.jobs});
+      });
 }
 
 int capacity_for(sym::Hints& hints, const Index& size) {

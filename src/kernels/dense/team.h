@@ -50,8 +50,9 @@ class HeldRows {
 
 struct Teams {
   Index jobs;
-  int size;                  ///< A power of two.
-  int64_t shared_bytes = 0;  ///< For each, reductions aside.
+  int size;                     ///< A power of two.
+  int64_t shared_bytes = 0;     ///< For each, reductions aside.
+  int resident_workgroups = 0;  ///< As in `LaunchShape`.
 
   bool fit(const Capabilities& capabilities) const;
 };

@@ -61,8 +61,9 @@ def where(request):
 
 @pytest.mark.parametrize("name", DENSE)
 def test_dense(where, name):
-    a = np.random.default_rng(0).standard_normal((256, 256))
-    assert workspace_ratio(where, DENSE[name], treadle.asarray(a @ a.T / 256 + np.eye(256), device=where)) <= 3
+    size = 255 if where.backend == "cpu" else 1023
+    a = np.random.default_rng(0).standard_normal((size, size))
+    assert workspace_ratio(where, DENSE[name], treadle.asarray(a @ a.T / size + np.eye(size), device=where)) <= 3
 
 
 @pytest.mark.parametrize("name", SPARSE)
