@@ -14,6 +14,7 @@ import torch
 import treadle
 from bench.case import Case, Entrant, Perturbation, Race
 from bench.timing import SAMPLES, replay_of_peer
+from bench.trial import Measurement, check
 
 SIZES = "vocab_size hidden_size intermediate_size num_hidden_layers num_attention_heads num_key_value_heads".split()
 ARCHITECTURES = {"SmolLM2-135M": (49152, 576, 1536, 30, 9, 3), "Llama-3.2-1B": (128256, 2048, 8192, 16, 32, 8)}
@@ -65,10 +66,23 @@ class Llama:
         )
         return model, torch.tensor(model.logits(self.prompt[0].tolist())[-1].numpy())
 
+    def check_decoding(self, model: treadle.LanguageModel, requests: int) -> None:
+        """A prompt's logits come from other kernels than are timed, so its last token is also taken as a step."""
+        *start, last = self.prompt[0].tolist()
+        generations = [
+            model.start(start, max_tokens=4, ignore_eos=True, logit_bias={last: 100}, logprobs=64)
+            for _ in range(requests)
+        ]
+        for generation in generations:
+            likeliest = generation.wait().scores[1].likeliest
+            logits = torch.tensor(list(likeliest.values())).to(self.expected) + self.expected.logsumexp(0)
+            check(Measurement(), logits, self.expected[list(likeliest)], TOLERANCE)
+
     def our_decoding(
         self, device: treadle.Device, requests: int = 1, quantization: Literal["none", "int4"] = "none"
     ) -> Entrant:
         model, logits = self.load(device, quantization)
+        self.check_decoding(model, requests)
 
         def seconds_a_token() -> float:
             generations = [model.start(self.prompt[0].tolist(), ignore_eos=True) for _ in range(requests)]

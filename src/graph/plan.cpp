@@ -53,6 +53,12 @@ Plan::StepSummary summarize(const Step& step, const LoweredStep& lowered) {
   return summary;
 }
 
+/// Names what a kernel computes. Slots depend on the rest of its step, and must not keep plans from sharing a weight.
+Digest digest_without_slots(ir::Kernel kernel) {
+  for (const ir::Id global : kernel.declared(ir::Op::global)) kernel.instructions[global].attributes[0] = 0;
+  return digest_of(kernel);
+}
+
 struct CompiledStep {
   LoweredStep lowered;
   std::vector<std::shared_ptr<const device::Program>> programs;
@@ -95,8 +101,8 @@ class PlanBuilder {
         check_sizes(step, context_, hints_.values());
         lower_step(fusion, schedule[i], steps[i].lowered);
         for (kernels::Recipe::Pass& pass : steps[i].lowered.recipe.passes()) {
-          steps[i].digests.push_back(pass.kernel ? digest_of(*pass.kernel) : Digest());
           steps[i].programs.push_back(pass.kernel ? context_.kernels().get(*pass.kernel) : nullptr);
+          steps[i].digests.push_back(pass.kernel ? digest_without_slots(std::move(*pass.kernel)) : Digest());
           pass.kernel.reset();
         }
         for (const auto& [position, pass] : steps[i].lowered.prebuilt) {

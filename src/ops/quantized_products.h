@@ -18,6 +18,8 @@ Value integer_conv(const Centred& x, const Centred& w, const ConvOptions& option
 
 /// A matrix of constants stays packed, if it has at most 8 bits and its blocks along the depth fill whole words.
 Value matmul(const Value& a, const Quantized& b);
+/// As `picked_matmul` of floats. `b` is [depth, matrices * n], and must be able to stay packed.
+Value picked_matmul(const Value& a, const Quantized& b, int64_t matrices, const Value& picks);
 /// These multiply integers where the formats allow it.
 Value matmul(const Quantized& a, const Quantized& b);
 Value conv(const Quantized& x, const Quantized& w, const ConvOptions& options);

@@ -5,7 +5,9 @@
 #include "kernels/attention/cached.h"
 #include "ops/attention.h"
 #include "ops/elementwise.h"
+#include "ops/indexing.h"
 #include "ops/reduce.h"
+#include "ops/views.h"
 #include "reference/products.h"
 #include "support/graphs.h"
 
@@ -92,6 +94,31 @@ TEST_P(CachedAttention, ReadsScatteredPagesThatAnEarlierStepWrote) {
     for_each_variant("attention", inputs, tracer,
                      [&](const auto& out) { EXPECT_TRUE(is_close(out[0], expected, test.tolerance)); },
                      {.poison = true});
+    if (capabilities().slow_compiler && !is_full_run()) return;
+  }
+}
+
+TEST_P(CachedAttention, TakesTokensOneAtATime) {
+  std::mt19937 random(2);
+  for (const CachedCase& test :
+       {CachedCase{DType::bf16, 64, 3, 0, 1e-2}, {DType::f32, 96, 3, 0, 1e-5}, {DType::f16, 24, 3, 2, 3e-3}}) {
+    SCOPED_TRACE(formatted("{} with {} features", test.dtype, test.features));
+    std::vector<Tensor> inputs = test.step(0, test.first, random);
+    for (const Tensor& input : test.step(test.first, test.first + test.later, random)) inputs.push_back(input);
+    inputs.push_back(test.cache_of_nans());
+    inputs.push_back(Tensor::from_bytes(DType::i32, {2, 3}, test.pages.data(), sizeof test.pages));
+    const auto tracer = [&](std::span<const ops::Value> in) {
+      using ops::operator+, ops::operator*;
+      std::vector results{ops::cached_attention(in[0], {in[6], in[7], in[1], in[2]}, test.scale, test.window)};
+      for (int64_t i = 0; i < test.later; ++i) {
+        const ops::Value heads = ops::slice(in[3], 1, i, 1) + ops::max(results.back(), {0, 1, 2, 3}) * 0;
+        const ops::CachePlaces places{in[6], in[7], in[1] + (i + 1), ops::slice(in[5], 1, i, 1)};
+        results.push_back(ops::cached_attention(heads, places, test.scale, test.window));
+      }
+      return std::vector{ops::concat({results.begin() + 1, results.end()}, 2)};
+    };
+    EXPECT_TRUE(is_close(make_function(inputs, tracer, {.poison = true})->run(inputs)[0],
+                         test.expected_later(inputs[0], inputs[3]), test.tolerance));
     if (capabilities().slow_compiler && !is_full_run()) return;
   }
 }

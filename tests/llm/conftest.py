@@ -13,6 +13,13 @@ def expected():
     return np.load(cases.DATA / "expected.npz")
 
 
+@pytest.fixture
+def fast_device(device):
+    if device.info.is_software:
+        pytest.skip("too long for a software driver")
+    return device
+
+
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
     """Copies a small model, with a tokenizer of single bytes and with some settings changed."""

@@ -43,8 +43,8 @@ def test_batches(device, small, prompts, plain):
     assert run_together(model, prompts[:count]) == plain[:count]
 
 
-def test_shared_prefixes(cpu, small, prompts, plain):
-    model = treadle.LanguageModel(small(), cpu)
+def test_shared_prefixes(fast_device, small, prompts, plain):
+    model = treadle.LanguageModel(small(), fast_device, dtype="float32")
     answers = [model.generate(prompt, **options) for prompt, options in requests(prompts)]
     assert [answer.tokens for answer in answers] == plain
     assert [answer.cached_tokens for answer in answers] == [0] * 9 + [64] * 7 + [0]
@@ -53,21 +53,21 @@ def test_shared_prefixes(cpu, small, prompts, plain):
     assert model.generate(prompts[4] + cases.PROMPT[32:], max_tokens=1).cached_tokens == 32
 
 
-def test_a_full_cache_evicts_and_preempts(cpu, small, prompts, plain):
-    model = treadle.LanguageModel(small(), cpu, cache_tokens=224)
+def test_a_full_cache_evicts_and_preempts(fast_device, small, prompts, plain):
+    model = treadle.LanguageModel(small(), fast_device, dtype="float32", cache_tokens=224)
     assert run_together(model, prompts) == plain
     assert model.statistics().preemptions > 0
 
 
 @pytest.mark.parametrize("draft", ["itself", "another", "look-up"])
 @pytest.mark.parametrize("cache_tokens", [224, None])
-def test_speculation(cpu, small, prompts, plain, draft, cache_tokens):
+def test_speculation(fast_device, small, prompts, plain, draft, cache_tokens):
     guessing = (
         {"prompt_lookup": True}
         if draft == "look-up"
         else {"draft_model": small("llama" if draft == "itself" else "qwen3")}
     )
-    model = treadle.LanguageModel(small(), cpu, cache_tokens=cache_tokens, **guessing)
+    model = treadle.LanguageModel(small(), fast_device, dtype="float32", cache_tokens=cache_tokens, **guessing)
     assert run_together(model, prompts) == plain
     assert model.statistics().guessed_tokens > model.statistics().accepted_guesses
 
@@ -81,16 +81,26 @@ def test_good_guesses_are_all_taken(cpu, small):
     assert model.statistics().accepted_guesses == 16
 
 
+def test_decoding_steps_are_replayed(fast_device, small):
+    model = treadle.LanguageModel(small(), fast_device)
+    model.generate(cases.PROMPT, **LONG)
+    before = fast_device.statistics().replays
+    model.generate(cases.PROMPT, **LONG)
+    assert fast_device.statistics().replays - before >= 45
+
+
 def test_many_threads(cpu, small, prompts, plain):
     model = treadle.LanguageModel(small(), cpu, batch=5)
     with ThreadPoolExecutor(len(prompts)) as pool:
         assert list(pool.map(lambda each: model.generate(each[0], **each[1]).tokens, requests(prompts))) == plain
 
 
-def test_a_long_context_crosses_to_a_wider_table(cpu, small):
-    model, prompt = treadle.LanguageModel(small(), cpu), (cases.PROMPT * 8)[:500]
+@pytest.mark.parametrize("length", [500, 2040])
+def test_a_long_context_crosses_to_a_wider_table(fast_device, small, length):
+    model = treadle.LanguageModel(small(max_position_embeddings=4096), fast_device, dtype="float32")
+    prompt = (cases.PROMPT * 30)[:length]
     tokens = model.generate(prompt, max_tokens=30, ignore_eos=True).tokens
-    assert model.logits(prompt + tokens).numpy()[499:-1].argmax(axis=1).tolist() == tokens
+    assert model.logits(prompt + tokens).numpy()[length - 1 : -1].argmax(axis=1).tolist() == tokens
 
 
 def test_dropping_or_cancelling_gives_the_pages_back(cpu, small):

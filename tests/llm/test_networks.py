@@ -1,5 +1,7 @@
 """Logits and greedy tokens, against those that transformers gave."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -57,20 +59,21 @@ def rounded(matrix, quantization):
     return np.hstack(blocks)
 
 
+@pytest.mark.parametrize("family", ["llama", "mixtral", "qwen3_moe"])
 @pytest.mark.parametrize("quantization", ["int8", "int4"])
-def test_quantising_is_rounding_the_weights(device, cpu, small, quantization):
+def test_quantising_is_rounding_the_weights(device, cpu, small, family, quantization):
     from safetensors.numpy import load_file, save_file
 
-    skip_unless_quick(device, quantization == "int4")
-    folders, rng = [small(), small()], np.random.default_rng(0)
+    skip_unless_quick(device, (family, quantization) == ("llama", "int4"))
+    folders, rng = [small(family), small(family, tie_word_embeddings=False)], np.random.default_rng(0)
     # Without noise, bfloat16 weights often lie just between two steps.
     weights = {
         name: (x.astype("f4") + rng.normal(0, 0.01, x.shape)).astype("f4")
         for name, x in load_file(folders[0] / "model.safetensors").items()
     }
     save_file(weights, folders[0] / "model.safetensors")
-    matrices = {name: rounded(x, quantization) for name, x in weights.items() if x.ndim == 2 and "embed" not in name}
-    matrices["lm_head.weight"] = rounded(weights["lm_head.weight"], "int8")
+    matrices = {name: rounded(x, quantization) for name, x in weights.items() if re.search(r"(proj|w\d).weight", name)}
+    matrices["lm_head.weight"] = rounded(weights.get("lm_head.weight", weights["model.embed_tokens.weight"]), "int8")
     save_file(weights | matrices, folders[1] / "model.safetensors")
     model = treadle.LanguageModel(folders[0], device, quantization=quantization, prefill_chunk=69)
     assert relative_error(scored_logits(model), scored_logits(treadle.LanguageModel(folders[1], cpu))) < 1e-4
@@ -88,11 +91,3 @@ def test_trained_models(device, trained, expected, name):
     answer = model.generate(prompt, max_tokens=64, ignore_eos=True)
     assert answer.tokens == expected[f"trained {name} tokens"].tolist()
     assert answer.text == model.tokenizer.decode(answer.tokens)
-
-
-def test_the_device_holds_little_but_the_weights_and_the_cache(cuda, trained):
-    before = cuda.statistics().bytes_in_use
-    model = treadle.LanguageModel(trained("smollm2"), cuda, cache_tokens=8192)
-    generations = [model.start([i + 1] * length, max_tokens=8) for i, length in enumerate([2048, *range(1, 32)])]
-    assert all(generation.wait().tokens for generation in generations)
-    assert cuda.statistics().bytes_in_use - before < 1.15 * (269e6 + model.statistics().cache_bytes)

@@ -51,6 +51,19 @@ def test_seeds(cpu, small):
     assert texts[0] == texts[1] and len(set(texts)) == 4
 
 
+def test_a_batch_of_mixed_settings_gives_each_its_own(fast_device, small):
+    model = treadle.LanguageModel(small(), fast_device, dtype="float32")
+    kinds = [{}, {"temperature": 1, "logprobs": 2}, {"presence_penalty": 2, "logprobs": 9}, {"logit_bias": {7: 9}}]
+    requests = [kinds[i % 4] | {"prompt": [i, 3], "seed": i, "max_tokens": 6} for i in range(28)]
+    generations = [model.start(**request) for request in requests]
+    for together, request in zip([generation.wait() for generation in generations], requests, strict=True):
+        alone = model.generate(**request)
+        assert together.tokens == alone.tokens
+        assert [score.likeliest for score in together.scores] == [
+            pytest.approx(score.likeliest, abs=1e-4) for score in alone.scores
+        ]
+
+
 def test_penalties_and_log_probabilities(device, small, expected):
     model = treadle.LanguageModel(small(), device, dtype="float32")
     options = {"max_tokens": cases.NEW_TOKENS, "ignore_eos": True}

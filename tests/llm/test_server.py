@@ -10,14 +10,16 @@ import openai
 import pytest
 
 import treadle
+from tests.conftest import open_device
 
 CHAT = [{"role": "user", "content": "Hello"}]
 ENDLESS = {"prompt": "a", "max_tokens": 60_000, "ignore_eos": True}
 
 
-@pytest.fixture(scope="module")
-def model(small):
-    return treadle.LanguageModel(small(max_position_embeddings=65536), "cpu", batch=8, cache_tokens=65536)
+@pytest.fixture(scope="module", params=["cpu", "cuda"])
+def model(small, request):
+    folder = small(max_position_embeddings=65536)
+    return treadle.LanguageModel(folder, open_device(request.param), dtype="float32", batch=8, cache_tokens=65536)
 
 
 @pytest.fixture(scope="module")

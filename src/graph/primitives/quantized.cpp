@@ -19,14 +19,15 @@ kernel::Value Unpack::element(Evaluator& evaluator, const Node& node, const Coor
 }
 
 AxisOrder QuantizedMatmul::natural_order(const Node&, std::span<const AxisOrder>, const ir::Capabilities&) const {
-  return sym::row_major_order(2);
+  return sym::row_major_order(3);
 }
 
 void QuantizedMatmul::schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
                                std::span<const kernels::Output> outputs) const {
   kernels::QuantizedProblem problem{
       inputs[0], inputs[1], inputs[2], {}, {}, bits, block, outputs[0], recipe.options().tf32};
-  if (inputs.size() > 3) (inputs[3].shape.size() == 1 ? problem.table : problem.zeros) = inputs[3];
+  if (has_picks) problem.picks = inputs.back();
+  if (inputs.size() > (has_picks ? 4U : 3U)) (inputs[3].shape.size() == 1 ? problem.table : problem.zeros) = inputs[3];
   kernels::quantized_matmul(recipe, problem);
 }
 

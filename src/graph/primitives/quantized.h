@@ -16,9 +16,10 @@ struct Unpack final : Pointwise {
   int bits;
 };
 
-/// Its inputs are those of `kernels::QuantizedProblem`, in order. It has zero points or a table, or neither.
+/// Its inputs are those of `kernels::QuantizedProblem`, in order. It has zero points or a table, or neither; any
+/// picks come last.
 struct QuantizedMatmul final : Scheduled {
-  QuantizedMatmul(int bits, int block) : bits(bits), block(block) {}
+  QuantizedMatmul(int bits, int block, bool has_picks) : bits(bits), block(block), has_picks(has_picks) {}
   std::string_view name() const override { return "quantized_matmul"; }
   AxisOrder natural_order(const Node& node, std::span<const AxisOrder> inputs, const ir::Capabilities&) const override;
   void schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
@@ -26,6 +27,7 @@ struct QuantizedMatmul final : Scheduled {
 
   int bits;
   int block;
+  bool has_picks;
 };
 
 }  // namespace treadle::graph

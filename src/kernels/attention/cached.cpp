@@ -1,5 +1,6 @@
 #include "kernels/attention/cached.h"
 
+#include "kernels/attention/next_token.h"
 #include "kernels/pointwise/pointwise.h"
 
 namespace treadle::kernels {
@@ -15,6 +16,7 @@ void cached_attention(Recipe& recipe, const CachedAttentionProblem& problem) {
   Strided keys{memory, 0, values.strides};
   // SIMD loops run along the keys.
   if (recipe.capabilities().simd_loops) keys.strides = {values.strides[0], head_length, 1, page_tokens};
+  if (suits_next_token(recipe, problem)) return attend_for_next_token(recipe, problem, keys, values);
 
   const Shape& query_shape = problem.result.shape;
   const AxisOrder by_token{0, 2, 1, 3};

@@ -8,7 +8,7 @@ namespace {
 
 ir::QuantizedPanel format_for(const QuantizedProblem& problem, const Capabilities& capabilities) {
   // Narrow panels give a GPU enough workgroups when there is one row.
-  const int width = capabilities.simd_loops ? gemm::fixed_panel_width(sym::constant_of(problem.codes.shape[0])) : 16;
+  const int width = capabilities.simd_loops ? gemm::fixed_panel_width(sym::constant_of(problem.sizes().n)) : 16;
   return {problem.block, static_cast<uint8_t>(problem.bits), static_cast<uint8_t>(width), problem.zeros.has_value(),
           problem.table.has_value()};
 }
@@ -17,7 +17,9 @@ ir::QuantizedPanel format_for(const QuantizedProblem& problem, const Capabilitie
 Value panel_word(const Builder& k, const QuantizedProblem& problem, const ir::QuantizedPanel& format,
                  const Coordinates& at) {
   const gemm::Sizes sizes = problem.sizes();
-  const Index n = at[0] * format.width + at[2];
+  const Index panels = ceil_div(sizes.n, format.width);
+  const Index matrix = at[0] / panels;
+  const Index n = at[0] % panels * format.width + at[2];
   const Condition in_blocks = at[1] >= format.table_rows() && gemm::in_tiled_range(n, sizes.n, format.width);
   const Index block = (at[1] - format.table_rows()) / format.block_rows();
   const Index row = (at[1] - format.table_rows()) % format.block_rows();
@@ -26,8 +28,8 @@ Value panel_word(const Builder& k, const QuantizedProblem& problem, const ir::Qu
   const auto bits_of = [&](const Input& input, const Coordinates& from, const Condition& guard) {
     return bitcast(input.load(k, from, guard), DType::u32);
   };
-  Value word = bits_of(problem.scales, {n, block}, in_blocks && equal(row, 0));
-  if (problem.zeros) word = word | bits_of(*problem.zeros, {n, block}, in_blocks && equal(row, 1));
+  Value word = bits_of(problem.scales, {matrix, n, block}, in_blocks && equal(row, 0));
+  if (problem.zeros) word = word | bits_of(*problem.zeros, {matrix, n, block}, in_blocks && equal(row, 1));
   if (problem.table) {
     const Index code = at[1] * format.width + at[2];
     word = word | bits_of(*problem.table, {code}, code < (1 << format.bits));
@@ -36,7 +38,7 @@ Value panel_word(const Builder& k, const QuantizedProblem& problem, const ir::Qu
   for (int i = 0; i < format.codes_per_word(); ++i) {
     const Condition exists =
         in_blocks && row >= format.header_rows() && gemm::in_tiled_range(first + i, sizes.k, format.block);
-    word = word | cast(problem.codes.load(k, {n, first + i}, exists), DType::u32) << (i * format.bits);
+    word = word | cast(problem.codes.load(k, {matrix, n, first + i}, exists), DType::u32) << (i * format.bits);
   }
   return word;
 }
@@ -44,9 +46,11 @@ Value panel_word(const Builder& k, const QuantizedProblem& problem, const ir::Qu
 }  // namespace
 
 PackedWeights::PackedWeights(Recipe& recipe, const QuantizedProblem& problem)
-    : format_(format_for(problem, recipe.capabilities())), padded_depth_(round_up(problem.sizes().k, problem.block)) {
+    : format_(format_for(problem, recipe.capabilities())),
+      padded_depth_(round_up(problem.sizes().k, problem.block)),
+      panels_(ceil_div(problem.sizes().n, format_.width)) {
   const Index rows = format_.table_rows() + padded_depth_ / format_.block * format_.block_rows();
-  words_ = materialize(recipe, DType::u32, {ceil_div(problem.sizes().n, format_.width), rows, format_.width},
+  words_ = materialize(recipe, DType::u32, {problem.codes.shape[0] * panels_, rows, format_.width},
                        [&](const Builder& k, const Coordinates& at) { return panel_word(k, problem, format_, at); });
 }
 

@@ -7,7 +7,7 @@ namespace treadle::kernels {
 
 /// A problem's weights as `ir::QuantizedPanel`s. Constants are packed once, at load, and all of a device's variants
 /// pack them alike, so that plans for few rows and for many share them. The depth is padded to whole blocks, and the
-/// columns to whole panels.
+/// columns of each matrix to whole panels. Columns and panels are counted through all the matrices.
 class PackedWeights {
  public:
   PackedWeights(Recipe& recipe, const QuantizedProblem& problem);
@@ -15,6 +15,7 @@ class PackedWeights {
   const ir::QuantizedPanel& format() const { return format_; }
   const Memory& memory() const { return words_.memory; }
   const Index& padded_depth() const { return padded_depth_; }
+  Index first_panel(const Index& matrix) const { return matrix * panels_; }
   Index start_of(const Index& panel) const { return words_.index({panel, 0, 0}); }
 
   Value scale(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
@@ -27,6 +28,7 @@ class PackedWeights {
 
   ir::QuantizedPanel format_;
   Index padded_depth_;
+  Index panels_;  ///< Of one matrix.
   Strided words_;
 };
 

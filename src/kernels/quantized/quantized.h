@@ -4,8 +4,9 @@
 
 namespace treadle::kernels {
 
-/// c[m, n] is the sum over k of a[m, k] times a weight that stays a code in memory. The weight is scales[n, k / block]
-/// times either table[codes[n, k]] or codes[n, k] - zeros[n, k / block]. Only m may vary, and no size is 0.
+/// c[b, m, n] is the sum over k of a[b, m, k] times a weight of matrix i = picks[b], which stays a code in memory. It
+/// is scales[i, n, k / block] times either table[codes[i, n, k]] or codes[i, n, k] - zeros[i, n, k / block]. Only b and
+/// m may vary, and no size is 0.
 struct QuantizedProblem {
   Input a;
   Input codes;  ///< Unsigned.
@@ -16,8 +17,10 @@ struct QuantizedProblem {
   int block = 32;  ///< A multiple of the codes in 32 bits.
   Output c;
   bool tf32 = false;
+  std::optional<Input> picks;  ///< Without them, there is one matrix.
 
-  gemm::Sizes sizes() const { return {1, a.shape[0], codes.shape[0], codes.shape[1], a.dtype, tf32}; }
+  gemm::Sizes sizes() const { return {a.shape[0], a.shape[1], codes.shape[1], codes.shape[2], a.dtype, tf32}; }
+  Index matrix_for(const Builder& k, const Index& batch) const;
   gemm::Store store() const;
 };
 

@@ -27,13 +27,15 @@ std::vector<Config> tall_configurations(const QuantizedProblem& problem, const C
 
 void build_simd_quantized(Recipe& recipe, const QuantizedProblem& problem, const Config& config) {
   const PackedWeights weights(recipe, problem);
-  const Strided a = arranged(recipe, gemm::as_float32(problem.a), {0, 1}, problem.block);
+  const Strided a = arranged(recipe, gemm::as_float32(problem.a), {0, 1, 2}, problem.block);
   gemm::build_simd_tiles(
       recipe, problem.sizes(), problem.store(), config,
-      [&](const Builder& k, const Index& /*batch*/, const Index& m, const Condition& has_row, const Index& panel) {
-        return ir::quantized_dot(weights.padded_depth(), {a.memory.in(k), a.index({m, 0})}, has_row,
-                                 {weights.memory().in(k), weights.start_of(panel), weights.format().width},
-                                 weights.format());
+      [&](const Builder& k, const Index& batch, const Index& m, const Condition& has_row, const Index& panel) {
+        return ir::quantized_dot(
+            weights.padded_depth(), {a.memory.in(k), a.index({batch, m, 0})}, has_row,
+            {weights.memory().in(k), weights.start_of(weights.first_panel(problem.matrix_for(k, batch)) + panel),
+             weights.format().width},
+            weights.format());
       });
 }
 

@@ -20,15 +20,20 @@ struct StreamSchedule {
   int stretch;  ///< The depth that one of them takes at a time. It lies in one block.
 };
 
+Shape stream_grid(const gemm::Sizes& sizes, const StreamSchedule& schedule) {
+  return {sizes.batch, ceil_div(sizes.n, panel_columns), ceil_div(sizes.m, schedule.rows)};
+}
+
 class StreamKernel {
  public:
   StreamKernel(const Builder& k, const QuantizedProblem& problem, const PackedWeights& weights,
                const StreamSchedule& schedule)
       : k_(k), problem_(problem), weights_(weights), schedule_(schedule), sums_(schedule.rows * own_columns) {
-    const Shape grid{ceil_div(problem.sizes().n, panel_columns), ceil_div(problem.sizes().m, schedule.rows)};
-    const Coordinates at = sym::unflatten(k.workgroup_index(), grid);
-    first_column_ = at[0] * panel_columns;
-    first_row_ = at[1] * schedule.rows;
+    const Coordinates at = sym::unflatten(k.workgroup_index(), stream_grid(problem.sizes(), schedule));
+    batch_ = at[0];
+    first_column_ = at[1] * panel_columns;
+    first_row_ = at[2] * schedule.rows;
+    panel_ = weights.first_panel(problem.matrix_for(k, batch_)) + at[1];
     for (Variable& sum : sums_) sum = k.variable(k.value(DType::f32, 0));
   }
 
@@ -61,7 +66,7 @@ class StreamKernel {
       k_.loop(parts, [&](const Index& part) { total.set(total.get() + partials.load(part * outputs + me)); });
       const Index m = first_row_ + me / panel_columns;
       const Index n = first_column_ + me % panel_columns;
-      problem_.c.store(k_, {m, n}, total.get(),
+      problem_.c.store(k_, {batch_, m, n}, total.get(),
                        has_row(m) && gemm::in_tiled_range(n, problem_.sizes().n, panel_columns));
     });
   }
@@ -70,14 +75,16 @@ class StreamKernel {
   Condition has_row(const Index& m) const { return gemm::in_tiled_range(m, problem_.sizes().m, schedule_.rows); }
 
   void add_stretch(const Strided& a, const Index& first, const Condition& exists) const {
-    const auto column = [&](int j) { return first_column_ + k_.local_index() % column_groups * own_columns + j; };
+    const auto column = [&](int j) {
+      return panel_ * panel_columns + k_.local_index() % column_groups * own_columns + j;
+    };
     std::vector<Value> unscaled(sums_.size(), k_.value(DType::f32, 0));
     for (int step = 0; step < schedule_.stretch; ++step) {
       for (int j = 0; j < own_columns; ++j) {
         const Value weight = weights_.unscaled(k_, column(j), first + step, exists);
         for (int i = 0; i < schedule_.rows; ++i) {
           const Index m = first_row_ + i;
-          const Value left = widen(a.memory.in(k_).load(a.index({m, first + step}), exists && has_row(m)));
+          const Value left = widen(a.memory.in(k_).load(a.index({batch_, m, first + step}), exists && has_row(m)));
           unscaled[i * own_columns + j] = fma(left, weight, unscaled[i * own_columns + j]);
         }
       }
@@ -91,6 +98,8 @@ class StreamKernel {
   const PackedWeights& weights_;
   StreamSchedule schedule_;
   std::vector<Variable> sums_;
+  Index batch_;
+  Index panel_;
   Index first_row_;
   Index first_column_;
 };
@@ -103,7 +112,7 @@ std::vector<Config> stream_configurations(const QuantizedProblem& problem, const
   // Without subgroups, every sharer's sums go through shared memory.
   const int most =
       capabilities.subgroup_width < 16 ? 32 : std::min(capabilities.max_workgroup_size, 512) / column_groups;
-  const int64_t panels = sym::constant_of(ceil_div(sizes.n, panel_columns));
+  const int64_t panels = hints.bucket(sizes.batch) * sym::constant_of(ceil_div(sizes.n, panel_columns));
   const int64_t to_fill = ceil_div(int64_t{capabilities.compute_units} * 1024 / column_groups, panels);
   const int64_t stretches = sym::constant_of(ceil_div(sizes.k, stretch));
   const auto best = std::clamp<int64_t>(std::min(floor_power_of_two(to_fill), ceil_power_of_two(stretches)), 16, most);
@@ -117,8 +126,8 @@ std::vector<Config> stream_configurations(const QuantizedProblem& problem, const
 void build_stream(Recipe& recipe, const QuantizedProblem& problem, const Config& config) {
   const StreamSchedule schedule{config.at("rows"), config.at("sharers"), config.at("stretch")};
   const PackedWeights weights(recipe, problem);
-  const Strided a = arranged(recipe, problem.a, {0, 1}, problem.block);
-  const Index workgroups = ceil_div(problem.sizes().n, panel_columns) * ceil_div(problem.sizes().m, schedule.rows);
+  const Strided a = arranged(recipe, problem.a, {0, 1, 2}, problem.block);
+  const Index workgroups = sym::product(stream_grid(problem.sizes(), schedule));
   recipe.kernel("quantized_stream", {workgroups, schedule.sharers * column_groups}, [&](const Builder& k) {
     const StreamKernel kernel(k, problem, weights, schedule);
     kernel.accumulate(a);

@@ -7,14 +7,15 @@ namespace {
 
 gemm::Problem as_gemm(Recipe& recipe, const QuantizedProblem& problem) {
   const PackedWeights weights(recipe, problem);
-  const Strided a = arranged(recipe, problem.a, {0, 1}, gemm::run_length(problem.a.dtype));
-  const auto address = [a](const Index& /*batch*/, const Index& m, const Index& depth) {
-    return gemm::Source::Address{a.index({m, depth}), true};
+  const Strided a = arranged(recipe, problem.a, {0, 1, 2}, gemm::run_length(problem.a.dtype));
+  const auto address = [a](const Index& batch, const Index& m, const Index& depth) {
+    return gemm::Source::Address{a.index({batch, m, depth}), true};
   };
-  const auto weight = [weights](const Builder& k, const Index& /*batch*/, const Index& n, const Index& depth,
-                                const Condition& guard) {
+  const auto weight = [weights, &problem](const Builder& k, const Index& batch, const Index& n, const Index& depth,
+                                          const Condition& guard) {
+    const Index column = weights.first_panel(problem.matrix_for(k, batch)) * weights.format().width + n;
     // Where the guard fails, the scale is zero.
-    return weights.unscaled(k, n, depth, guard) * weights.scale(k, n, depth, guard);
+    return weights.unscaled(k, column, depth, guard) * weights.scale(k, column, depth, guard);
   };
   return {problem.sizes(), gemm::Source::in_memory(a.memory, true, address), {.load = weight}, problem.store()};
 }

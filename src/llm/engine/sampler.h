@@ -23,19 +23,23 @@ struct Choice {
 /// guessing do not change it.
 class Sampler {
  public:
-  Sampler(const Device& device, int64_t vocabulary);
+  Sampler(const Device& device, const Architecture& model);
 
   std::vector<Choice> choose(const Network::Result& result, const std::vector<Draw>& draws);
 
  private:
-  Tensor adjusted(const Tensor& logits, const std::vector<Draw>& draws);
-  Tensor drawn(const Tensor& logits, const std::vector<Draw>& draws);
-  void add_scores(const Tensor& logits, const Tensor& tokens, const std::vector<Draw>& draws,
-                  std::vector<Choice>& choices);
+  using Rows = std::span<const int32_t>;
+
+  /// Calls `work` for the rows whose sampling passes `test`, a few at a time.
+  void in_groups(const std::vector<Draw>& draws, FunctionRef<bool(const Sampling&)> test,
+                 FunctionRef<void(Rows)> work) const;
+  Tensor drawn(const Tensor& logits, const std::vector<Draw>& draws, Rows rows);
+  void add_scores(const Tensor& logits, const std::vector<Draw>& draws, Rows rows, std::vector<Choice>& choices);
 
   Device device_;
   int64_t vocabulary_;
-  graph::Function adjust_;
+  /// Sorting a row takes five times its memory. With so many at once, that stays small beside the embeddings.
+  size_t group_size_;
   graph::Function draw_;
   std::map<int64_t, graph::Function> scorers_;  ///< By how many of the likeliest they give.
 };

@@ -19,7 +19,7 @@ bool is_decoding(const Sequence& sequence) { return sequence.pending() == 1 && !
 Scheduler::Scheduler(LoadedModel& model)
     : model_(model),
       pool_(model.options.cache_tokens / page_tokens, page_tokens),
-      sampler_(model.options.device, model.vocabulary()) {}
+      sampler_(model.options.device, model.network.architecture()) {}
 
 void Scheduler::add(std::shared_ptr<Sequence> sequence) {
   totals_.prompt_tokens += sequence->prompt_length;

@@ -41,28 +41,28 @@ class Transformer {
         thirds.push_back({name + ".attn.c_attn", 3 * model_.width, own * model_.head_size});
       }
       const Value heads = as_heads(weights_.linear(layer_norm(x, name + ".ln_1"), thirds, true));
-      x = x + join_heads(attend(heads, layer), name + ".attn.c_proj", true);
+      x = needed_after(layer, x) + join_heads(attend(heads, layer), name + ".attn.c_proj", true);
       const Value hidden =
           weights_.linear(layer_norm(x, name + ".ln_2"), {{name + ".mlp.c_fc", model_.hidden, share_.hidden}}, true);
       x = x + to_width(activate(hidden), name + ".mlp.c_proj", model_.hidden, share_.hidden, true);
     }
-    return logits(layer_norm(scored(x), "ln_f"), embeddings);
+    return logits(layer_norm(x, "ln_f"), embeddings);
   }
 
   Value llama() const {
     const Value embeddings = weights_.matrix("embed_tokens.weight", model_.vocabulary, model_.width);
-    const auto [cosines, sines] = turns();
+    const auto shares = turns();
     Value x = look_up(embeddings, inputs_.tokens);
     for (size_t layer = 0; layer < model_.layers.size(); ++layer) {
       const std::string name = formatted("layers.{}", layer);
       const graph::Origin origin(name);
       const Value heads = project_heads(rms_norm(x, name + ".input_layernorm"), name + ".self_attn");
-      const Value attended = attend(rotate(heads, cosines, sines), layer);
-      x = x + join_heads(attended, name + ".self_attn.o_proj");
-      const Value normal = rms_norm(x, name + ".post_attention_layernorm");
-      x = x + (model_.layers[layer].has_experts ? expert_layer(normal, name) : gated_layer(normal, name + ".mlp"));
+      const Value attended = attend(rotate(heads, shares), layer);
+      x = needed_after(layer, x) + join_heads(attended, name + ".self_attn.o_proj");
+      const Features normal = rms_norm(x, name + ".post_attention_layernorm");
+      x = x + (model_.layers[layer].has_experts ? expert_layer(normal.rows, name) : gated_layer(normal, name + ".mlp"));
     }
-    return logits(rms_norm(scored(x), "norm"), embeddings);
+    return logits(rms_norm(x, "norm"), embeddings);
   }
 
  private:
@@ -84,14 +84,14 @@ class Transformer {
     return to_width(x, name, model_.heads * model_.head_size, share_.heads * model_.head_size, is_transposed);
   }
 
-  Value layer_norm(const Value& x, const std::string& name) const {
-    return scale_and_shift(standardize(x, {1}, model_.epsilon).value, weights_.exact(name + ".weight", {model_.width}),
-                           weights_.exact(name + ".bias", {model_.width}));
+  Features layer_norm(const Value& x, const std::string& name) const {
+    return {scale_and_shift(standardize(x, {1}, model_.epsilon).value, weights_.exact(name + ".weight", {model_.width}),
+                            weights_.exact(name + ".bias", {model_.width}))};
   }
 
-  Value rms_norm(const Value& x, const std::string& name) const {
+  Features rms_norm(const Value& x, const std::string& name) const {
     const Value scale = weights_.exact(name + ".weight", {model_.width});
-    return cast(rms_standardize(x, {1}, model_.epsilon).value * scale, weights_.dtype());
+    return {cast(rms_standardize(x, {1}, model_.epsilon).value * scale, weights_.dtype()), x, scale, model_.epsilon};
   }
 
   Value activate(const Value& x) const {
@@ -113,7 +113,7 @@ class Transformer {
                  heads);
   }
 
-  Value project_heads(const Value& x, const std::string& name) const {
+  Value project_heads(const Features& x, const std::string& name) const {
     const int64_t size = model_.head_size;
     Value heads = as_heads(weights_.linear(x, {{name + ".q_proj", model_.heads * size, share_.heads * size},
                                                {name + ".k_proj", model_.key_heads * size, share_.key_heads * size},
@@ -126,24 +126,30 @@ class Transformer {
     return but_for_values(rms_standardize(heads, {3}, model_.epsilon).value * scales, heads);
   }
 
-  /// The cosines and sines for each token and feature. The sines of the first half of a head are negated.
+  /// For each token and feature, the shares that the two features of its pair have in it.
   std::pair<Value, Value> turns() const {
-    const auto& [half, magnitude] = model_.rotation;
-    std::vector<float> signed_frequencies = half;
-    for (float& frequency : signed_frequencies) frequency = -frequency;
-    signed_frequencies.insert(signed_frequencies.end(), half.begin(), half.end());
-    const std::string bytes(reinterpret_cast<const char*>(signed_frequencies.data()), sizeof(float) * model_.head_size);
+    const auto& [frequencies, magnitude] = model_.rotation;
+    const std::string bytes(reinterpret_cast<const char*>(frequencies.data()), sizeof(float) * frequencies.size());
     const Value angles = cast(expand_dims(inputs_.positions, {2, 3}), DType::f32) *
-                         constant(DType::f32, {model_.head_size}, SharedBytes::adopt(bytes));
-    return {cos(angles) * magnitude, sin(angles) * magnitude};
+                         constant(DType::f32, {model_.head_size}, SharedBytes::adopt(bytes + bytes));
+    const Value cosines = cos(angles) * magnitude;
+    const Value sines = sin(angles) * magnitude;
+    return {where(leads_pair(), cosines, sines), where(leads_pair(), -sines, cosines)};
   }
 
-  Value rotate(const Value& heads, const Value& cosines, const Value& sines) const {
-    const Value partners = reindex(heads, heads.shape(), [&](Coordinates at) {
-      at[3] = (at[3] + model_.head_size / 2) % model_.head_size;
-      return at;
-    });
-    return but_for_values(heads * cosines + partners * sines, heads);
+  Value leads_pair() const { return iota(DType::i32, {model_.head_size}, 0) < model_.head_size / 2; }
+
+  /// Reading `heads` only through its pairs keeps all of this out of the product before, which would have to store it.
+  Value rotate(const Value& heads, const std::pair<Value, Value>& shares) const {
+    const auto of_pair = [&](int64_t start) {
+      return reindex(heads, heads.shape(), [&](Coordinates at) {
+        at[3] = at[3] % (model_.head_size / 2) + start;
+        return at;
+      });
+    };
+    const Value first = of_pair(0);
+    const Value second = of_pair(model_.head_size / 2);
+    return but_for_values(first * shares.first + second * shares.second, where(leads_pair(), first, second));
   }
 
   Value attend(const Value& heads, size_t layer) const {
@@ -151,13 +157,18 @@ class Transformer {
     const Value attended =
         cached_attention(cast(heads, weights_.dtype()), {inputs_.caches[layer], inputs_.pages, lengths, inputs_.slots},
                          model_.layers[layer].scale, model_.layers[layer].window);
-    return reshape(swap_axes(attended, 1, 2), {sequences_ * count_, share_.heads.count * model_.head_size});
+    return needed_after(
+        layer, reshape(swap_axes(attended, 1, 2), {sequences_ * count_, share_.heads.count * model_.head_size}));
   }
 
-  Value gated_layer(const Value& x, const std::string& name) const {
-    const Value gate =
-        cast(activate(weights_.linear(x, {{name + ".gate_proj", model_.hidden, share_.hidden}})), weights_.dtype());
-    const Value hidden = widen(gate) * weights_.linear(x, {{name + ".up_proj", model_.hidden, share_.hidden}});
+  Value gated_layer(const Features& x, const std::string& name) const {
+    const Weights::Projection gate{name + ".gate_proj", model_.hidden, share_.hidden};
+    const Weights::Projection up{name + ".up_proj", model_.hidden, share_.hidden};
+    Value hidden = model_.activation == Activation::silu ? weights_.gated(x, gate, up) : Value();
+    if (!hidden) {
+      const Value gates = cast(activate(weights_.linear(x, {gate})), weights_.dtype());
+      hidden = widen(gates) * weights_.linear(x, {up});
+    }
     return to_width(hidden, name + ".down_proj", model_.hidden, share_.hidden);
   }
 
@@ -175,22 +186,23 @@ class Transformer {
           const Value matrix =
               weights_.matrix(formatted("{}.experts.{}.{}.weight", name, i, part),
                               is_back ? model_.width : experts.hidden, is_back ? experts.hidden : model_.width);
-          stack.push_back(
-              expand_dims(slice(matrix, is_back ? 1 : 0, share_.expert_hidden.first, share_.expert_hidden.count), {0}));
+          stack.push_back(slice(matrix, is_back ? 1 : 0, share_.expert_hidden.first, share_.expert_hidden.count));
         }
-        return widen(picked_matmul(cast(input, weights_.dtype()), swap_axes(concat(stack, 0), 1, 2), picks));
+        return weights_.picked(input, stack, picks);
       };
       const Value gate = activate(project(tiles, parts[0], false));
       return project(gate * project(tiles, parts[1], false), parts[2], true);
     }));
   }
 
-  Value scored(const Value& x) const {
-    if (inputs_.scores_all || count_ == 1) return x;
-    return reshape(slice(reshape(x, {sequences_, count_, model_.width}), 1, count_ - 1, 1), {sequences_, model_.width});
+  /// Past the last layer's attention, only the tokens that are scored matter.
+  Value needed_after(size_t layer, const Value& x) const {
+    if (inputs_.scores_all || count_ == 1 || layer + 1 < model_.layers.size()) return x;
+    const Expr& width = x.shape()[1];
+    return reshape(slice(reshape(x, {sequences_, count_, width}), 1, count_ - 1, 1), {sequences_, width});
   }
 
-  Value logits(const Value& x, const Value& embeddings) const {
+  Value logits(const Features& x, const Value& embeddings) const {
     const graph::Origin origin("lm_head");
     return weights_.logits(
         x, model_.ties_embeddings ? embeddings : weights_.matrix("lm_head.weight", model_.vocabulary, model_.width));

@@ -25,16 +25,14 @@ int64_t table_width(int64_t tokens) {
   return pages;
 }
 
-Weights read_weights(ModelFiles& files, const Architecture& architecture, const LanguageModelOptions& options) {
-  require<Unsupported>(options.quantization == Quantization::none || architecture.experts.count == 0,
-                       "a mixture of experts cannot be quantised; use f16 or bf16");
+Weights read_weights(ModelFiles& files, const LanguageModelOptions& options) {
   Checkpoint checkpoint(files);
   const bool is_cpu = options.device.context()->capabilities().simd_loops;
   const bool is_half = is_float(checkpoint.usual_type()) && bit_width(checkpoint.usual_type()) == 16;
   const DType dtype = options.dtype.value_or(is_half && !is_cpu ? checkpoint.usual_type() : DType::f32);
   require(dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16,
           "a language model computes in float32, float16 or bfloat16, not {}", dtype);
-  return {std::move(checkpoint), dtype, options.quantization};
+  return {std::move(checkpoint), dtype, options.quantization, options.device.context()->capabilities()};
 }
 
 /// The first of the greatest in each row.
@@ -51,7 +49,10 @@ Network::Network(ModelFiles& files, const LanguageModelOptions& options)
       architecture_(files.read_json("config.json", Architecture::from)),
       share_(options.tensor_parallel ? architecture_.share_of(distributed::rank(), distributed::size())
                                      : architecture_.share_of(0, 1)),
-      weights_(read_weights(files, architecture_, options)) {}
+      weights_(read_weights(files, options)),
+      logits_(
+          device_.context()->memory().allocate(std::min(byte_size(DType::f32, options.batch * architecture_.vocabulary),
+                                                        device_.context()->capabilities().max_buffer_bytes))) {}
 
 int64_t Network::page_bytes() const {
   return byte_size(dtype(), 2 * share_.key_heads.count * page_tokens * architecture_.head_size);
@@ -114,7 +115,11 @@ Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
   std::vector arguments{Tensor(facts, {std::ssize(rows), tokens, facts_of_a_token}),
                         Tensor(table, {std::ssize(rows), width})};
   arguments.insert(arguments.end(), caches_.begin(), caches_.end());
-  const std::vector<Tensor> results = function(scores_all && tokens > 1).run(arguments);
+  const int64_t bytes = byte_size(DType::f32, std::ssize(rows) * architecture_.vocabulary);
+  std::vector<runtime::Buffer> places;
+  if (!scores_all && bytes <= logits_.view.bytes) places.push_back({logits_.view.slice(0, bytes), logits_.lease});
+  graph::Function& step = function(scores_all && tokens > 1);
+  const std::vector<Tensor> results = step.run(step.plan_for_arguments(arguments), arguments, places);
   return {results[0], results[1]};
 }
 

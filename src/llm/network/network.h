@@ -19,7 +19,7 @@ class Network {
     std::span<const int32_t> pages;  ///< Enough for them, and for all that came before.
   };
 
-  /// With a row for each scored token.
+  /// With a row for each scored token. Unless all are scored, the next run overwrites the logits.
   struct Result {
     Tensor logits;
     Tensor likeliest;
@@ -47,6 +47,8 @@ class Network {
   Share share_;
   Weights weights_;
   std::vector<Tensor> caches_;
+  /// Serves every size of batch, each of which would otherwise leave a block of its own in the memory pool.
+  runtime::Buffer logits_;
   std::array<std::optional<graph::Function>, 2> functions_;
 };
 
