@@ -24,7 +24,8 @@ Value attention(const Value& queries, const Value& keys, const Value& values, co
 struct CachePlaces {
   /// [page, 2, key head, page_tokens * feature]. It must be an argument, since it is written in place.
   Value cache;
-  Value pages;    ///< [sequence, page]
+  /// [sequence, page]. With no pages, the new tokens start their sequences and have no padding.
+  Value pages;
   Value lengths;  ///< [sequence], with the new tokens.
   Value slots;    ///< [sequence, token]: page * page_tokens + the place in it, or -1 for padding, which comes first.
 };

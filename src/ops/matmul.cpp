@@ -51,9 +51,10 @@ Value matmul(const Value& a, const Value& b) {
 }
 
 Value widening_matmul(const Value& a, const Value& b) {
-  internal_check(a.dtype() == DType::i8 && b.dtype() == DType::i8 && a.rank() > 1 && b.rank() > 1,
-                 "expected matrices of int8");
-  return multiply_matrices(a, b, DType::i32);
+  internal_check(
+      a.dtype() == b.dtype() && (a.dtype() == DType::i8 || is_float(a.dtype())) && a.rank() > 1 && b.rank() > 1,
+      "expected matrices of int8 or of one float type");
+  return multiply_matrices(a, b, compute_type(a.dtype()));
 }
 
 Value picked_matmul(const Value& a, const Value& b, const Value& picks) {

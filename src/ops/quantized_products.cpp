@@ -72,34 +72,6 @@ std::optional<int> packed_block(const Quantized& b) {
   return block % (32 / bit_width(b.format)) == 0 && block < INT32_MAX ? std::optional<int>(block) : std::nullopt;
 }
 
-/// `a` is a stack. `b` has so many matrices side by side; if that is one, `picks` may be empty.
-Value packed_matmul(const Value& a, const Quantized& b, int block, int64_t matrices, const Value& picks) {
-  const int bits = bit_width(b.format);
-  const int middle = 1 << (bits - 1);
-  const Expr& depth = b.codes.shape()[0];
-  const Expr columns = b.codes.shape()[1] / matrices;
-  const auto by_block = [&](const Value& parameter) {
-    return reindex(cast(parameter, DType::f32), {matrices, columns, ceil_div(depth, block)},
-                   [&](const Coordinates& at) {
-                     const Expr column = at[0] * columns + at[1];
-                     return Coordinates{parameter.shape()[0] == 1 ? 0 : at[2],
-                                        parameter.shape()[1] == 1 ? 0 : column / b.blocks[1]};
-                   });
-  };
-  // Flipping a signed code's top bit adds `middle` to it.
-  const int bias = is_signed_integer(b.format) ? middle : 0;
-  const Value codes = bias != 0 ? bitcast(b.codes, DType::u8) ^ bias : b.codes;
-  std::vector<Value> inputs{a, reshape(swap_axes(codes, 0, 1), {matrices, columns, depth}), by_block(b.scale)};
-  if (b.table || is_float(b.format)) {
-    inputs.push_back(b.table ? b.table : decode(iota(DType::u8, {1 << bits}, 0), b.format));
-  } else if (!is_everywhere(b.zero, middle - bias)) {
-    inputs.push_back(by_block(b.zero ? b.zero : reshape(scalar(DType::f32, 0), {1, 1})) + bias);
-  }
-  if (picks) inputs.push_back(picks);
-  return apply_primitive(graph::QuantizedMatmul(bits, block, static_cast<bool>(picks)), std::move(inputs),
-                         {a.dtype(), {a.shape()[0], a.shape()[1], columns}});
-}
-
 Value scaled_sums(const Value& sums, const Value& first, const Value& second, DType dtype) {
   return cast(cast(sums, DType::f32) * (cast(first, DType::f32) * cast(second, DType::f32)), dtype);
 }
@@ -145,6 +117,33 @@ Value integer_conv(const Centred& x, const Centred& w, const ConvOptions& option
   return move_axis(reshape(options.groups > 1 ? swap_axes(sums, 0, 1) : sums, channels_last), last, 1);
 }
 
+PackedOperands packed_operands(const Quantized& b, int64_t matrices) {
+  const int block = packed_block(b).value_or(0);
+  internal_check(block > 0, "expected weights that can stay packed");
+  const int bits = bit_width(b.format);
+  const int middle = 1 << (bits - 1);
+  const Expr& depth = b.codes.shape()[0];
+  const Expr columns = b.codes.shape()[1] / matrices;
+  const auto by_block = [&](const Value& parameter) {
+    return reindex(cast(parameter, DType::f32), {matrices, columns, ceil_div(depth, block)},
+                   [&](const Coordinates& at) {
+                     const Expr column = at[0] * columns + at[1];
+                     return Coordinates{parameter.shape()[0] == 1 ? 0 : at[2],
+                                        parameter.shape()[1] == 1 ? 0 : column / b.blocks[1]};
+                   });
+  };
+  // Flipping a signed code's top bit adds `middle` to it.
+  const int bias = is_signed_integer(b.format) ? middle : 0;
+  const Value codes = bias != 0 ? bitcast(b.codes, DType::u8) ^ bias : b.codes;
+  std::vector<Value> inputs{reshape(swap_axes(codes, 0, 1), {matrices, columns, depth}), by_block(b.scale)};
+  if (b.table || is_float(b.format)) {
+    inputs.push_back(b.table ? b.table : decode(iota(DType::u8, {1 << bits}, 0), b.format));
+  } else if (!is_everywhere(b.zero, middle - bias)) {
+    inputs.push_back(by_block(b.zero ? b.zero : reshape(scalar(DType::f32, 0), {1, 1})) + bias);
+  }
+  return {std::move(inputs), bits, block};
+}
+
 Value matmul(const Value& a, const Quantized& b) {
   const bool takes_operands = a.rank() > 0 && b.codes.rank() == 2 && a.dtype() == b.dtype &&
                               compute_type(a.dtype()) == DType::f32 &&
@@ -152,15 +151,18 @@ Value matmul(const Value& a, const Quantized& b) {
   const std::optional<int> block = takes_operands ? packed_block(b) : std::nullopt;
   if (!block || !hints().decide(equal(a.shape().back(), b.codes.shape()[0]))) return matmul(a, dequantize(b));
   Shape shape(a.shape().begin(), a.shape().end() - 1);
-  const Value product = packed_matmul(reshape(a, {1, sym::product(shape), b.codes.shape()[0]}), b, *block, 1, {});
+  const Value product = picked_matmul(reshape(a, {1, sym::product(shape), b.codes.shape()[0]}), b, 1, {});
   shape.push_back(b.codes.shape()[1]);
   return reshape(product, shape);
 }
 
 Value picked_matmul(const Value& a, const Quantized& b, int64_t matrices, const Value& picks) {
-  const std::optional<int> block = packed_block(b);
-  internal_check(block && a.rank() == 3 && a.dtype() == b.dtype, "expected a stack, and weights that can be packed");
-  return packed_matmul(a, b, *block, matrices, picks);
+  auto [inputs, bits, block] = packed_operands(b, matrices);
+  const Shape shape{a.shape()[0], a.shape()[1], inputs[0].shape()[1]};
+  inputs.insert(inputs.begin(), a);
+  if (picks) inputs.push_back(picks);
+  return apply_primitive(graph::QuantizedMatmul(bits, block, static_cast<bool>(picks)), std::move(inputs),
+                         {a.dtype(), shape});
 }
 
 Value matmul(const Quantized& a, const Quantized& b) {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/format.h"
-#include "kernels/matmul/row_product.h"
+#include "kernels/quantized/row_product.h"
 #include "ops/create.h"
 #include "ops/views.h"
 #include "support/graphs.h"
@@ -29,14 +29,14 @@ struct RowCase {
   std::mt19937 random{static_cast<uint32_t>(depth * n)};
   Tensor row = random_tensor(DType::f32, {1, depth}, random);
   Tensor gains = random_tensor(DType::f32, {depth}, random);
-  Tensor first = random_tensor(dtype, {n, depth}, random, 3 / std::sqrt(depth));
-  Tensor second = random_tensor(dtype, {n, depth}, random, 3 / std::sqrt(depth));
 
-  std::vector<double> expected() const {
+  ops::Value gains_if_any() const { return is_normalized ? as_weight(gains) : ops::Value(); }
+
+  std::vector<double> expected(const std::vector<double>& gates, const std::vector<double>& ups) const {
     std::vector<double> x = to_doubles(row);
     double squares = 0;
     for (const double element : x) squares += element * element;
-    const auto gain = to_doubles(gains), gates = to_doubles(first), ups = to_doubles(second);
+    const auto gain = to_doubles(gains);
     for (int64_t i = 0; is_normalized && i < depth; ++i) x[i] *= gain[i] / std::sqrt(squares / depth + epsilon);
     std::vector<double> results;
     for (int64_t column = 0; column < n; ++column) {
@@ -53,18 +53,68 @@ TREADLE_DEVICE_SUITE(RowProducts, GraphTest);
 TEST_P(RowProducts, MatchFloat64) {
   if (!kernels::has_row_product(DType::f32, 64, 1, capabilities())) GTEST_SKIP() << "the device has no such kernel";
   using enum DType;
-  for (const RowCase& test : {RowCase{bf16, 576, 1061, false, true},
-                              {f16, 72, 531, true, true},
-                              {f32, 2052, 7, false, false},
-                              {bf16, 4104, 3, true, false}}) {
+  for (RowCase test : {RowCase{bf16, 576, 1061, false, true},
+                       {f16, 72, 531, true, true},
+                       {f32, 2052, 7, false, false},
+                       {bf16, 4104, 3, true, false}}) {
     SCOPED_TRACE(formatted("{} {}x{}", test.dtype, test.depth, test.n));
-    const auto tracer = [&](std::span<const ops::Value> in) {
-      std::vector matrices{ops::swap_axes(as_weight(test.first), 0, 1)};
-      if (test.is_gated) matrices.push_back(ops::swap_axes(as_weight(test.second), 0, 1));
-      return std::vector{
-          ops::row_product(in[0], matrices, test.is_normalized ? as_weight(test.gains) : ops::Value(), test.epsilon)};
+    const auto random_matrix = [&] {
+      return random_tensor(test.dtype, {test.n, test.depth}, test.random, 3 / std::sqrt(test.depth));
     };
-    EXPECT_TRUE(is_close(make_function({test.row}, tracer)->run({&test.row, 1})[0], test.expected(), 1e-5));
+    const Tensor first = random_matrix(), second = random_matrix();
+    const auto tracer = [&](std::span<const ops::Value> in) {
+      std::vector matrices{ops::swap_axes(as_weight(first), 0, 1)};
+      if (test.is_gated) matrices.push_back(ops::swap_axes(as_weight(second), 0, 1));
+      return std::vector{ops::row_product(in[0], matrices, test.gains_if_any(), test.epsilon)};
+    };
+    EXPECT_TRUE(is_close(make_function({test.row}, tracer)->run({&test.row, 1})[0],
+                         test.expected(to_doubles(first), to_doubles(second)), 1e-5));
+  }
+}
+
+/// Random codes for a matrix of `test`, and the numbers that they stand for.
+struct CodedMatrix {
+  CodedMatrix(RowCase& test, int64_t block) {
+    const int values = 1 << bit_width(test.dtype);
+    const int64_t blocks = (test.depth + block - 1) / block;
+    const Tensor scales = random_tensor(DType::f32, {test.n, blocks}, test.random, 6 / std::sqrt(test.depth) / values);
+    const Tensor shifts = random_tensor(DType::f32, {test.n, blocks}, test.random);
+    const auto scale = to_doubles(scales), shift = to_doubles(shifts);
+    std::vector<float> zeros;
+    for (const double each : shift) zeros.push_back(static_cast<float>(values / 2 + each));
+    std::vector<uint8_t> codes;
+    for (int64_t at = 0; at < test.n * test.depth; ++at) {
+      const int64_t shared = at / test.depth * blocks + at % test.depth / block;
+      codes.push_back(test.random() % values);
+      numbers.push_back((codes.back() - double{zeros[shared]}) * scale[shared]);
+    }
+    tensors = {Tensor(codes, {test.n, test.depth}), scales, Tensor(zeros, {test.n, blocks})};
+  }
+
+  ops::Quantized transposed(DType format, int64_t block) const {
+    return ops::transpose({as_weight(tensors[0]), format, as_weight(tensors[1]), as_weight(tensors[2]), {1, block}},
+                          {1, 0});
+  }
+
+  std::vector<Tensor> tensors;
+  std::vector<double> numbers;
+};
+
+TEST_P(RowProducts, OfCodesMatchFloat64) {
+  constexpr int64_t block = 64;
+  if (!kernels::has_quantized_row_product(4, 4200, 1, 1, capabilities()))
+    GTEST_SKIP() << "the device has no such kernel";
+  using enum DType;
+  for (RowCase test : {RowCase{u4, 576, 37, true, true}, {u8, 72, 16, false, true}, {u4, 4200, 19, false, false}}) {
+    SCOPED_TRACE(formatted("{} {}x{}", test.dtype, test.depth, test.n));
+    const CodedMatrix first(test, block), second(test, block);
+    const auto tracer = [&](std::span<const ops::Value> in) {
+      std::vector matrices{first.transposed(test.dtype, block)};
+      if (test.is_gated) matrices.push_back(second.transposed(test.dtype, block));
+      return std::vector{ops::row_product(in[0], matrices, test.gains_if_any(), test.epsilon)};
+    };
+    EXPECT_TRUE(is_close(make_function({test.row}, tracer)->run({&test.row, 1})[0],
+                         test.expected(first.numbers, second.numbers), 2e-5));
   }
 }
 

@@ -8,6 +8,7 @@ import pytest
 
 import treadle
 from tests.llm import cases
+from tests.support.models import relative_error
 
 LONG = {"max_tokens": 50, "ignore_eos": True}
 RANDOM = LONG | {"temperature": 0.9, "top_p": 0.95, "frequency_penalty": 0.3}
@@ -101,6 +102,15 @@ def test_a_long_context_crosses_to_a_wider_table(fast_device, small, length):
     prompt = (cases.PROMPT * 30)[:length]
     tokens = model.generate(prompt, max_tokens=30, ignore_eos=True).tokens
     assert model.logits(prompt + tokens).numpy()[length - 1 : -1].argmax(axis=1).tolist() == tokens
+
+
+@pytest.mark.parametrize("family", ["llama", "mistral"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float16", 1e-2)])
+def test_a_long_chunk_is_like_short_ones(fast_device, small, family, dtype, tolerance):
+    prompt = (cases.PROMPT * 10)[:660]
+    logits = treadle.LanguageModel(small(family), fast_device, dtype=dtype, prefill_chunk=600).logits(prompt).numpy()
+    wanted = treadle.LanguageModel(small(family), "cpu", prefill_chunk=100).logits(prompt).numpy()
+    assert max(relative_error(logits[part], wanted[part]) for part in (slice(600), slice(600, None))) < tolerance
 
 
 def test_dropping_or_cancelling_gives_the_pages_back(cpu, small):

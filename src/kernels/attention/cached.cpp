@@ -20,11 +20,14 @@ void cached_attention(Recipe& recipe, const CachedAttentionProblem& problem) {
 
   const Shape& query_shape = problem.result.shape;
   const AxisOrder by_token{0, 2, 1, 3};
-  const Strided queries = recipe.scratch(heads.dtype, query_shape, by_token);
+  // Without earlier tokens, keys and values stay beside the queries, where variants that know no pages can read them.
+  const bool starts = problem.pages.shape[1] == 0;
+  const Shape kept{query_shape[0], starts ? heads.shape[2] : query_shape[1], query_shape[2], features};
+  const Strided queries = recipe.scratch(heads.dtype, kept, by_token);
   const AxisOrder row_major = sym::row_major_order(4);
   for_each_element(recipe, "append", heads.shape, row_major, heads.dtype, [&](const Builder& k, const Coordinates& at) {
     const Value element = heads.load(k, at, true);
-    queries.memory.in(k).store(queries.index({at[0], at[2], at[1], at[3]}), element, at[2] < query_shape[1]);
+    queries.memory.in(k).store(queries.index({at[0], at[2], at[1], at[3]}), element, at[2] < kept[1]);
     const Value given = problem.slots.load(k, {at[0], at[1]}, true);
     const Index slot_count = pool[0] * page_tokens;
     const Index slot = k.index(clamp(given, 0, slot_count - 1), slot_count);
@@ -35,6 +38,17 @@ void cached_attention(Recipe& recipe, const CachedAttentionProblem& problem) {
       head = head - pool[1];
     }
   });
+  if (starts) {
+    const auto beside = [&](const Index& first_head) {
+      return Input::from({queries.memory, first_head * features, queries.strides},
+                         {kept[0], pool[1], kept[2], features}, by_token);
+    };
+    return attention(recipe, {.queries = Input::from(queries, query_shape, by_token),
+                              .keys = beside(query_shape[1]),
+                              .values = beside(query_shape[1] + pool[1]),
+                              .result = problem.result,
+                              .options = problem.options});
+  }
   attention(recipe, {.queries = Input::from(queries, query_shape, by_token),
                      .keys = Input::from(keys, pool, row_major),
                      .values = Input::from(values, pool, row_major),

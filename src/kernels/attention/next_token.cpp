@@ -200,7 +200,7 @@ bool suits_next_token(Recipe& recipe, const CachedAttentionProblem& problem) {
                        compute_type(problem.heads.dtype) == DType::f32 && shape[1].constant() && shape[3].constant() &&
                        is_multiple(shape[3], run) && capabilities.max_workgroup_size >= attending_invocations &&
                        (shape[3] <= std::min(run * capabilities.subgroup_width, attending_invocations)).always() &&
-                       problem.pages.shape[1].constant() && (problem.pages.shape[1] <= most_pages).always();
+                       problem.pages.shape[1].constant() && within(problem.pages.shape[1] - 1, most_pages).always();
   if (!applies || recipe.options().variants.contains("attention")) return false;
   const int64_t filling = attending_number("X_ATT_FILL", 2) * capabilities.compute_units / sym::constant_of(shape[1]);
   return recipe.hints().decide(shape[0] <= floor_power_of_two(std::max<int64_t>(filling, 1)));

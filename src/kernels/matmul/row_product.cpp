@@ -44,18 +44,20 @@ Value sum_and_spread(const Builder& k, std::vector<Value> values) {
 
 class RowKernel {
  public:
-  RowKernel(const Builder& k, const RowProductProblem& problem, const RowSchedule& schedule)
+  RowKernel(const Builder& k, const RowProductProblem& problem, const std::vector<Strided>& matrices,
+            const RowSchedule& schedule)
       : k_(k),
         problem_(problem),
+        matrices_(matrices),
         schedule_(schedule),
-        run_(gemm::run_length(problem.matrices[0].dtype)),
-        lines_(schedule.columns * static_cast<int>(problem.matrices.size())) {}
+        run_(gemm::run_length(matrices[0].memory.dtype)),
+        lines_(schedule.columns * static_cast<int>(matrices.size())) {}
 
-  void fetch(const std::vector<Strided>& matrices) {
+  void fetch() {
     for (int step = 0; step < schedule_.steps; ++step) {
       for (int line = 0; line < lines_; ++line) {
-        const Strided& matrix = matrices[line / schedule_.columns];
-        const Index n = column(line % schedule_.columns);
+        const Strided& matrix = matrices_[line / schedule_.columns];
+        const Index n = k_.workgroup_index() * schedule_.columns + line % schedule_.columns;
         weights_.push_back(matrix.memory.in(k_).load_vector(matrix.index({start(step), n}), run_,
                                                             has_step(step) && has_column(n), schedule_.order));
       }
@@ -76,50 +78,23 @@ class RowKernel {
       for (int line = 0; line < lines_; ++line)
         sums[line] = fma(element, widen(weights_[i / run_ * lines_ + line][i % run_]), sums[line]);
     }
-    finish(sums, squares);
+    const RowSums results(k_, problem_, schedule_.columns, static_cast<int>(matrices_.size()));
+    const int holders = k_.subgroup_width() / lines_;
+    results.put(k_.lane_index() / holders, sum_and_spread(k_, sums), equal(k_.lane_index() % holders, 0));
+    results.finish(squares);
   }
 
  private:
   const Index& depth() const { return problem_.row.shape[1]; }
   Index start(int step) const { return (step * schedule_.invocations + k_.local_index()) * run_; }
   Condition has_step(int step) const { return start(step) < depth(); }
-  Index column(const Index& own) const { return k_.workgroup_index() * schedule_.columns + own; }
   Condition has_column(const Index& n) const {
     return gemm::in_tiled_range(n, problem_.result.shape[1], schedule_.columns);
   }
 
-  void finish(const std::vector<Value>& sums, const Value& squares) const {
-    const int width = k_.subgroup_width();
-    const int parts = schedule_.invocations / width;
-    const int holders = width / lines_;
-    // A line for each sum, and one for the squares.
-    const Buffer partials = k_.shared(DType::f32, (lines_ + 1) * parts);
-    partials.store(k_.lane_index() / holders * parts + k_.subgroup_index(), sum_and_spread(k_, sums),
-                   equal(k_.lane_index() % holders, 0));
-    if (problem_.gains) {
-      partials.store(lines_ * parts + k_.subgroup_index(), reduce_across(k_, Reducer::sum, squares, width),
-                     equal(k_.lane_index(), 0));
-    }
-    k_.barrier();
-    const Index me = k_.local_index();
-    k_.when(me < schedule_.columns, [&] {
-      const auto total = [&](const Index& line) {
-        Value sum = partials.load(line * parts);
-        for (int part = 1; part < parts; ++part) sum = sum + partials.load(line * parts + part);
-        return sum;
-      };
-      const auto count = static_cast<double>(sym::constant_of(depth()));
-      const auto product = [&](const Index& line) {
-        return problem_.gains ? total(line) * (1 / sqrt(total(lines_) * (1 / count) + problem_.epsilon)) : total(line);
-      };
-      Value result = product(me);
-      if (problem_.matrices.size() == 2) result = result / (1 + exp(-result)) * product(me + schedule_.columns);
-      problem_.result.store(k_, {0, column(me)}, result, has_column(column(me)));
-    });
-  }
-
   const Builder& k_;
   const RowProductProblem& problem_;
+  const std::vector<Strided>& matrices_;
   RowSchedule schedule_;
   int run_;
   int lines_;                   ///< The workgroup's columns of all the matrices.
@@ -127,12 +102,12 @@ class RowKernel {
   std::vector<Value> gains_;
 };
 
-RowSchedule row_schedule(const RowProductProblem& problem, const Capabilities& capabilities) {
+RowSchedule row_schedule(std::span<const Input> matrices, const Capabilities& capabilities) {
   const int usual_loads = trial_number("X_LOADS", 8);
-  const Input& matrix = problem.matrices[0];
+  const Input& matrix = matrices[0];
   const int64_t runs = sym::constant_of(matrix.shape[0]) / gemm::run_length(matrix.dtype);
   const int64_t steps = ceil_div(runs, trial_number("X_SHARERS", row_sharers));
-  int64_t columns = floor_power_of_two(std::max<int64_t>(usual_loads / (steps * std::ssize(problem.matrices)), 1));
+  int64_t columns = floor_power_of_two(std::max<int64_t>(usual_loads / (steps * std::ssize(matrices)), 1));
   while (columns > 1 && sym::constant_of(matrix.shape[1]) < columns * capabilities.compute_units) columns /= 2;
   return {static_cast<int>(round_up(ceil_div(runs, steps), capabilities.subgroup_width)), static_cast<int>(steps),
           static_cast<int>(columns),
@@ -149,19 +124,52 @@ bool has_row_product(DType dtype, int64_t depth, int64_t n, const Capabilities& 
          byte_size(DType::f32, depth * n) <= capabilities.max_buffer_bytes && trial_number("X_ROW", 1) != 0;
 }
 
-void row_product(Recipe& recipe, const RowProductProblem& problem) {
-  const RowSchedule schedule = row_schedule(problem, recipe.capabilities());
-  std::vector<Strided> matrices;
-  for (const Input& matrix : problem.matrices)
-    matrices.push_back(arranged(recipe, matrix, {1, 0}, gemm::run_length(matrix.dtype)));
+void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<const Input> matrices) {
+  const RowSchedule schedule = row_schedule(matrices, recipe.capabilities());
+  std::vector<Strided> packed;
+  for (const Input& matrix : matrices)
+    packed.push_back(arranged(recipe, matrix, {1, 0}, gemm::run_length(matrix.dtype)));
   const ir::LaunchShape launch{.workgroups = ceil_div(problem.result.shape[1], schedule.columns),
                                .workgroup_size = schedule.invocations,
                                .resident_workgroups = trial_number("X_RESIDENT", 2)};
-  recipe.kernel(problem.matrices.size() == 2 ? "gated_row_product" : "row_product", launch, [&](const Builder& k) {
-    RowKernel kernel(k, problem, schedule);
-    kernel.fetch(matrices);
+  recipe.kernel("row_product", launch, [&](const Builder& k) {
+    RowKernel kernel(k, problem, packed, schedule);
+    kernel.fetch();
     experimental::await_inputs(k);
     kernel.multiply();
+  });
+}
+
+RowSums::RowSums(const Builder& k, const RowProductProblem& problem, int columns, int matrices)
+    : k_(k),
+      problem_(problem),
+      columns_(columns),
+      lines_(columns * matrices),
+      subgroups_(k.workgroup_size() / k.subgroup_width()),
+      partials_(k.shared(DType::f32, (lines_ + 1) * subgroups_)) {}
+
+void RowSums::put(const Index& line, const Value& sum, const Condition& guard) const {
+  partials_.store(line * subgroups_ + k_.subgroup_index(), sum, guard);
+}
+
+Value RowSums::total(const Index& line) const {
+  Value sum = partials_.load(line * subgroups_);
+  for (int i = 1; i < subgroups_; ++i) sum = sum + partials_.load(line * subgroups_ + i);
+  return sum;
+}
+
+void RowSums::finish(const Value& squares) const {
+  if (problem_.gains)
+    put(lines_, reduce_across(k_, Reducer::sum, squares, k_.subgroup_width()), equal(k_.lane_index(), 0));
+  k_.barrier();
+  const Index me = k_.local_index();
+  k_.when(me < columns_, [&] {
+    const auto depth = static_cast<double>(sym::constant_of(problem_.row.shape[1]));
+    const Value factor = problem_.gains ? 1 / sqrt(total(lines_) * (1 / depth) + problem_.epsilon) : Value(1);
+    Value result = total(me) * factor;
+    if (lines_ > columns_) result = result / (1 + exp(-result)) * (total(me + columns_) * factor);
+    const Index n = k_.workgroup_index() * columns_ + me;
+    problem_.result.store(k_, {0, n}, result, gemm::in_tiled_range(n, problem_.result.shape[1], columns_));
   });
 }
 

@@ -64,23 +64,30 @@ Value PackedWeights::scale(const Builder& k, const Index& n, const Index& depth,
   return bitcast(word(k, n, depth, 0, guard), DType::f32);
 }
 
-Value PackedWeights::unscaled(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
-  const int per_word = format_.codes_per_word();
-  const int values = 1 << format_.bits;
-  const Value codes = word(k, n, depth, format_.header_rows() + depth % format_.block / per_word, guard);
-  const Index position = depth % per_word * format_.bits;
-  if (format_.has_table) {
-    const Index entry = k.index(codes >> position & (values - 1), values);
-    return bitcast(memory().in(k).load(start_of(n / format_.width) + entry, guard), DType::f32);
-  }
-  // GPUs convert integers to floats slowly. At the top of the mantissa of `values`, a code adds just itself to it.
+Value PackedWeights::zero(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
+  return format_.has_zeros ? bitcast(word(k, n, depth, 1, guard), DType::f32) : k.value(DType::f32, format_.middle());
+}
+
+Value PackedWeights::codes(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
+  return word(k, n, depth, format_.header_rows() + depth % format_.block / format_.codes_per_word(), guard);
+}
+
+Value PackedWeights::raised_code(const Value& codes, const Index& depth) const {
+  // GPUs convert integers to floats slowly. At the top of the mantissa of 2^bits, a code adds just itself to it.
+  const Index position = depth % format_.codes_per_word() * format_.bits;
   const int top = 23 - format_.bits;
   const Value moved = (position <= top).always()  ? codes << (top - position)
                       : (position > top).always() ? codes >> (position - top)
                                                   : codes >> position << top;
-  const Value offset_code = bitcast((moved & (values - 1) << top) | (127 + format_.bits) << 23, DType::f32);
-  if (!format_.has_zeros) return offset_code - (values + format_.middle());
-  return offset_code - (bitcast(word(k, n, depth, 1, guard), DType::f32) + values);
+  return bitcast((moved & ((1 << format_.bits) - 1) << top) | (127 + format_.bits) << 23, DType::f32);
+}
+
+Value PackedWeights::unscaled(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
+  const int values = 1 << format_.bits;
+  const Value held = codes(k, n, depth, guard);
+  if (!format_.has_table) return raised_code(held, depth) - (zero(k, n, depth, guard) + values);
+  const Index entry = k.index(held >> (depth % format_.codes_per_word() * format_.bits) & (values - 1), values);
+  return bitcast(memory().in(k).load(start_of(n / format_.width) + entry, guard), DType::f32);
 }
 
 }  // namespace treadle::kernels

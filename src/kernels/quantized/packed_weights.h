@@ -19,6 +19,11 @@ class PackedWeights {
   Index start_of(const Index& panel) const { return words_.index({panel, 0, 0}); }
 
   Value scale(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
+  Value zero(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
+  /// The word that holds the code for `depth`.
+  Value codes(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
+  /// That code plus 2^bits, as a float.
+  Value raised_code(const Value& codes, const Index& depth) const;
   /// Neighbours along the depth share their loads.
   Value unscaled(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
 

@@ -25,6 +25,9 @@ int64_t table_width(int64_t tokens) {
   return pages;
 }
 
+/// Prompts of more tokens are worth a plan that reads no pages, whose attention can be much faster.
+constexpr int64_t short_prompt = 256;
+
 Weights read_weights(ModelFiles& files, const LanguageModelOptions& options) {
   Checkpoint checkpoint(files);
   const bool is_cpu = options.device.context()->capabilities().simd_loops;
@@ -95,7 +98,8 @@ Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
     tokens = std::max(tokens, std::ssize(row.tokens));
     longest = std::max(longest, row.first_position + std::ssize(row.tokens));
   }
-  const int64_t width = table_width(longest);
+  const auto starts = [&](const Row& row) { return row.first_position == 0 && std::ssize(row.tokens) == tokens; };
+  const int64_t width = tokens > short_prompt && std::ranges::all_of(rows, starts) ? 0 : table_width(longest);
   std::vector<int32_t> facts;
   std::vector<int32_t> table(rows.size() * width);
   auto line = table.begin();
@@ -109,7 +113,7 @@ Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
                    {known, position, row.pages[position / page_tokens] * page_tokens + position % page_tokens});
       ++position;
     }
-    std::copy_n(row.pages.begin(), ceil_div(position, page_tokens), line);
+    std::copy_n(row.pages.begin(), std::min(ceil_div(position, page_tokens), width), line);
     line += width;
   }
   std::vector arguments{Tensor(facts, {std::ssize(rows), tokens, facts_of_a_token}),
@@ -126,6 +130,9 @@ Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
 void Network::prepare(int64_t rows, int64_t tokens, int64_t context) {
   std::vector<treadle::Shape> shapes{{rows, tokens, facts_of_a_token}, {rows, table_width(context)}};
   for (const Tensor& cache : caches_) shapes.push_back(cache.shape());
+  function(false).plan_for(shapes);
+  if (tokens <= short_prompt) return;
+  shapes[1][1] = 0;
   function(false).plan_for(shapes);
 }
 

@@ -1,6 +1,6 @@
 #include "llm/network/weights.h"
 
-#include "kernels/matmul/row_product.h"
+#include "kernels/quantized/row_product.h"
 #include "llm/network/rounding.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
@@ -27,25 +27,35 @@ Value Weights::matrix(const std::string& name, int64_t rows, int64_t columns) co
   return cast(stored(name, {rows, columns}), dtype_);
 }
 
-Value Weights::project_row(const Features& x, std::vector<Value> matrices) const {
-  const sym::Shape& shape = matrices[0].shape();
-  if (x.rows.shape()[0] != 1 ||
-      !kernels::has_row_product(dtype_, sym::constant_of(shape[1]), sym::constant_of(shape[0]), capabilities_))
+Value Weights::project_row(const Features& x, const std::vector<Value>& matrices, Quantization quantization) const {
+  if (x.rows.shape()[0] != 1) return {};
+  const int64_t outputs = sym::constant_of(matrices[0].shape()[0]);
+  const int64_t inputs = sym::constant_of(matrices[0].shape()[1]);
+  const auto multiply = [&](const auto& transposed) {
+    std::vector operands{transposed(matrices[0])};
+    if (matrices.size() > 1) operands.push_back(transposed(matrices[1]));
+    return row_product(x.gains ? x.before_norm : cast(x.rows, dtype_), operands, x.gains, x.epsilon);
+  };
+  if (quantization == Quantization::none) {
+    if (!kernels::has_row_product(dtype_, inputs, outputs, capabilities_)) return {};
+    return multiply([](const Value& matrix) { return swap_axes(matrix, 0, 1); });
+  }
+  const int bits = quantization == Quantization::int8 ? 8 : 4;
+  if (!kernels::has_quantized_row_product(bits, inputs, outputs, static_cast<int>(matrices.size()), capabilities_))
     return {};
-  for (Value& matrix : matrices) matrix = swap_axes(matrix, 0, 1);
-  return row_product(x.gains ? x.before_norm : cast(x.rows, dtype_), matrices, x.gains, x.epsilon);
+  return multiply([&](const Value& matrix) { return rounded_transpose(matrix, quantization); });
 }
 
 Value Weights::project(const Features& x, const Value& matrix, Quantization quantization) const {
-  if (quantization != Quantization::none)
-    return widen(matmul(cast(x.rows, dtype_), rounded_transpose(matrix, quantization)));
-  const Value row = project_row(x, {matrix});
-  return row ? row : widen(matmul(cast(x.rows, dtype_), swap_axes(matrix, 0, 1)));
+  if (Value row = project_row(x, {matrix}, quantization)) return row;
+  const Value rows = cast(x.rows, dtype_);
+  return quantization == Quantization::none ? widening_matmul(rows, swap_axes(matrix, 0, 1))
+                                            : widen(matmul(rows, rounded_transpose(matrix, quantization)));
 }
 
 Value Weights::gated(const Features& x, const Projection& gate, const Projection& up) const {
-  if (quantization_ != Quantization::none || contains(gate.name + ".bias") || contains(up.name + ".bias")) return {};
-  return project_row(x, {taken(gate, x.rows, false), taken(up, x.rows, false)});
+  if (contains(gate.name + ".bias") || contains(up.name + ".bias")) return {};
+  return project_row(x, {taken(gate, x.rows, false), taken(up, x.rows, false)}, quantization_);
 }
 
 Value Weights::picked(const Value& tiles, const std::vector<Value>& matrices, const Value& picks) const {

@@ -62,7 +62,7 @@ class Weights {
   Value oriented(const std::string& name, int64_t outputs, int64_t inputs, bool is_transposed) const;
   Value taken(const Projection& projection, const Value& x, bool is_transposed) const;
   /// Empty unless `x` is one row, and the device has a kernel for it.
-  Value project_row(const Features& x, std::vector<Value> matrices) const;
+  Value project_row(const Features& x, const std::vector<Value>& matrices, Quantization quantization) const;
   Value project(const Features& x, const Value& matrix, Quantization quantization) const;
 
   Checkpoint checkpoint_;

@@ -1,0 +1,151 @@
+// A workgroup takes a panel, and holds it in registers before it waits for its row. Each invocation has four of the
+// columns, in its own stretches of the depth.
+#include "kernels/quantized/row_product.h"
+
+#include <algorithm>
+
+#include "base/math.h"
+#include "kernels/quantized/packed_weights.h"
+
+namespace treadle::kernels {
+namespace {
+
+class PanelRowKernel {
+ public:
+  static constexpr int width = 16;  ///< Of a panel.
+  static constexpr int own = 4;
+  static constexpr int groups = width / own;
+  static constexpr int stretch = 32;
+  /// In shared memory. The padding spreads a subgroup's stretches over the banks.
+  static constexpr int padded_stretch = stretch + 4;
+  static constexpr int most_invocations = 512;
+
+  static int steps_for(int64_t depth) { return static_cast<int>(ceil_div(depth, most_invocations / groups * stretch)); }
+  static int invocations_for(int64_t depth, const Capabilities& capabilities) {
+    const int64_t sharers = ceil_div(depth, int64_t{stretch} * steps_for(depth));
+    return static_cast<int>(round_up(sharers * groups, capabilities.subgroup_width));
+  }
+
+  PanelRowKernel(const Builder& k, const RowProductProblem& problem, const std::vector<PackedWeights>& matrices)
+      : k_(k),
+        problem_(problem),
+        matrices_(matrices),
+        steps_(steps_for(sym::constant_of(problem.row.shape[1]))),
+        sharers_(k.workgroup_size() / groups),
+        row_(k.shared(DType::f32, steps_ * sharers_ * padded_stretch)) {}
+
+  void fetch() {
+    for (int step = 0; step < steps_; ++step) {
+      const Index first = stretch_at(step) * stretch;
+      for (const PackedWeights& matrix : matrices_) {
+        const Condition exists = first < matrix.padded_depth();
+        for (int j = 0; j < own; ++j) {
+          const Index n = k_.workgroup_index() * width + k_.local_index() % groups * own + j;
+          Line& line = lines_.emplace_back(Line{matrix.scale(k_, n, first, exists), matrix.zero(k_, n, first, exists)});
+          for (int i = 0; i < stretch; i += matrix.format().codes_per_word())
+            line.words.push_back(matrix.codes(k_, n, first + i, exists));
+        }
+      }
+    }
+    for (int i = 0; problem_.gains && i < steps_ * staged_at_once; ++i)
+      gains_.push_back(problem_.gains->load(k_, {staged_depth(i)}, staged_depth(i) < problem_.row.shape[1]));
+  }
+
+  void multiply() const {
+    const Value squares = stage_row();
+    k_.barrier();
+    const PackedWeights& first = matrices_[0];
+    const int lines = own * static_cast<int>(matrices_.size());
+    std::vector<Value> sums(lines, k_.value(DType::f32, 0));
+    for (int step = 0; step < steps_; ++step) {
+      // The zero points come off once for a stretch, by way of the sum of its part of the row.
+      Value row_sum = k_.value(DType::f32, 0);
+      std::vector<Value> raised(lines, row_sum);
+      for (int i = 0; i < stretch; ++i) {
+        const Value element = row_.load(stretch_at(step) * padded_stretch + i);
+        row_sum = row_sum + element;
+        for (int j = 0; j < lines; ++j) {
+          const Value& word = lines_[step * lines + j].words[i / first.format().codes_per_word()];
+          raised[j] = fma(element, first.raised_code(word, i), raised[j]);
+        }
+      }
+      for (int j = 0; j < lines; ++j) {
+        const Line& line = lines_[step * lines + j];
+        sums[j] = fma(fma(-(line.zero + (1 << first.format().bits)), row_sum, raised[j]), line.scale, sums[j]);
+      }
+    }
+    const RowSums results(k_, problem_, width, static_cast<int>(matrices_.size()));
+    for (int j = 0; j < lines; ++j) {
+      for (int mask = groups; mask < k_.subgroup_width(); mask *= 2) sums[j] = sums[j] + shuffle_xor(sums[j], mask);
+      results.put(j / own * width + k_.local_index() % groups * own + j % own, sums[j], k_.lane_index() < groups);
+    }
+    results.finish(squares);
+  }
+
+ private:
+  /// One stretch of one column.
+  struct Line {
+    Value scale;
+    Value zero;
+    std::vector<Value> words;
+  };
+
+  static constexpr int staged_at_once = stretch / groups;
+
+  Index stretch_at(int step) const { return step * sharers_ + k_.local_index() / groups; }
+  Index staged_depth(int i) const {
+    return (i / staged_at_once * k_.workgroup_size() + k_.local_index()) * staged_at_once + i % staged_at_once;
+  }
+
+  /// Gives the sum of the squares of this invocation's part.
+  Value stage_row() const {
+    std::vector<Value> elements;
+    for (int i = 0; i < steps_ * staged_at_once; ++i)
+      elements.push_back(problem_.row.load(k_, {0, staged_depth(i)}, staged_depth(i) < problem_.row.shape[1]));
+    Value squares = k_.value(DType::f32, 0);
+    for (int i = 0; i < std::ssize(elements); ++i) {
+      squares = fma(elements[i], elements[i], squares);
+      row_.store(staged_depth(i) / stretch * padded_stretch + staged_depth(i) % stretch,
+                 problem_.gains ? elements[i] * gains_[i] : elements[i]);
+    }
+    return squares;
+  }
+
+  const Builder& k_;
+  const RowProductProblem& problem_;
+  const std::vector<PackedWeights>& matrices_;
+  int steps_;
+  int sharers_;
+  Buffer row_;
+  std::vector<Line> lines_;  ///< By step, matrix and column.
+  std::vector<Value> gains_;
+};
+
+}  // namespace
+
+bool has_quantized_row_product(int bits, int64_t depth, int64_t n, int matrices, const Capabilities& capabilities) {
+  using Kernel = PanelRowKernel;
+  constexpr int most_registers = 96;
+  if (!has_row_product(DType::f16, depth, n, capabilities)) return false;
+  const int registers = Kernel::steps_for(depth) * matrices * Kernel::own * (Kernel::stretch * bits / 32 + 2);
+  return registers <= most_registers &&
+         Kernel::invocations_for(depth, capabilities) <= capabilities.max_workgroup_size &&
+         byte_size(DType::f32, 2 * depth + 1024) <= capabilities.max_shared_bytes;
+}
+
+void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<const QuantizedProblem> matrices) {
+  std::vector<PackedWeights> packed;
+  for (const QuantizedProblem& matrix : matrices) packed.emplace_back(recipe, matrix);
+  const ir::LaunchShape launch{
+      .workgroups = ceil_div(problem.result.shape[1], PanelRowKernel::width),
+      .workgroup_size = PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()),
+      .resident_workgroups = 1};
+  recipe.kernel("quantized_row_product", launch, [&](const Builder& k) {
+    PanelRowKernel kernel(k, problem, packed);
+    kernel.fetch();
+    experimental::await_inputs(k);
+    kernel.multiply();
+  });
+}
+
+}  // namespace treadle::kernels
