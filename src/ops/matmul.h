@@ -6,7 +6,7 @@ namespace treadle::ops {
 
 /// Leading axes broadcast, and a vector stands for a row on the left or a column on the right.
 Value matmul(const Value& a, const Value& b);
-/// Likewise for int8 of rank 2 or more, with the sums in int32.
+/// Likewise for int8 or floats of rank 2 or more. The sums keep their compute type, which for int8 is int32.
 Value widening_matmul(const Value& a, const Value& b);
 
 /// `a[i]` times `b[picks[i]]` for each i, with no copy of what is picked. Both are stacks of rank 3, of floats. The

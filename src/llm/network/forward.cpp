@@ -130,14 +130,15 @@ class Transformer {
   std::pair<Value, Value> turns() const {
     const auto& [frequencies, magnitude] = model_.rotation;
     const std::string bytes(reinterpret_cast<const char*>(frequencies.data()), sizeof(float) * frequencies.size());
+    const int64_t size = model_.head_size;
     const Value angles = cast(expand_dims(inputs_.positions, {2, 3}), DType::f32) *
-                         constant(DType::f32, {model_.head_size}, SharedBytes::adopt(bytes + bytes));
-    const Value cosines = cos(angles) * magnitude;
-    const Value sines = sin(angles) * magnitude;
-    return {where(leads_pair(), cosines, sines), where(leads_pair(), -sines, cosines)};
+                         constant(DType::f32, {2 * size}, SharedBytes::adopt(bytes + bytes + bytes + bytes));
+    // One table takes one launch. Its quarters are cos, sin, -sin and cos.
+    const Value quarter = iota(DType::i32, angles.shape(), 3) / (size / 2);
+    const Value sines = sin(angles);
+    const Value table = where(equal(quarter, 1), sines, where(equal(quarter, 2), -sines, cos(angles))) * magnitude;
+    return {slice(table, 3, 0, size), slice(table, 3, size, size)};
   }
-
-  Value leads_pair() const { return iota(DType::i32, {model_.head_size}, 0) < model_.head_size / 2; }
 
   /// Reading `heads` only through its pairs keeps all of this out of the product before, which would have to store it.
   Value rotate(const Value& heads, const std::pair<Value, Value>& shares) const {
@@ -149,7 +150,8 @@ class Transformer {
     };
     const Value first = of_pair(0);
     const Value second = of_pair(model_.head_size / 2);
-    return but_for_values(first * shares.first + second * shares.second, where(leads_pair(), first, second));
+    const Value leads = iota(DType::i32, {model_.head_size}, 0) < model_.head_size / 2;
+    return but_for_values(first * shares.first + second * shares.second, where(leads, first, second));
   }
 
   Value attend(const Value& heads, size_t layer) const {
