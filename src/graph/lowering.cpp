@@ -19,9 +19,15 @@ using kernels::Strided;
 /// The memory that a step reads and writes.
 class StepMemory {
  public:
-  StepMemory(const Fusion& fusion, int step, LoweredStep& result) : fusion_(fusion), step_(step), result_(result) {
+  StepMemory(const Fusion& fusion, int step, LoweredStep& result, const Predecessors& predecessors)
+      : fusion_(fusion), step_(step), result_(result) {
     for (const auto* nodes : {&fusion.steps[step].loaded, &fusion.steps[step].stored}) {
       for (const Node* node : *nodes) {
+        if (const auto found = predecessors.find(node); found != predecessors.end() && !is_loaded(*node)) {
+          layouts_[node] = {layout(*found->second).memory, 0, sym::dense_strides(node->shape(), fusion[*node].order)};
+          overwrites_ = true;
+          continue;
+        }
         const Strided& layout = layouts_[node] =
             result.recipe.scratch(node->type.dtype, node->shape(), fusion[*node].order);
         result.nodes[layout.memory.slot] = node;
@@ -31,6 +37,7 @@ class StepMemory {
   }
 
   bool is_loaded(const Node& node) const { return fusion_.is_loaded_in(step_, node); }
+  bool overwrites() const { return overwrites_; }
   const Strided& layout(const Node& node) const { return layouts_.at(&node); }
 
   kernels::Memory status_word(const std::string& fault) {
@@ -57,6 +64,7 @@ class StepMemory {
   int step_;
   LoweredStep& result_;
   std::unordered_map<const Node*, Strided> layouts_;
+  bool overwrites_ = false;
 };
 
 /// Lives for one element of a step's work, so everything that it remembers is in scope.
@@ -139,13 +147,13 @@ class RowLayout {
 
 class StepLowerer {
  public:
-  StepLowerer(const Fusion& fusion, int step, LoweredStep& result)
+  StepLowerer(const Fusion& fusion, int step, LoweredStep& result, const Predecessors& predecessors)
       : fusion_(fusion),
         step_(fusion.steps[step]),
         anchor_(*step_.anchor),
         recipe_(result.recipe),
         prebuilt_(result.prebuilt),
-        memory_(fusion, step, result) {}
+        memory_(fusion, step, result, predecessors) {}
 
   void run() {
     if (anchor_.as<Scheduled>() != nullptr) return lower_scheduled();
@@ -190,7 +198,7 @@ class StepLowerer {
       evaluator.define(anchor_, value);
       for (const Node* node : step_.stored) evaluator.store(*node, position_of(*node, at), guard);
     };
-    if (step_.stored.size() > 1) return output;
+    if (step_.stored.size() > 1 || memory_.overwrites()) return output;
     const Strided& layout = memory_.layout(last);
     output.strided =
         Strided::from_index(layout.memory, layout.index(fusion_[last].position), fusion_[anchor_].position);
@@ -321,9 +329,9 @@ class StepLowerer {
 
 }  // namespace
 
-void lower_step(const Fusion& fusion, int step, LoweredStep& result) {
+void lower_step(const Fusion& fusion, int step, LoweredStep& result, const Predecessors& predecessors) {
   const auto is_empty = [](const Node* node) { return sym::product(node->shape()) == 0; };
-  if (!std::ranges::all_of(fusion.steps[step].stored, is_empty)) StepLowerer(fusion, step, result).run();
+  if (!std::ranges::all_of(fusion.steps[step].stored, is_empty)) StepLowerer(fusion, step, result, predecessors).run();
 }
 
 }  // namespace treadle::graph

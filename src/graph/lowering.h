@@ -4,6 +4,7 @@
 
 #include "graph/fusion.h"
 #include "graph/prebuilt.h"
+#include "graph/succession.h"
 #include "kernels/recipe.h"
 
 namespace treadle::graph {
@@ -18,6 +19,6 @@ struct LoweredStep {
   PrebuiltPasses prebuilt;
 };
 
-void lower_step(const Fusion& fusion, int step, LoweredStep& result);
+void lower_step(const Fusion& fusion, int step, LoweredStep& result, const Predecessors& predecessors = {});
 
 }  // namespace treadle::graph

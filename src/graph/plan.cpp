@@ -76,9 +76,11 @@ void check_sizes(const Step& step, const runtime::Context& context, const sym::B
 
 class PlanBuilder {
  public:
-  PlanBuilder(runtime::Context& context, std::span<const Node* const> outputs, sym::Hints hints)
-      : context_(context), hints_(std::move(hints)) {
+  PlanBuilder(runtime::Context& context, std::span<const Node* const> outputs, sym::Hints hints,
+              Predecessors predecessors = {})
+      : context_(context), hints_(std::move(hints)), predecessors_(std::move(predecessors)) {
     for (const Node* output : outputs) {
+      if (predecessors_.contains(output)) plan_.in_place.push_back(plan_.outputs.size());
       assign(*output, Role::output, plan_.outputs.size());
       plan_.outputs.push_back(output->type);
     }
@@ -99,7 +101,7 @@ class PlanBuilder {
       const Step& step = fusion.steps[schedule[i]];
       with_context(step.anchor->origin ? *step.anchor->origin : step.anchor->primitive->name(), [&] {
         check_sizes(step, context_, hints_.values());
-        lower_step(fusion, schedule[i], steps[i].lowered);
+        lower_step(fusion, schedule[i], steps[i].lowered, predecessors_);
         for (kernels::Recipe::Pass& pass : steps[i].lowered.recipe.passes()) {
           steps[i].programs.push_back(pass.kernel ? context_.kernels().get(*pass.kernel) : nullptr);
           steps[i].digests.push_back(pass.kernel ? digest_without_slots(std::move(*pass.kernel)) : Digest());
@@ -153,6 +155,7 @@ class PlanBuilder {
   }
 
   size_t buffer_of(const Node& node) {
+    if (const auto found = predecessors_.find(&node); found != predecessors_.end()) return buffer_of(*found->second);
     const auto [entry, is_new] = buffers_.try_emplace(&node, plan_.buffers.size());
     if (!is_new) return entry->second;
     Plan::Buffer& buffer =
@@ -169,6 +172,7 @@ class PlanBuilder {
 
   runtime::Context& context_;
   sym::Hints hints_;
+  Predecessors predecessors_;
   Plan plan_;
   ConstantSources sources_;
   std::unordered_map<const Node*, size_t> buffers_;
@@ -197,7 +201,8 @@ Plan make_plan(runtime::Context& context, std::vector<Value> outputs, sym::Hints
   const FusedGraph graph = fuse_graph(std::move(outputs), std::move(hints), context.capabilities(), options);
   std::vector<const Node*> results;
   for (const Value& output : graph.outputs) results.push_back(&output.node());
-  PlanBuilder builder(context, results, graph.hints);
+  PlanBuilder builder(context, results, graph.hints,
+                      choose_predecessors(*graph.fusion, graph.outputs, options.replaced));
   builder.add_steps(*graph.fusion, graph.fusion->schedule, options.kernels);
   Plan plan = builder.finish();
   if (debugging(Debug::plans)) log_line(to_string(plan));

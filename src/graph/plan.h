@@ -11,6 +11,8 @@ struct Options {
   bool fuse = true;      ///< Off, every operation is a kernel: for finding faults in fusion.
   bool poison = false;   ///< Fills outputs and scratch with NaNs before each run, so that a missed write shows.
   bool float16 = false;  ///< See `narrow_to_float16`.
+  /// By output, the argument whose value it replaces, and whose memory it may take.
+  std::map<size_t, size_t> replaced;
 };
 
 struct Fusion;
@@ -55,6 +57,8 @@ struct Plan {
 
   std::vector<Condition> guards;
   std::vector<TensorType> outputs;
+  /// The outputs that did take that memory. They must be given a place that holds the argument.
+  std::vector<size_t> in_place;
   std::vector<Buffer> buffers;
   std::vector<Launch> launches;
   std::vector<kernels::Recipe::Repeat> repeats;  ///< Over `launches`, in order.

@@ -22,6 +22,22 @@ Shape stored_shape(DType dtype, Shape shape) {
   return shape;
 }
 
+/// The memory of `x` if nothing else can see it change, and otherwise a copy.
+runtime::Buffer memory_to_overwrite(const Tensor& x, bool is_given_once) {
+  const Variable& variable = *x.variable();
+  const runtime::Buffer& own = x.array().buffer;
+  runtime::Context& context = *variable.context;
+  if (is_given_once && !variable.base && !variable.is_shared && variable.node.use_count() == 1 &&
+      own.lease.use_count() == 1 && !context.is_capturing()) {
+    return own;
+  }
+  const auto bytes = static_cast<int64_t>(x.bytes());
+  const std::vector buffers{context.memory().allocate(bytes), own};
+  const device::Command command = device::Copy{own.view.slice(0, bytes), buffers[0].view};
+  if (bytes > 0) context.submit({&command, 1}, buffers);
+  return buffers[0];
+}
+
 }  // namespace
 
 /// One trace of a function, for arguments of certain types and shapes.
@@ -36,7 +52,11 @@ class TracedFunction {
       const Shape shape = stored_shape(input.dtype, input.shape);
       parameters.push_back({"", ops::real_type(input.dtype), {{shape.begin(), shape.end()}}});
     }
-    function_.emplace(*recorded_.device, std::move(parameters), [this](auto values) { return build_graph(values); });
+    graph::Options options;
+    for (const size_t input : program.assigned())
+      options.replaced.emplace(program.returned() + options.replaced.size(), input);
+    function_.emplace(
+        *recorded_.device, std::move(parameters), [this](auto values) { return build_graph(values); }, options);
     spares_.resize(program.output_types().size());
   }
 
@@ -52,6 +72,7 @@ class TracedFunction {
       const bool is_rebound = !variable.base && !variable.is_shared;
       spares_[program.returned() + i] = is_rebound ? variable.node->array.buffer : runtime::Buffer();
     }
+    for (const size_t output : in_place_) spares_[output] = {};
     return program.apply_assignments(inputs, std::move(outputs));
   }
 
@@ -75,7 +96,16 @@ class TracedFunction {
     for (runtime::Buffer& spare : spares_) {
       if (spare.lease.use_count() != 1) spare = {};
     }
-    std::vector<Tensor> results = function_->run(function_->plan_for_arguments(inputs), inputs, spares_);
+    const auto sized = function_->plan_for_arguments(inputs);
+    in_place_ = sized->plan->in_place;
+    std::vector<runtime::Buffer> places = spares_;
+    std::unordered_map<const Variable*, int> names;
+    for (const Tensor& input : inputs) ++names[&input.variable()->root()];
+    for (const size_t output : in_place_) {
+      const Tensor& old = inputs[recorded_.program->assigned()[output - recorded_.program->returned()]];
+      places[output] = memory_to_overwrite(old, names[old.variable().get()] == 1);
+    }
+    std::vector<Tensor> results = function_->run(sized, inputs, places);
     for (size_t i = 0; i < results.size(); ++i) {
       const Program::Type& type = recorded_.program->output_types()[i];
       if (is_complex(type.dtype)) results[i] = reinterpreted(results[i], type.dtype, type.shape);
@@ -88,6 +118,7 @@ class TracedFunction {
   /// By output: where an assigned tensor was before the last call. It goes there again, so that a loop alternates
   /// between two sets of addresses, and is replayed.
   std::vector<runtime::Buffer> spares_;
+  std::vector<size_t> in_place_;  ///< The outputs that need none.
 };
 
 }  // namespace lazy

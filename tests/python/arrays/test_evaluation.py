@@ -186,6 +186,39 @@ def test_a_compiled_function_reads_and_assigns_what_it_captured(device, rng):
     assert (float(step(calls)), tail.tolist(), calls.tolist()) == (1.5, [0.375] * 2, [3, 0, 0])
 
 
+def test_a_compiled_assignment_takes_no_second_array():
+    device = treadle.Device("cpu,threads=7")
+    x = treadle.ones(1 << 18, dtype=np.float32, device=device)
+    double = treadle.compile(lambda: treadle.copyto(x, 2 * x))
+    for _ in range(3):
+        double()
+    assert device.statistics().peak_bytes_in_use < 1.5 * x.nbytes
+    assert float(x[-1]) == 8
+
+
+@pytest.mark.parametrize(
+    "update",
+    [lambda x: 2 * x + 1, lambda x: x + x.T, lambda x: x[::-1] + 1, lambda x: x - x.sum(0), lambda x: x @ x / 64],
+)
+def test_a_compiled_assignment_spares_what_holds_the_old_value(device, update):
+    expected = np.arange(40 * 40, dtype=np.float32).reshape(40, 40) % 3
+    x = treadle.asarray(expected, device=device, copy=True)
+
+    @treadle.compile
+    def step(other):
+        x[...] = update(x)
+        return other + x
+
+    for holder in "nothing", "a copy", "a pending result", "NumPy", "itself", "a view":
+        old, expected = expected, update(expected)
+        apart = treadle.asarray(old, device=device, copy=True)
+        kept = {"a copy": x.copy, "a pending result": lambda: x + 0, "NumPy": x.numpy}.get(holder, apart.copy)()
+        other = x if holder == "itself" else x[...] if holder == "a view" else apart
+        np.testing.assert_allclose(step(other).numpy(), old + expected, rtol=1e-5)
+        np.testing.assert_allclose(x.numpy(), expected, rtol=1e-5)
+        np.testing.assert_allclose(kept if holder == "NumPy" else kept.numpy(), old, rtol=1e-5)
+
+
 def test_a_compiled_function_cannot_read_its_inputs(cpu):
     x = treadle.ones(3, device=cpu)
     with pytest.raises(treadle.InvalidArgument, match="no elements while the function is traced"):
