@@ -53,8 +53,11 @@ Tensor row_order(const Lu& lu) {
   require(is_integer(lu.pivots.dtype()) && lu.pivots.shape() == expected,
           "the pivots must be integers of shape {}, got {} of shape {}", expected, lu.pivots.dtype(),
           lu.pivots.shape());
-  const Tensor pivots = array::stacked(asarray(lu.pivots, {DType::i32, factors.device()}), batch, 1);
-  return array::unstacked(lazy::defer("row_order", ops::row_order, pivots, row_count(factors)), batch);
+  const int64_t rows = row_count(factors);
+  const Tensor given = array::stacked(asarray(lu.pivots, {.device = factors.device()}), batch, 1);
+  // Looking each pivot up reports one that is out of range, without a wait.
+  const Tensor pivots = take(arange(0, rows, 1, {DType::i32, factors.device()}), where(given < 0, rows, given));
+  return array::unstacked(lazy::defer("row_order", ops::row_order, pivots, rows), batch);
 }
 
 Tensor cholesky(const Tensor& given, Triangle triangle) {

@@ -25,8 +25,8 @@ struct LuProblem {
 };
 void factor_lu(Recipe& recipe, const LuProblem& problem);
 
-/// For each row after those swaps, where it was before them.
-void find_row_order(Recipe& recipe, const Input& pivots, const Output& order);
+/// For each row after the `given` swaps, where it was before them.
+void find_row_order(Recipe& recipe, const Input& given, const Output& order);
 
 /// Reads the lower triangle. If `a` is not positive definite, the factor has NaN on its diagonal.
 struct CholeskyProblem {

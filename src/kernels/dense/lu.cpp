@@ -6,6 +6,7 @@
 #include "kernels/dense/product.h"
 #include "kernels/dense/substitution.h"
 #include "kernels/pointwise/invocations.h"
+#include "kernels/pointwise/pointwise.h"
 
 namespace treadle::kernels::dense {
 namespace {
@@ -194,7 +195,8 @@ void factor_lu(Recipe& recipe, const LuProblem& problem) {
   build_best(recipe, "lu", problem, {&small_lu, &resident_lu, &blocked_lu});
 }
 
-void find_row_order(Recipe& recipe, const Input& pivots, const Output& order) {
+void find_row_order(Recipe& recipe, const Input& given, const Output& order) {
+  const Input pivots = stored(recipe, given);
   for_each_invocation(recipe, "row_order", order.shape, [&](const Builder& k, const Coordinates& at) {
     const auto pivot_of = [&](const Index& row) { return pivots.load(k, {at[0], row}, true); };
     order.store(k, at, row_before_swaps(k, at[1], 0, pivots.shape[1], pivot_of), true);

@@ -272,10 +272,10 @@ def test_solve_refined(device, rng, dtype, precision):
 
 
 @each_type
-@pytest.mark.parametrize("shape", [(9, 4), (4, 9), (80, 50)], ids=str)
+@pytest.mark.parametrize("shape", [(9, 4), (4, 9), (80, 50), (41, 70)], ids=str)
 def test_least_squares(device, rng, dtype, shape):
-    for kind in "random", "rank-deficient":
-        a, b = general(rng, shape, dtype, kind), random_array(rng, (shape[0], 2), dtype)
+    for kind, sides in ("random", 2), ("rank-deficient", 2), ("clustered", 60):
+        a, b = general(rng, shape, dtype, kind), random_array(rng, (shape[0], sides), dtype)
         on_device, cutoff = strided(rng, a, device), max(shape) * float(np.finfo(dtype).eps)
         expected, _, expected_rank, expected_values = np.linalg.lstsq(widened(a), b, cutoff)
         x, residuals, rank, values = linalg.lstsq(on_device, b)
@@ -348,6 +348,13 @@ def test_bad_matrices_are_reported_as_in_numpy(device, rng, size):
             function(a)
     assert float(linalg.det(singular)) == 0 and float(linalg.cond(singular, 1)) == np.inf
     assert np.isnan(linalg.inv(undefined).numpy()).any() and np.isnan(linalg.qr(undefined, "r").numpy()).any()
+
+
+@pytest.mark.parametrize("pivots", [[0, 1, 3], [-1, 1, 2], [0, 2**32 + 1, 2]], ids=str)
+@pytest.mark.parametrize("trans", [0, 1])
+def test_pivots_out_of_range_are_reported(cpu, pivots, trans):
+    with pytest.raises(ValueError, match="out of range"):
+        linalg.lu_solve((treadle.eye(3, device=cpu), np.array(pivots)), np.ones(3), trans).numpy()
 
 
 @pytest.mark.parametrize("function", [linalg.lu_factor, linalg.qr])

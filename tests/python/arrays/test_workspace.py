@@ -31,6 +31,7 @@ SPARSE = {
     "transposed": lambda a, x: x @ a,
     "square": lambda a, _: a @ a,
     "csc": lambda a, _: a.tocsc(),
+    "sddmm": lambda a, x: sparse.sddmm(a, x[:, None] * np.ones(16), np.ones((16, 1)) * x),
     "cg": lambda a, x: sparse.cg(a, x, maxiter=20)[0],
     "bicgstab": lambda a, x: sparse.bicgstab(a, x, maxiter=20)[0],
 }
