@@ -40,19 +40,17 @@ Value row_order(const Value& pivots, const Expr& rows) {
 }
 
 Parts cholesky(const Parts& a) {
-  return call_family("cholesky", {a}, {type_like(a, a.real.shape())},
-                     [](Recipe& recipe, NumberInputs in, NumberOutputs out) {
-                       dense::factor_cholesky(recipe, {in[0], out[0]});
-                     })[0];
+  return call_family(
+      "cholesky", {a}, {type_like(a, a.real.shape())},
+      [](Recipe& recipe, NumberInputs in, NumberOutputs out) { dense::factor_cholesky(recipe, {in[0], out[0]}); })[0];
 }
 
 std::vector<Parts> qr(const Parts& a, bool is_complete) {
   const Shape& shape = a.real.shape();
   const Expr inner = is_complete ? shape[1] : min(shape[1], shape[2]);
-  return call_family("qr", {a}, {type_like(a, {shape[0], shape[1], inner}), type_like(a, {shape[0], inner, shape[2]})},
-                     [](Recipe& recipe, NumberInputs in, NumberOutputs out) {
-                       dense::factor_qr(recipe, {in[0], out[0], out[1]});
-                     });
+  return call_family(
+      "qr", {a}, {type_like(a, {shape[0], shape[1], inner}), type_like(a, {shape[0], inner, shape[2]})},
+      [](Recipe& recipe, NumberInputs in, NumberOutputs out) { dense::factor_qr(recipe, {in[0], out[0], out[1]}); });
 }
 
 std::vector<Parts> eigh(const Parts& a, bool is_small) {

@@ -75,8 +75,7 @@ class CholeskyTile {
         [&] {
           load_negated();
           add_products(config);
-          k_.when(
-              equal(row_, column_), [&] { finish_diagonal(); }, [&] { finish_below(); });
+          k_.when(equal(row_, column_), [&] { finish_diagonal(); }, [&] { finish_below(); });
         });
   }
 

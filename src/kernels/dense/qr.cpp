@@ -59,18 +59,16 @@ void build_small_qr(Recipe& recipe, const QrProblem& problem, const Config&) {
     const Matrix a = team.shared(type, capacity, capacity).block(0, 0, shape[1], shape[2]);
     std::optional<Matrix> q;
     if (problem.q.is_wanted()) q = team.shared(type, capacity, capacity).block(0, 0, shape[1], inner);
-    team.for_each(a, [&](const Index& i, const Index& j) {
-      a.store(i, j, problem.a.load(k, {team.job, i, j}, team.exists));
-    });
+    team.for_each(
+        a, [&](const Index& i, const Index& j) { a.store(i, j, problem.a.load(k, {team.job, i, j}, team.exists)); });
     team.sync();
     factor_small_qr(team, capacity, a, q);
     team.for_each(a.block(0, 0, inner, a.columns), [&](const Index& i, const Index& j) {
       problem.r.store(k, {team.job, i, j}, a.load(i, j, i <= j), team.exists);
     });
     if (!q) return;
-    team.for_each(*q, [&](const Index& i, const Index& j) {
-      problem.q.store(k, {team.job, i, j}, q->load(i, j), team.exists);
-    });
+    team.for_each(
+        *q, [&](const Index& i, const Index& j) { problem.q.store(k, {team.job, i, j}, q->load(i, j), team.exists); });
   });
 }
 

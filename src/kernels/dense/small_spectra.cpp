@@ -104,9 +104,8 @@ void decompose_small_hermitian(Recipe& recipe, const EigenProblem& problem) {
     k.when(team.exists && team.rank < size, [&] {
       const Index place = place_in_order(k, size, team.rank, value_of);
       problem.values.store(k, {team.job, place}, select(converged, value_of(team.rank) * scale, NAN), true);
-      k.loop(vectors.rows, [&](const Index& i) {
-        problem.vectors.store(k, {team.job, i, place}, vectors.load(i, team.rank));
-      });
+      k.loop(vectors.rows,
+             [&](const Index& i) { problem.vectors.store(k, {team.job, i, place}, vectors.load(i, team.rank)); });
     });
   });
 }
@@ -147,9 +146,8 @@ void decompose_small(Recipe& recipe, const SvdProblem& problem) {
       const Index place = place_in_order(k, columns, team.rank, [&](const Index& j) { return -norms.load(j, 0).real; });
       problem.values.store(k, {team.job, place}, select(converged, norms.load(team.rank, 0).real * scale, NAN),
                            team.exists);
-      k.loop(v.rows, [&](const Index& i) {
-        problem.v.store(k, {team.job, i, place}, v.load(i, team.rank), team.exists);
-      });
+      k.loop(v.rows,
+             [&](const Index& i) { problem.v.store(k, {team.job, i, place}, v.load(i, team.rank), team.exists); });
       k.loop(rows, [&](const Index& i) { sorted.store(i, place, x.load(i, team.rank)); });
     });
     if (!problem.u.is_wanted()) return;

@@ -72,6 +72,8 @@ def test_dense(where, name):
 def test_sparse(where, kind, name):
     rng, size = np.random.default_rng(0), 90000
     lengths = np.minimum(rng.pareto(1.5, size) * 3, 3000).astype(int)
-    matrix = laplacian(300) if kind == "stencil" else scipy.sparse.csr_array(untidy(rng, lengths, size, "float64").tocoo())
+    matrix = (
+        laplacian(300) if kind == "stencil" else scipy.sparse.csr_array(untidy(rng, lengths, size, "float64").tocoo())
+    )
     a = sparse.csr_array(matrix, device=where)
     assert workspace_ratio(where, SPARSE[name], a, treadle.ones(size, device=where)) <= 3
