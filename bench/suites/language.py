@@ -1,6 +1,7 @@
 """Llama architectures with random bfloat16 weights, against transformers. Each entrant gives a prompt's last logits."""
 
 import json
+import re
 import statistics
 import tempfile
 import time
@@ -23,8 +24,12 @@ TIMED_TOKENS = 32
 TOLERANCE = 6e-2
 
 
+def round_to_bytes(weight: torch.Tensor) -> None:
+    step = weight.abs().amax(1, keepdim=True) / 127
+    weight.copy_((weight / step).round() * step)
+
+
 def round_to_four_bits(weight: torch.Tensor) -> None:
-    """Quantising the result loses next to nothing, so one reference serves both forms."""
     blocks = weight.view(-1, 64)
     lowest = blocks.amin(1, keepdim=True)
     step = (blocks.amax(1, keepdim=True) - lowest) / 15
@@ -45,9 +50,10 @@ class Llama:
                 LlamaConfig(tie_word_embeddings=True, max_position_embeddings=4096, **sizes)
             ).eval()
             self.prompt = torch.randint(sizes["vocab_size"], (1, prompt_tokens))
-        for weight in model.parameters():
+        # Quantising the result loses next to nothing, so one reference serves both forms.
+        for label, weight in model.named_parameters():
             if weight.ndim == 2:
-                round_to_four_bits(weight)
+                (round_to_bytes if re.search("embed|[qkv]_proj", label) else round_to_four_bits)(weight)
             weight.copy_(weight.bfloat16())
         self.expected = model(self.prompt, logits_to_keep=1).logits[0, -1]
         # Casting the whole model would round its rotary frequencies too.

@@ -49,14 +49,32 @@ def test_half_precision(device, small, expected, family, dtype, tolerance):
 
 
 def rounded(matrix, quantization):
+    """Also how near each row comes to a tie, in steps."""
+    margins = []
+
+    def nearest(steps):
+        margins.append(np.abs(steps % 1 - 0.5).min(axis=1))
+        return np.round(steps)
+
+    def four_bits(block):
+        lowest, step = block.min(axis=1, keepdims=True), np.ptp(block, axis=1, keepdims=True) / 15
+        for _ in range(2):
+            codes = nearest((block - lowest) / step).clip(0, 15)
+            step, lowest = np.hsplit(np.array([np.polyfit(*row, 1) for row in zip(codes, block, strict=True)]), 2)
+        return nearest((block - lowest) / step).clip(0, 15) * step + lowest
+
     if quantization == "int8":
         scale = np.abs(matrix).max(axis=1, keepdims=True) / 127
-        return np.round(matrix / scale) * scale
-    blocks = []
-    for block in np.split(matrix, range(64, matrix.shape[1], 64), axis=1):
-        lowest, step = block.min(axis=1, keepdims=True), np.ptp(block, axis=1, keepdims=True) / 15
-        blocks.append(np.round((block - lowest) / step) * step + lowest)
-    return np.hstack(blocks)
+        result = nearest(matrix / scale) * scale
+    else:
+        result = np.hstack([four_bits(block) for block in np.split(matrix, range(64, matrix.shape[1], 64), axis=1)])
+    return result.astype("f4"), np.min(margins, axis=0)
+
+
+def quantization_of(name, wanted):
+    if re.search(r"(lm_head|[qkv]_proj)\.weight", name):
+        return "int8"
+    return wanted if re.search(r"(proj|w\d)\.weight", name) else None
 
 
 @pytest.mark.parametrize("family", ["llama", "mixtral", "qwen3_moe"])
@@ -65,18 +83,32 @@ def test_quantising_is_rounding_the_weights(device, cpu, small, family, quantiza
     from safetensors.numpy import load_file, save_file
 
     skip_unless_quick(device, (family, quantization) == ("llama", "int4"))
-    folders, rng = [small(family), small(family, tie_word_embeddings=False)], np.random.default_rng(0)
-    # Without noise, bfloat16 weights often lie just between two steps.
-    weights = {
-        name: (x.astype("f4") + rng.normal(0, 0.01, x.shape)).astype("f4")
-        for name, x in load_file(folders[0] / "model.safetensors").items()
-    }
+    folders, rng = [small(family, tie_word_embeddings=False) for _ in range(2)], np.random.default_rng(0)
+    weights = {name: x.astype("f4") for name, x in load_file(folders[0] / "model.safetensors").items()}
+    weights.setdefault("lm_head.weight", weights["model.embed_tokens.weight"].copy())
+    matrices = {}
+    for name, matrix in weights.items():
+        while kind := quantization_of(name, quantization):
+            matrices[name], margins = rounded(matrix, kind)
+            if not (ties := margins < 1e-4).any():
+                break
+            matrix[ties] += rng.normal(0, 0.01, matrix[ties].shape)
     save_file(weights, folders[0] / "model.safetensors")
-    matrices = {name: rounded(x, quantization) for name, x in weights.items() if re.search(r"(proj|w\d).weight", name)}
-    matrices["lm_head.weight"] = rounded(weights.get("lm_head.weight", weights["model.embed_tokens.weight"]), "int8")
     save_file(weights | matrices, folders[1] / "model.safetensors")
     model = treadle.LanguageModel(folders[0], device, quantization=quantization, prefill_chunk=69)
     assert relative_error(scored_logits(model), scored_logits(treadle.LanguageModel(folders[1], cpu))) < 1e-4
+
+
+@pytest.mark.parametrize("value", [0, 0.3])
+def test_a_matrix_of_one_value_survives_quantising(cpu, small, value):
+    from safetensors.numpy import load_file, save_file
+
+    folder = small()
+    weights = load_file(folder / "model.safetensors")
+    level = {name: np.full_like(x, value) for name, x in weights.items() if quantization_of(name, "int4") == "int4"}
+    save_file(weights | level, folder / "model.safetensors")
+    logits = [scored_logits(treadle.LanguageModel(folder, cpu, quantization=kind)) for kind in ("int4", "int8")]
+    assert relative_error(*logits) < 1e-4
 
 
 @pytest.mark.parametrize("name", cases.TRAINED)

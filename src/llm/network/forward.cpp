@@ -40,10 +40,10 @@ class Transformer {
         const Share::Range own{share_.heads.first + i * model_.heads, share_.heads.count};
         thirds.push_back({name + ".attn.c_attn", 3 * model_.width, own * model_.head_size});
       }
-      const Value heads = as_heads(weights_.linear(layer_norm(x, name + ".ln_1"), thirds, true));
+      const Value heads = as_heads(weights_.heads(layer_norm(x, name + ".ln_1"), thirds, true));
       x = needed_after(layer, x) + join_heads(attend(heads, layer), name + ".attn.c_proj", true);
       const Value hidden =
-          weights_.linear(layer_norm(x, name + ".ln_2"), {{name + ".mlp.c_fc", model_.hidden, share_.hidden}}, true);
+          weights_.linear(layer_norm(x, name + ".ln_2"), {name + ".mlp.c_fc", model_.hidden, share_.hidden}, true);
       x = x + to_width(activate(hidden), name + ".mlp.c_proj", model_.hidden, share_.hidden, true);
     }
     return logits(layer_norm(x, "ln_f"), embeddings);
@@ -115,9 +115,9 @@ class Transformer {
 
   Value project_heads(const Features& x, const std::string& name) const {
     const int64_t size = model_.head_size;
-    Value heads = as_heads(weights_.linear(x, {{name + ".q_proj", model_.heads * size, share_.heads * size},
-                                               {name + ".k_proj", model_.key_heads * size, share_.key_heads * size},
-                                               {name + ".v_proj", model_.key_heads * size, share_.key_heads * size}}));
+    Value heads = as_heads(weights_.heads(x, {{name + ".q_proj", model_.heads * size, share_.heads * size},
+                                              {name + ".k_proj", model_.key_heads * size, share_.key_heads * size},
+                                              {name + ".v_proj", model_.key_heads * size, share_.key_heads * size}}));
     if (!model_.normalizes_heads) return heads;
     const Value scales =
         concat({broadcast_to(weights_.exact(name + ".q_norm.weight", {size}), {share_.heads.count, size}),
@@ -168,8 +168,8 @@ class Transformer {
     const Weights::Projection up{name + ".up_proj", model_.hidden, share_.hidden};
     Value hidden = model_.activation == Activation::silu ? weights_.gated(x, gate, up) : Value();
     if (!hidden) {
-      const Value gates = cast(activate(weights_.linear(x, {gate})), weights_.dtype());
-      hidden = widen(gates) * weights_.linear(x, {up});
+      const Value gates = cast(activate(weights_.linear(x, gate)), weights_.dtype());
+      hidden = widen(gates) * weights_.linear(x, up);
     }
     return to_width(hidden, name + ".down_proj", model_.hidden, share_.hidden);
   }

@@ -67,9 +67,7 @@ Value Weights::picked(const Value& tiles, const std::vector<Value>& matrices, co
   return widen(picked_matmul(x, swap_axes(stack, 1, 2), picks));
 }
 
-Value Weights::logits(const Features& x, const Value& matrix) const {
-  return project(x, matrix, quantization_ == Quantization::int4 ? Quantization::int8 : quantization_);
-}
+Value Weights::logits(const Features& x, const Value& matrix) const { return project(x, matrix, at_least_bytes()); }
 
 Value Weights::oriented(const std::string& name, int64_t outputs, int64_t inputs, bool is_transposed) const {
   return is_transposed ? swap_axes(matrix(name + ".weight", inputs, outputs), 0, 1)
@@ -81,7 +79,16 @@ Value Weights::taken(const Projection& projection, const Value& x, bool is_trans
   return slice(whole, 0, projection.taken.first, projection.taken.count);
 }
 
-Value Weights::linear(const Features& x, const std::vector<Projection>& projections, bool is_transposed) const {
+Value Weights::linear(const Features& x, const Projection& projection, bool is_transposed) const {
+  return side_by_side(x, {projection}, is_transposed, quantization_);
+}
+
+Value Weights::heads(const Features& x, const std::vector<Projection>& projections, bool is_transposed) const {
+  return side_by_side(x, projections, is_transposed, at_least_bytes());
+}
+
+Value Weights::side_by_side(const Features& x, const std::vector<Projection>& projections, bool is_transposed,
+                            Quantization quantization) const {
   std::vector<Value> matrices;
   std::vector<Value> biases;
   for (const Projection& projection : projections) {
@@ -90,7 +97,7 @@ Value Weights::linear(const Features& x, const std::vector<Projection>& projecti
     if (contains(projections[0].name + ".bias"))
       biases.push_back(slice(exact(name + ".bias", {outputs}), 0, range.first, range.count));
   }
-  const Value product = project(x, concat(matrices, 0), quantization_);
+  const Value product = project(x, concat(matrices, 0), quantization);
   return biases.empty() ? product : product + concat(biases, 0);
 }
 

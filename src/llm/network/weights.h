@@ -44,9 +44,11 @@ class Weights {
 
   /// `x` times the transpose of `matrix`, in float32. It keeps 8 bits at least, since with 4 GPT-2 writes nonsense.
   Value logits(const Features& x, const Value& matrix) const;
-  /// Several projections of `x` as one, side by side, with their biases if they have any. A checkpoint that
-  /// `is_transposed` keeps its matrices as [inputs, outputs].
-  Value linear(const Features& x, const std::vector<Projection>& projections, bool is_transposed = false) const;
+  /// With its bias, if it has one. A checkpoint that `is_transposed` keeps its matrices as [inputs, outputs].
+  Value linear(const Features& x, const Projection& projection, bool is_transposed = false) const;
+  /// Those of queries, keys and values as one, side by side. They keep 8 bits at least: they are a small part of a
+  /// model, and rounding them to 4 does half of the harm.
+  Value heads(const Features& x, const std::vector<Projection>& projections, bool is_transposed = false) const;
   /// silu(gate) * up in one launch, or an empty value where that cannot be had.
   Value gated(const Features& x, const Projection& gate, const Projection& up) const;
   /// Each of `tiles` times the transpose of the one of `matrices` that it `picks`, in float32.
@@ -60,6 +62,11 @@ class Weights {
  private:
   Value stored(const std::string& name, const std::vector<int64_t>& shape) const;
   Value oriented(const std::string& name, int64_t outputs, int64_t inputs, bool is_transposed) const;
+  Quantization at_least_bytes() const {
+    return quantization_ == Quantization::int4 ? Quantization::int8 : quantization_;
+  }
+  Value side_by_side(const Features& x, const std::vector<Projection>& projections, bool is_transposed,
+                     Quantization quantization) const;
   Value taken(const Projection& projection, const Value& x, bool is_transposed) const;
   /// Empty unless `x` is one row, and the device has a kernel for it.
   Value project_row(const Features& x, const std::vector<Value>& matrices, Quantization quantization) const;
