@@ -58,10 +58,7 @@ def rounded(matrix, quantization):
 
     def four_bits(block):
         lowest, step = block.min(axis=1, keepdims=True), np.ptp(block, axis=1, keepdims=True) / 15
-        for _ in range(2):
-            codes = nearest((block - lowest) / step).clip(0, 15)
-            step, lowest = np.hsplit(np.array([np.polyfit(*row, 1) for row in zip(codes, block, strict=True)]), 2)
-        return nearest((block - lowest) / step).clip(0, 15) * step + lowest
+        return nearest((block - lowest) / step) * step + lowest
 
     if quantization == "int8":
         scale = np.abs(matrix).max(axis=1, keepdims=True) / 127
