@@ -48,6 +48,8 @@ struct Launch {
   int64_t workgroups = 1;
   std::vector<BufferView> buffers;
   std::vector<Scalar> scalars;
+  /// It belongs to the same run of a plan as the command before, and may pass those of the run that it does not need.
+  bool continues_run = false;
 };
 
 struct Copy {

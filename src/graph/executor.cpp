@@ -38,6 +38,11 @@ runtime::Buffer allocate_arena(runtime::Context& context, int64_t needed, int64_
   }
 }
 
+void append_to_run(std::vector<device::Command>& run, device::Command command) {
+  if (auto* launch = std::get_if<device::Launch>(&command)) launch->continues_run = !run.empty();
+  run.push_back(std::move(command));
+}
+
 void poison(runtime::Context& context, std::vector<runtime::Buffer> buffers, std::span<const Tensor> outputs) {
   for (const Tensor& output : outputs) buffers.push_back(output.array().buffer);
   std::vector<device::Command> fills;
@@ -54,7 +59,8 @@ std::vector<Stretch> make_stretches(const Plan& plan, sym::Bindings sizes, std::
   std::vector<Stretch> stretches(1);
   const auto add = [&](size_t first, size_t end) {
     for (const Plan::Launch& launch : std::span(plan.launches).subspan(first, end - first)) {
-      if (auto command = make_command(launch, views, sizes)) stretches.back().commands.push_back(std::move(*command));
+      if (auto command = make_command(launch, views, sizes))
+        append_to_run(stretches.back().commands, std::move(*command));
       if (!launch.transfer) continue;
       stretches.back().transfer = [&launch, from = views[launch.buffers[0]], to = views[launch.buffers[1]]](
                                       runtime::Context& context) { launch.transfer(context, from, to); };

@@ -44,7 +44,7 @@ std::unique_ptr<Stream> CudaDevice::borrow_stream(CUstream_st* stream) {
 }
 
 std::shared_ptr<Recording> CudaDevice::record(std::vector<Command> commands) {
-  return std::make_shared<Graph>(context_, std::move(commands), target_.overlaps());
+  return std::make_shared<Graph>(context_, std::move(commands), capabilities_.compute_units, target_.overlaps());
 }
 
 std::string CudaDevice::compiler_identity() const {

@@ -7,7 +7,7 @@ namespace treadle::device::cuda {
 
 class Graph : public Recording {
  public:
-  Graph(SharedContext context, std::vector<Command> commands, bool may_overlap);
+  Graph(SharedContext context, std::vector<Command> commands, int compute_units, bool may_overlap);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph() override;
