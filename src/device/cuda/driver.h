@@ -12,6 +12,7 @@ struct CUevent_st;
 struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphExec_st;
+struct CUlib_st;
 struct CUlinkState_st;
 struct CUmod_st;
 struct CUstream_st;
@@ -76,6 +77,7 @@ enum class FunctionAttribute : uint32_t {
 };
 
 enum class JitOption : uint32_t { error_log = 5, error_log_size = 6 };
+enum class LibraryOption : uint32_t {};
 
 constexpr uint32_t jit_input_ptx = 1;
 constexpr uint32_t stream_non_blocking = 1;
@@ -172,6 +174,9 @@ enum class TensorSwizzle : uint32_t { none, bytes_32, bytes_64, bytes_128 };
   X(cuLinkAddData_v2, CUlinkState_st*, uint32_t, void*, size_t, const char*, uint32_t, JitOption*, void**)        \
   X(cuLinkComplete, CUlinkState_st*, void**, size_t*)                                                             \
   X(cuLinkDestroy, CUlinkState_st*)                                                                               \
+  X(cuLibraryLoadData, CUlib_st**, const void*, JitOption*, void**, uint32_t, LibraryOption*, void**, uint32_t)   \
+  X(cuLibraryGetModule, CUmod_st**, CUlib_st*)                                                                    \
+  X(cuLibraryUnload, CUlib_st*)                                                                                   \
   X(cuModuleLoadData, CUmod_st**, const void*)                                                                    \
   X(cuModuleUnload, CUmod_st*)                                                                                    \
   X(cuModuleGetFunction, CUfunc_st**, CUmod_st*, const char*)                                                     \

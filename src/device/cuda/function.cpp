@@ -9,6 +9,25 @@ namespace {
 
 constexpr uint32_t portable_cluster_size = 8;
 
+std::shared_ptr<CUmod_st> load_cubin(const SharedContext& context, const std::string& cubin, const std::string& entry) {
+  CUmod_st* module = nullptr;
+  check(driver().cuModuleLoadData(&module, cubin.data()), "loading " + entry);
+  return {module,
+          [context](CUmod_st* loaded) { context->release_when_idle([&] { driver().cuModuleUnload(loaded); }); }};
+}
+
+/// As a library, since the driver compiles only one module at a time.
+std::shared_ptr<CUmod_st> load_ptx(const SharedContext& context, const std::string& ptx, const std::string& entry) {
+  CUlib_st* library = nullptr;
+  check(driver().cuLibraryLoadData(&library, ptx.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "compiling " + entry);
+  const std::shared_ptr<CUlib_st> owner(
+      library, [context](CUlib_st* loaded) { context->release_when_idle([&] { driver().cuLibraryUnload(loaded); }); });
+  CUmod_st* module = nullptr;
+  check(driver().cuLibraryGetModule(&module, library), "loading " + entry);
+  return {owner, module};
+}
+
 }  // namespace
 
 std::string assemble(const Context& context, const std::string& ptx) {
@@ -30,15 +49,11 @@ std::string assemble(const Context& context, const std::string& ptx) {
   return {static_cast<const char*>(cubin), bytes};
 }
 
-Function::Function(SharedContext context, const std::string& cubin, const std::string& entry)
+Function::Function(SharedContext context, const std::string& code, const std::string& entry)
     : context_(std::move(context)), entry_(entry) {
   const Context::Scope scope(*context_);
-  CUmod_st* module = nullptr;
-  check(driver().cuModuleLoadData(&module, cubin.data()), "loading " + entry);
-  module_.reset(module, [context = context_](CUmod_st* loaded) {
-    context->release_when_idle([&] { driver().cuModuleUnload(loaded); });
-  });
-  check(driver().cuModuleGetFunction(&handle_, module, entry.c_str()), "finding " + entry);
+  module_ = (code.starts_with(".version") ? load_ptx : load_cubin)(context_, code, entry);
+  check(driver().cuModuleGetFunction(&handle_, module_.get(), entry.c_str()), "finding " + entry);
 }
 
 int Function::attribute(FunctionAttribute attribute) const {

@@ -24,7 +24,8 @@ struct Geometry {
 /// An entry point of machine code, loaded on a GPU.
 class Function {
  public:
-  Function(SharedContext context, const std::string& cubin, const std::string& entry);
+  /// `code` is a cubin, or PTX that starts with its version.
+  Function(SharedContext context, const std::string& code, const std::string& entry);
 
   int attribute(FunctionAttribute attribute) const;
   /// Lifts the driver's default limits on shared memory and cluster size as far as `geometry` needs.

@@ -13,12 +13,12 @@
 namespace treadle::device::cuda {
 namespace {
 
-/// Compiled bytes are this, and then the machine code.
+/// Compiled bytes are this, and then the machine code or the PTX.
 struct Header {
   uint32_t shared_bytes;
 };
 
-std::string machine_code_of(std::string_view compiled) {
+std::string code_of(std::string_view compiled) {
   require(compiled.size() > sizeof(Header), "a compiled kernel was cut short");
   return std::string(compiled.substr(sizeof(Header)));
 }
@@ -30,12 +30,14 @@ std::string CudaProgram::compile(const Context& context, const ir::Kernel& trace
   const ptx::Module module = ptx::emit(ir::lower(traced, capabilities), target);
   if (debugging(Debug::source)) log_line(module.text);
   const Header header{static_cast<uint32_t>(module.shared_bytes)};
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + assemble(context, module.text);
+  // Only the linker hands back machine code, and it ignores `setmaxnreg`. The driver's own cache keeps such a kernel.
+  const bool stays_text = module.text.find("setmaxnreg") != std::string::npos;
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) +
+         (stays_text ? module.text : assemble(context, module.text));
 }
 
 CudaProgram::CudaProgram(SharedContext context, const ir::Kernel& traced, std::string_view compiled)
-    : Program(Signature::of(traced)),
-      function_(std::move(context), machine_code_of(compiled), ir::entry_name(traced.name)) {
+    : Program(Signature::of(traced)), function_(std::move(context), code_of(compiled), ir::entry_name(traced.name)) {
   Header header{};
   std::memcpy(&header, compiled.data(), sizeof header);
   geometry_.block[0] = traced.launch.workgroup_size;

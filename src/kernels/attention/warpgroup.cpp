@@ -242,12 +242,14 @@ const Variant<AttentionProblem> warpgroup_attention{
                  (problem.key_count() > 512 || all_queries >= queries * capabilities.compute_units);
         },
     .configurations =
-        [](const AttentionProblem& problem, const Capabilities&, sym::Hints&) {
+        [](const AttentionProblem& problem, const Capabilities&, sym::Hints& hints) {
           std::vector<Config> space{{{"keys", 64}, {"stages", 4}, {"turns", 1}},
                                     {{"keys", 64}, {"stages", 4}, {"turns", 0}}};
-          // Wide sums or a bias leave no registers for more scores.
-          if (!problem.bias && (problem.values.shape.back() <= panel).always())
-            space.push_back({{"keys", 128}, {"stages", 2}, {"turns", 1}});
+          // A bias leaves no registers for more scores.
+          if (!problem.bias) {
+            const bool is_long = hints.bucket(problem.key_count()) > 512;
+            space.insert(is_long ? space.begin() : space.end(), Config{{"keys", 128}, {"stages", 2}, {"turns", 1}});
+          }
           return space;
         },
     .build = build_warpgroup,
