@@ -1,6 +1,6 @@
-// Pools the last two axes one after the other in one kernel. The rows' totals wait in shared memory.
+// Pools the last two axes one after the other in one kernel. The columns' totals wait in shared memory.
 #include <algorithm>
-#include <numeric>
+#include <map>
 
 #include "base/error.h"
 #include "base/math.h"
@@ -9,90 +9,143 @@
 namespace treadle::kernels {
 namespace {
 
-constexpr int staged_workgroup = 256;
-/// The neighbouring columns that an invocation takes.
+/// The neighbouring columns that are read as one vector.
 constexpr int staged_run = 4;
 
 using Run = std::vector<Value>;
 
-/// The totals of `count` neighbouring windows. Where they all overlap, what they share is reduced once.
+/// The totals of `count` neighbouring windows. Those that all overlap reduce what they share only once.
 std::vector<Run> window_totals(Reducer reducer, const PoolAxis& along, int count, FunctionRef<Run(int step)> read) {
   const auto window = static_cast<int>(sym::constant_of(along.window));
+  std::map<int64_t, Run> seen;
   const auto joined = [&](Run total, const Run& more) {
     for (size_t i = 0; i < total.size(); ++i) total[i] = combine(reducer, total[i], more[i]);
     return total.empty() ? more : total;
   };
+  const auto tap = [&](int output, int number) {
+    const int64_t step = sym::constant_of(output * along.stride + number * along.dilation);
+    if (!seen.contains(step)) seen[step] = read(static_cast<int>(step));
+    return seen[step];
+  };
   std::vector<Run> totals(count);
-  if (along.stride != 1 || along.dilation != 1 || count > window) {
-    for (int output = 0; output < count; ++output) {
-      for (int tap = 0; tap < window; ++tap) {
-        const Index step = output * along.stride + tap * along.dilation;
-        totals[output] = joined(totals[output], read(static_cast<int>(sym::constant_of(step))));
-      }
+  const int most_sharers = along.stride == 1 && along.dilation == 1 ? window : 1;
+  for (int first = 0; first < count; first += most_sharers) {
+    const int sharers = std::min(most_sharers, count - first);
+    Run head;
+    for (int number = sharers - 2; number >= 0; --number)
+      totals[first + number] = head = joined(head, tap(first, number));
+    Run rest;
+    for (int number = sharers - 1; number < window + sharers - 1; ++number) {
+      rest = joined(rest, tap(first, number));
+      if (const int done = number - window + 1; done >= 0) totals[first + done] = joined(totals[first + done], rest);
     }
-    return totals;
-  }
-  Run head;
-  for (int step = count - 2; step >= 0; --step) totals[step] = head = joined(head, read(step));
-  Run rest;
-  for (int step = count - 1; step < window + count - 1; ++step) {
-    rest = joined(rest, read(step));
-    if (const int output = step - window + 1; output >= 0) totals[output] = joined(totals[output], rest);
   }
   return totals;
 }
 
+/// The outputs of a workgroup, and the totals of its columns.
+struct StagedShape {
+  int height;
+  int width;
+  int tall;  ///< The neighbouring rows that an invocation takes on its way down the columns.
+  int wide;  ///< The neighbouring columns that it takes on its way along the rows.
+  int lead;  ///< The columns before the first window, which make the runs that are read aligned.
+  int runs;  ///< In a row of totals.
+
+  StagedShape(const PoolAxis& columns, const Config& config)
+      : height(config.at("height")),
+        width(config.at("width")),
+        tall(config.at("tall")),
+        wide(config.at("wide")),
+        lead(static_cast<int>(-columns.pad_before.constant().value_or(0) & (staged_run - 1))),
+        runs(static_cast<int>(ceil_div(lead + sym::constant_of(columns.span(width)), staged_run))) {}
+
+  /// An odd number of runs puts neighbouring rows in different banks.
+  int pitch() const { return (runs | 1) * staged_run; }
+  int invocations() const { return static_cast<int>(std::min<int64_t>(round_up(height / tall * runs, 32), 256)); }
+};
+
 class StagedTile {
  public:
-  StagedTile(const Builder& k, const PoolProblem& problem, const Config& config, Coordinates first)
+  StagedTile(const Builder& k, const PoolProblem& problem, const StagedShape& shape, Coordinates first)
       : k_(k),
         problem_(problem),
         rows_(problem.axes.end()[-2]),
         columns_(problem.axes.back()),
-        height_(config.at("height")),
-        width_(config.at("width")),
-        tall_(config.at("tall")),
+        shape_(shape),
         first_(std::move(first)),
-        totals_(k.shared(problem.neutral(k).dtype(), rows_.span(height_) * width_)) {}
+        totals_(k.shared(problem.neutral(k).dtype(), shape.height * shape.pitch())) {}
 
-  void pool_along_rows() const {
-    const int aligned = static_cast<int>(std::gcd(staged_run * sym::constant_of(columns_.stride), 16));
-    for_each_run(rows_.span(height_), [&](const Index& row, const Index& column) {
-      Coordinates tap = first_;
-      tap.end()[-2] = rows_.tap(first_.end()[-2], 0) + row;
-      const std::vector<Run> totals = window_totals(problem_.reducer(), columns_, staged_run, [&](int step) {
-        tap.back() = columns_.tap(first_.back() + column, 0) + step;
-        const Condition inside = within(tap.end()[-2], rows_.input) && within_runs(tap.back(), columns_.input, aligned);
-        return Run{problem_.read(k_, tap, inside)};
-      });
-      for (int i = 0; i < staged_run; ++i) totals_.store(row * width_ + column + i, totals[i][0]);
+  void pool_down_columns(bool has_interior_path) const {
+    for_each_item(shape_.height / shape_.tall * shape_.runs, [&](const Index& item) {
+      const Index row = item / shape_.runs * shape_.tall;
+      const Index column = item % shape_.runs * staged_run;
+      const Index top = rows_.tap(first_.end()[-2] + row, 0);
+      const Index left = columns_.tap(first_.back(), 0) - shape_.lead + column;
+      const auto pool = [&](const Condition& rows_are_inside) {
+        pool_run(top, left, rows_are_inside, row * shape_.pitch() + column);
+      };
+      k_.when(
+          has_interior_path && top >= 0 && top + rows_.span(shape_.tall) <= rows_.input, [&] { pool(true); },
+          [&] { pool(false); });
     });
   }
 
-  void pool_down_columns() const {
-    for_each_run(height_ / tall_, [&](const Index& group, const Index& column) {
-      const std::vector<Run> totals = window_totals(problem_.reducer(), rows_, tall_, [&](int step) {
-        Run run;
-        for (int i = 0; i < staged_run; ++i)
-          run.push_back(totals_.load((group * tall_ * rows_.stride + step) * width_ + column + i));
-        return run;
-      });
+  void pool_along_rows() const {
+    const int stride = static_cast<int>(sym::constant_of(columns_.stride));
+    // Neighbours whose windows start two runs apart would meet in the banks, so they take alternate rows.
+    const int paired = shape_.wide * stride % (2 * staged_run) == 0 && shape_.height % 2 == 0 ? 2 : 1;
+    const Shape items{shape_.height / paired, shape_.width / shape_.wide, paired};
+    for_each_item(shape_.height * shape_.width / shape_.wide, [&](const Index& item) {
+      const Coordinates place = sym::unflatten(item, items);
+      const Index row = place[0] * paired + place[2];
+      const Index column = place[1] * shape_.wide;
+      Run line;
+      const int64_t length = round_up(shape_.lead + sym::constant_of(columns_.span(shape_.wide)), staged_run);
+      for (int i = 0; i < length; ++i) line.push_back(totals_.load(row * shape_.pitch() + column * stride + i));
+      const std::vector<Run> totals = window_totals(problem_.reducer(), columns_, shape_.wide,
+                                                    [&](int step) { return Run{line[shape_.lead + step]}; });
       Coordinates at = first_;
-      for (int place = 0; place < tall_ * staged_run; ++place) {
-        at.end()[-2] = first_.end()[-2] + group * tall_ + place / staged_run;
-        at.back() = first_.back() + column + place % staged_run;
-        problem_.write(k_, at, totals[place / staged_run][place % staged_run],
+      at.end()[-2] += row;
+      for (int i = 0; i < shape_.wide; ++i) {
+        at.back() = first_.back() + column + i;
+        problem_.write(k_, at, totals[i][0],
                        at.end()[-2] < rows_.output && within_runs(at.back(), columns_.output, staged_run));
       }
     });
   }
 
  private:
-  void for_each_run(const Index& rows, FunctionRef<void(const Index& row, const Index& column)> body) const {
-    const int runs = width_ / staged_run;
-    k_.loop(ceil_div(rows * runs, staged_workgroup), [&](const Index& turn) {
-      const Index item = turn * staged_workgroup + k_.local_index();
-      k_.when(item < rows * runs, [&] { body(item / runs, item % runs * staged_run); });
+  /// One branch round all the loads of a run of columns lets them go out together.
+  void pool_run(const Index& top, const Index& left, const Condition& rows_are_inside, const Index& to) const {
+    const bool is_whole = is_multiple(left, staged_run) && is_multiple(columns_.input, staged_run);
+    const auto store = [&](const std::vector<Run>& totals) {
+      for (int row = 0; row < shape_.tall; ++row) {
+        for (int i = 0; i < staged_run; ++i) totals_.store(to + row * shape_.pitch() + i, totals[row][i]);
+      }
+    };
+    const auto read = [&](int step) {
+      Coordinates tap = first_;
+      tap.end()[-2] = top + step;
+      Run run;
+      for (int i = 0; i < staged_run; ++i) {
+        tap.back() = left + i;
+        run.push_back(problem_.read(k_, tap,
+                                    (rows_are_inside || within(top + step, rows_.input)) &&
+                                        (is_whole || within_runs(left + i, columns_.input, staged_run))));
+      }
+      return run;
+    };
+    k_.when(
+        !is_whole || within(left, columns_.input),
+        [&] { store(window_totals(problem_.reducer(), rows_, shape_.tall, read)); },
+        [&] { store(std::vector(shape_.tall, Run(staged_run, problem_.neutral(k_)))); });
+  }
+
+  void for_each_item(int count, FunctionRef<void(const Index&)> body) const {
+    k_.loop(ceil_div(count, shape_.invocations()), [&](const Index& turn) {
+      const Index item = turn * shape_.invocations() + k_.local_index();
+      k_.when(item < count, [&] { body(item); });
     });
   }
 
@@ -100,37 +153,34 @@ class StagedTile {
   const PoolProblem& problem_;
   const PoolAxis& rows_;
   const PoolAxis& columns_;
-  int height_;
-  int width_;
-  int tall_;  ///< The neighbouring rows of outputs that an invocation takes.
+  StagedShape shape_;
   Coordinates first_;
   Buffer totals_;
 };
 
 void build_staged(Recipe& recipe, const PoolProblem& problem, const Config& config) {
-  const int height = config.at("height");
-  const int width = config.at("width");
-  require(
-      std::min({height, width, config.at("tall")}) > 0 && height % config.at("tall") == 0 && width % staged_run == 0,
-      "expected a height that is a multiple of tall, and a width that is one of 4, got {}", runtime::describe(config));
+  const StagedShape shape(problem.axes.back(), config);
+  require(std::min({shape.height, shape.width, shape.tall, shape.wide}) > 0 && shape.height % shape.tall == 0 &&
+              shape.width % shape.wide == 0 && shape.wide % staged_run == 0,
+          "expected tall to divide height, wide to divide width, and 4 to divide wide, got {}",
+          runtime::describe(config));
   Shape tiles = problem.output.shape;
-  tiles.end()[-2] = ceil_div(tiles.end()[-2], height);
-  tiles.back() = ceil_div(tiles.back(), width);
-  recipe.kernel("pool_staged", {sym::product(tiles), staged_workgroup}, [&](const Builder& k) {
+  tiles.end()[-2] = ceil_div(tiles.end()[-2], shape.height);
+  tiles.back() = ceil_div(tiles.back(), shape.width);
+  recipe.kernel("pool_staged", {sym::product(tiles), shape.invocations()}, [&](const Builder& k) {
     Coordinates first = sym::unflatten(k.workgroup_index(), tiles);
     for (size_t i = 0; i < first.size(); ++i) first[i] = k.index(first[i], tiles[i]);
-    first.end()[-2] *= height;
-    first.back() *= width;
-    const StagedTile tile(k, problem, config, std::move(first));
-    tile.pool_along_rows();
+    first.end()[-2] *= shape.height;
+    first.back() *= shape.width;
+    const StagedTile tile(k, problem, shape, std::move(first));
+    tile.pool_down_columns(!recipe.capabilities().slow_compiler);
     k.barrier();
-    tile.pool_down_columns();
+    tile.pool_along_rows();
   });
 }
 
 std::vector<Config> staged_configurations(const PoolProblem& problem, const Capabilities& capabilities,
                                           sym::Hints& hints) {
-  const PoolAxis& rows = problem.axes.end()[-2];
   // Tiles of equal sides, of at most `most`.
   const auto side = [&](const PoolAxis& along, int64_t most, int multiple) {
     const int64_t size =
@@ -139,13 +189,28 @@ std::vector<Config> staged_configurations(const PoolProblem& problem, const Capa
   };
   const int64_t room =
       std::min<int64_t>(capabilities.max_shared_bytes, 40 << 10) / byte_width(compute_type(problem.input.dtype));
-  const int tallest = capabilities.slow_compiler ? 2 : 8;
+  struct Limits {
+    int width;
+    int height;
+    int tall;
+    int wide;
+  };
+  std::vector<Limits> choices{{128, 48, 16, 8}, {128, 16, 8, 4},  {128, 32, 8, 8},  {128, 32, 16, 8},
+                              {128, 16, 8, 8},  {128, 16, 16, 8}, {256, 32, 16, 8}, {128, 32, 16, 4},
+                              {128, 8, 8, 4},   {128, 16, 4, 4},  {16, 16, 1, 4}};
+  // A short window shares few rows between tiles, so those can be small.
+  if ((problem.axes.end()[-2].span(1) < 16).always()) std::swap(choices[0], choices[1]);
+  if (capabilities.slow_compiler) choices = {{64, 16, 2, 4}, {32, 8, 1, 8}, choices.back()};
   std::vector<Config> space;
-  for (const auto& [widest, tall] : {std::pair(64, tallest), {32, tallest}, {128, tallest / 2}, {16, 1}}) {
-    const int width = side(problem.axes.back(), widest, staged_run);
-    const int64_t most = (room / width - sym::constant_of(rows.span(1))) / sym::constant_of(rows.stride) + 1;
-    if (most >= std::max(tall, 2))
-      space.push_back({{"height", side(rows, most, tall)}, {"width", width}, {"tall", tall}});
+  for (const Limits& limits : choices) {
+    Config config{{"height", 0},
+                  {"width", side(problem.axes.back(), limits.width, limits.wide)},
+                  {"tall", limits.tall},
+                  {"wide", limits.wide}};
+    const int64_t most = std::min<int64_t>(room / StagedShape(problem.axes.back(), config).pitch(), limits.height);
+    if (most < limits.tall) continue;
+    config["height"] = side(problem.axes.end()[-2], most, limits.tall);
+    if (std::ranges::count(space, config) == 0) space.push_back(config);
   }
   return space;
 }
