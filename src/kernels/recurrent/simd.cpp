@@ -74,7 +74,9 @@ void build_steps(Recipe& recipe, const RecurrentProblem& problem, const Config& 
                     const GateProducts products(k, problem, weights, width);
                     const UnitPlace& place = products.place();
                     const ir::StridedRead row{operand.memory.in(k), operand.index({place.direction, place.row, 0})};
-                    layer.finish_round(k, Unit(k, problem, place), step, round, products.multiply(round, row));
+                    std::vector<Value> sums = products.multiply(round, row);
+                    layer.finish_round(k, layer.begin_round(k, Unit(k, problem, place), step), step, round,
+                                       std::move(sums));
                   });
   });
 }

@@ -69,11 +69,12 @@ class StreamedLayer {
     const Index first_row = at[2] * shape_.rows;
     const TeamProduct product(k, problem_, weights_, shape_, tile);
     const Strided operand = layer_.operand_of(step, round);
+    std::vector<StepwiseLayer::Begun> units;
+    for (const RecurrentProduct::Share& share : product.shares())
+      units.push_back(layer_.begin_round(k, unit_of(k, problem_, tile, first_row, share), step));
     const auto sums = product.multiply(round, {operand.memory.in(k), operand.index({tile.direction, first_row, 0}),
                                                operand.strides[1], problem_.batch - first_row});
-    const auto shares = product.shares();
-    for (size_t i = 0; i < shares.size(); ++i)
-      layer_.finish_round(k, unit_of(k, problem_, tile, first_row, shares[i]), step, round, sums[i]);
+    for (size_t i = 0; i < units.size(); ++i) layer_.finish_round(k, units[i], step, round, sums[i]);
   }
 
   Recipe& recipe_;

@@ -13,7 +13,8 @@ void build_step_matmul(Recipe& recipe, const RecurrentProblem& problem, const Co
   const StepwiseLayer layer(recipe, problem, problem.dtype());
   layer.build([&](const Index& step, const Cell::Round& round, const Strided& operand) {
     const auto finish = [&](const Builder& k, const Coordinates& at, const Condition& guard, std::vector<Value> sums) {
-      layer.finish_round(k, Unit(k, problem, {at[0], at[1], at[2], guard}), step, round, std::move(sums));
+      layer.finish_round(k, layer.begin_round(k, Unit(k, problem, {at[0], at[1], at[2], guard}), step), step, round,
+                         std::move(sums));
     };
     const auto multiply_into = [&](const Output& output) {
       const Strided transposed{weights.memory,

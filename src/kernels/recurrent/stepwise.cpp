@@ -42,11 +42,15 @@ Strided StepwiseLayer::operand_of(const Index& step, const Cell::Round& round) c
   return {operands_.memory, half * operands_.strides[0], {operands_.strides[1], width_, 1}};
 }
 
-void StepwiseLayer::finish_round(const Builder& k, const Unit& unit, const Index& step, const Cell::Round& round,
+StepwiseLayer::Begun StepwiseLayer::begin_round(const Builder& k, const Unit& unit, const Index& step) const {
+  return {unit, load_state(k, unit.place()), unit.load_projected(step)};
+}
+
+void StepwiseLayer::finish_round(const Builder& k, Begun begun, const Index& step, const Cell::Round& round,
                                  std::vector<Value> products) const {
+  auto& [unit, state, projected] = begun;
   const UnitPlace& place = unit.place();
-  CellState state = load_state(k, place);
-  const Value value = unit.advance(step, round, unit.load_projected(step), std::move(products), state);
+  const Value value = unit.advance(step, round, std::move(projected), std::move(products), state);
   store_state(k, place, state);
   const bool is_last = round.first_gate + round.gates == problem_.cell.gates();
   const Strided next = operand_of(step + 1, is_last ? problem_.cell.rounds().front() : problem_.cell.rounds().back());

@@ -16,8 +16,15 @@ class StepwiseLayer {
   /// The same, where `add_steps` adds the passes of all the steps.
   void build_around(FunctionRef<void()> add_steps) const;
   Strided operand_of(const Index& step, const Cell::Round& round) const;
-  /// For each unit, once its products are known.
-  void finish_round(const Builder& k, const Unit& unit, const Index& step, const Cell::Round& round,
+
+  /// What a unit's round reads besides its products. Loading it before those hides the wait.
+  struct Begun {
+    Unit unit;
+    CellState state;
+    std::vector<Value> projected;
+  };
+  Begun begin_round(const Builder& k, const Unit& unit, const Index& step) const;
+  void finish_round(const Builder& k, Begun begun, const Index& step, const Cell::Round& round,
                     std::vector<Value> products) const;
 
  private:

@@ -91,10 +91,15 @@ Index TeamProduct::shared_index(const Index& run, int gate, int unit, int elemen
   return (line * k_.workgroup_size() + k_.local_index()) * run_ + element;
 }
 
+/// An unknown length becomes a constant in an exported shader, whose compiler can then drop the test for whole runs.
+Condition TeamProduct::has_run(const Index& run, const Index& length) const {
+  return (!length.constant() && run < length / (shape_.lanes * run_)) || column_of(run) < length;
+}
+
 Value TeamProduct::load_weight(const Index& run, int gate, int unit, int element) const {
   const Index row = tile_.first_unit + first_unit_ + unit;
   const Index first = weights_.index({tile_.direction, gate * problem_.hidden + row, column_of(run)});
-  return weights_.memory.in(k_).load(first + element, row < problem_.hidden && column_of(run) < problem_.hidden);
+  return weights_.memory.in(k_).load(first + element, row < problem_.hidden && has_run(run, problem_.hidden));
 }
 
 std::vector<RecurrentProduct::Share> TeamProduct::shares() const {
@@ -115,7 +120,7 @@ void TeamProduct::add_run(Accumulators& sums, const OperandRows& operand, const 
   }
   for (int row = 0; row < shape_.rows; ++row) {
     const Index first = operand.offset + row * operand.stride + column_of(run);
-    const Condition guard = row < operand.rows && column_of(run) < operand.stride;
+    const Condition guard = row < operand.rows && has_run(run, operand.stride);
     for (int element = 0; element < run_; ++element) {
       const Value factor = operand.memory.load(first + element, guard);
       for (int gate = 0; gate < round.gates; ++gate) {
@@ -140,8 +145,10 @@ void TeamProduct::add_runs(Accumulators& sums, const OperandRows& operand, int f
 RecurrentProduct::Sums TeamProduct::multiply(const Cell::Round& round, const OperandRows& operand) const {
   Accumulators sums(k_, problem_.compute_dtype(), cells(), round);
   for (int run = 0; run < shape_.register_runs; ++run) {
-    add_run(sums, operand, run, [&](const Index&, int gate, int unit, int element) {
-      return in_registers_[run][position_of(gate, unit, element)];
+    k_.when(run * shape_.lanes * run_ < problem_.hidden, [&] {
+      add_run(sums, operand, run, [&](const Index&, int gate, int unit, int element) {
+        return in_registers_[run][position_of(gate, unit, element)];
+      });
     });
   }
   add_runs(sums, operand, shape_.register_runs, shape_.shared_runs,

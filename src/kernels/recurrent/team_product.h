@@ -45,6 +45,7 @@ class TeamProduct final : public RecurrentProduct {
   Index column_of(const Index& run) const { return (run * shape_.lanes + lane_) * run_; }
   int position_of(int gate, int unit, int element) const { return (gate * shape_.units + unit) * run_ + element; }
   Index shared_index(const Index& run, int gate, int unit, int element) const;
+  Condition has_run(const Index& run, const Index& length) const;
   Value load_weight(const Index& run, int gate, int unit, int element) const;
 
   void for_each_weight(FunctionRef<void(int gate, int unit, int element)> visit) const;

@@ -47,6 +47,8 @@ class Stopwatch {
  private:
   double time_batch() const {
     device_.synchronize();
+    // The device runs this one while the host submits the next.
+    batch_.replay();
     return device_.time([&] { batch_.replay(); });
   }
 

@@ -191,6 +191,8 @@ std::vector<Regime> rnn_regimes() {
   std::vector<Fact> with_tanh = facts(true, 256);
   for (const char* activation : {"first_activation", "last_activation"})
     with_tanh.push_back({activation, equals, static_cast<int>(kernels::Activation::Kind::tanh)});
+  std::vector<Fact> mixed = facts(false, 1, 128);
+  mixed.push_back({"inputs", multiple_of, 4});
   // The projection comes first.
   const std::vector<Pick> resident{plain_product(32), {"workgroup"}};
   const std::vector<Pick> stepwise{plain_product(32), {"step"}};
@@ -198,10 +200,12 @@ std::vector<Regime> rnn_regimes() {
       {"workgroup_32_vec4", facts(true, 1, 32), resident, large},
       {"workgroup_64_vec4", facts(true, 1, 64), resident, large},
       {"workgroup_128_vec4", facts(true, 1, 128), resident, large},
+      {"workgroup_128_mixed", mixed, resident, large},
       {"workgroup_128", facts(false, 1, 128), resident},
       {"workgroup_256_vec4", facts(true, 1, 256), resident, large},
       {"workgroup_256", facts(false, 1, 256), resident, large},
       {"step_1_vec4", facts(true, 1), stepwise, both, "batch > 1"},
+      {"step_2_vec4", facts(true, 2), stepwise, large, "batch > 2"},
       {"step_4_vec4", facts(true, 4), stepwise, large, "batch > 4"},
       {"step_8_vec4", facts(true, 8), {plain_product(64), {"step"}}, both, "batch > 128"},
       {"step_matmul_tanh_vec4", with_tanh, {plain_product(64), {"step_matmul"}, plain_product(64)}},
