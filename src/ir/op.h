@@ -117,7 +117,7 @@ enum class Op : uint8_t {
   async_fence,
   warpgroup_fence,
   /// (variable, accumulate, B's shared, index, then A's shared and index or A's fragment)
-  /// [A transposed, A's panel stride, B transposed, B's panel stride]
+  /// [A transposed, A's panel stride, B transposed, B's panel stride, A's element type, B's]
   warpgroup_mma,
   warpgroup_commit,
   warpgroup_wait,   ///< (the variables that are read afterwards...) [groups that may stay pending]

@@ -4,6 +4,8 @@
 #include "graph/primitives/procedure.h"
 #include "graph/primitives/products.h"
 #include "kernels/matmul/matmul.h"
+#include "ops/codes.h"
+#include "ops/create.h"
 #include "ops/elementwise.h"
 #include "ops/views.h"
 
@@ -15,7 +17,8 @@ Shape extended(Shape shape, const Expr& rows, const Expr& columns) {
   return shape;
 }
 
-Value multiply_matrices(const Value& a, const Value& b, DType dtype) {
+/// `multiply` takes operands of the same leading axes, and the shape of their product.
+Value with_equal_batches(const Value& a, const Value& b, FunctionRef<Value(std::vector<Value>, Shape)> multiply) {
   const Expr& m = a.shape().end()[-2];
   const Expr& n = b.shape().back();
   if (!hints().decide(equal(a.shape().back(), b.shape().end()[-2])))
@@ -28,13 +31,16 @@ Value multiply_matrices(const Value& a, const Value& b, DType dtype) {
   if (sym::product(b_batch) == 1) {
     // One tall product fills its tiles better than many short ones.
     const Expr rows = sym::product(a_batch) * m;
-    const Value tall =
-        apply_primitive(graph::Matmul(), {reshape(a, {rows, k}), reshape(b, {k, n})}, {dtype, {rows, n}});
-    return reshape(tall, extended(batch, m, n));
+    return reshape(multiply({reshape(a, {rows, k}), reshape(b, {k, n})}, {rows, n}), extended(batch, m, n));
   }
-  return apply_primitive(graph::Matmul(),
-                         {broadcast_to(a, extended(batch, m, k)), broadcast_to(b, extended(batch, k, n))},
-                         {dtype, extended(batch, m, n)});
+  return multiply({broadcast_to(a, extended(batch, m, k)), broadcast_to(b, extended(batch, k, n))},
+                  extended(batch, m, n));
+}
+
+Value multiply_matrices(const Value& a, const Value& b, DType dtype) {
+  return with_equal_batches(a, b, [&](std::vector<Value> operands, Shape shape) {
+    return apply_primitive(graph::Matmul(), std::move(operands), {dtype, std::move(shape)});
+  });
 }
 
 }  // namespace
@@ -55,6 +61,23 @@ Value widening_matmul(const Value& a, const Value& b) {
       a.dtype() == b.dtype() && (a.dtype() == DType::i8 || is_float(a.dtype())) && a.rank() > 1 && b.rank() > 1,
       "expected matrices of int8 or of one float type");
   return multiply_matrices(a, b, compute_type(a.dtype()));
+}
+
+Value float8_matmul(const Value& a, DType a_format, const Value& b, DType b_format, bool may_round) {
+  const auto schedule = [=](kernels::Recipe& recipe, std::span<const kernels::Input> in,
+                            std::span<const kernels::Output> out) {
+    const std::array codes{kernels::Float8Input{in[0], a_format}, kernels::Float8Input{in[1], b_format}};
+    kernels::matmul(recipe, {.a = codes[0].decoded(in[2]),
+                             .b = codes[1].decoded(in[3]),
+                             .c = out[0],
+                             .tf32 = may_round || recipe.options().tf32,
+                             .codes = codes});
+  };
+  return with_equal_batches(a, b, [&](std::vector<Value> operands, Shape shape) {
+    for (const DType format : {a_format, b_format}) operands.push_back(decode(iota(DType::u8, {256}, 0), format));
+    return apply_primitive(graph::Procedure("float8_matmul", schedule), std::move(operands),
+                           {DType::f32, std::move(shape)});
+  });
 }
 
 Value picked_matmul(const Value& a, const Value& b, const Value& picks) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "graph/known.h"
 #include "graph/rewrites/match.h"
 #include "ops/codes.h"
 #include "ops/elementwise.h"
@@ -51,6 +52,14 @@ Quantized quantized(const Value& codes, DType format, const Value& scale, const 
   return x;
 }
 
+bool is_everywhere(const Value& x, int64_t number) {
+  if (!x) return number == 0;
+  const Value source = without_spreading(x);
+  if (!is_integer(source.dtype()) || !(source.size() <= 1 << 16).always()) return false;
+  const auto elements = known_elements(source);
+  return elements && std::ranges::count(*elements, Expr(number)) == std::ssize(*elements);
+}
+
 Value for_each_code(const Quantized& x, const Value& parameter) {
   if (!parameter) return parameter;
   if (std::ranges::count(x.blocks, 1) == x.codes.rank()) return broadcast_to(parameter, x.codes.shape());
@@ -82,13 +91,17 @@ Value take(const Quantized& x, const Value& indices, int64_t axis) {
   return real_values(x, take(x.codes, indices, axis), taken(x.scale), taken(x.zero));
 }
 
-bool has_byte_codes(const Quantized& x, std::optional<int64_t> axis) {
+bool varies_only_along(const Quantized& x, std::optional<int64_t> axis) {
   const int along = axis ? normalize_axis(*axis, x.codes.rank()) : 0;
   const auto fits = [&](const Value& parameter) {
     return !parameter || parameter.size() == 1 ||
            (axis && x.blocks[along] == 1 && parameter.size() == parameter.shape()[along]);
   };
-  return (x.format == DType::i8 || x.format == DType::u8) && !x.table && fits(x.scale) && fits(x.zero) &&
+  return fits(x.scale) && fits(x.zero);
+}
+
+bool has_byte_codes(const Quantized& x, std::optional<int64_t> axis) {
+  return (x.format == DType::i8 || x.format == DType::u8) && !x.table && varies_only_along(x, axis) &&
          (!x.zero || is_integer(x.zero.dtype()));
 }
 
@@ -104,7 +117,12 @@ Quantized quantize_dynamically(const Value& x) {
   std::iota(all.begin(), all.end(), 0);
   std::pair<Value, Value> range{x, x};
   // Rows first: they fill a device, and join the kernel of a norm that made `x`.
-  if (x.rank() > 1 && hints().decide(x.shape().back() > 16)) range = extremes(x, x, {-1});
+  // An image's rows in memory are its channels.
+  if (x.rank() > 3 && hints().decide(x.shape()[1] > 16)) {
+    range = extremes(x, x, {1});
+  } else if (x.rank() > 1 && hints().decide(x.shape().back() > 16)) {
+    range = extremes(x, x, {-1});
+  }
   range = extremes(range.first, range.second, all);
   const Value lowest = minimum(range.first, 0);
   const Value span = maximum(range.second, 0) - lowest;

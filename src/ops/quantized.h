@@ -22,6 +22,9 @@ struct Quantized {
 Quantized quantized(const Value& codes, DType format, const Value& scale, const Value& zero, int64_t axis = 0,
                     int64_t block = 0);
 
+/// Whether the host can tell that every element of an integer tensor is `number`. An empty value is 0.
+bool is_everywhere(const Value& x, int64_t number);
+
 /// Its scale or its zero point, with the shape of its codes. Empty stays empty.
 Value for_each_code(const Quantized& x, const Value& parameter);
 Value dequantize(const Quantized& x);
@@ -29,7 +32,9 @@ Quantized transpose(const Quantized& x, const std::vector<int64_t>& axes);
 /// Dequantises only what it takes.
 Value take(const Quantized& x, const Value& indices, int64_t axis);
 
-/// Whether the codes are int8 or uint8, with parameters that vary at most along `axis`.
+/// Whether its scale and zero point vary at most along `axis`.
+bool varies_only_along(const Quantized& x, std::optional<int64_t> axis);
+/// Whether they do, and the codes are int8 or uint8.
 bool has_byte_codes(const Quantized& x, std::optional<int64_t> axis = {});
 
 /// Rounds, adds `zero` unless it is empty, and clamps to the range of an integer type. The result is still a float.

@@ -4,9 +4,7 @@
 
 #include "base/error.h"
 #include "base/math.h"
-#include "graph/known.h"
 #include "graph/primitives/quantized.h"
-#include "graph/rewrites/match.h"
 #include "ops/codes.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
@@ -17,15 +15,6 @@
 
 namespace treadle::ops {
 namespace {
-
-/// Whether the host can tell that every element of an integer tensor is `number`. An empty value is 0.
-bool is_everywhere(const Value& x, int64_t number) {
-  if (!x) return number == 0;
-  const Value source = without_spreading(x);
-  if (!is_integer(source.dtype()) || !(source.size() <= 1 << 16).always()) return false;
-  const auto elements = known_elements(source);
-  return elements && std::ranges::count(*elements, Expr(number)) == std::ssize(*elements);
-}
 
 /// The same numbers as int8 codes and an int32 zero point, which is empty if it is known to be 0.
 Centred with_signed_codes(const Centred& x) {
@@ -70,6 +59,12 @@ std::optional<int> packed_block(const Quantized& b) {
   const bool is_whole = b.scale.shape()[0] == 1 && (!b.zero || b.zero.shape()[0] == 1);
   const int64_t block = is_whole ? round_up(*depth, 32) : b.blocks[0];
   return block % (32 / bit_width(b.format)) == 0 && block < INT32_MAX ? std::optional<int>(block) : std::nullopt;
+}
+
+/// Whether the codes are 8-bit floats, with a scale that varies at most along `axis`.
+bool has_float8_codes(const Quantized& x, int64_t axis) {
+  return !x.table && is_float(x.format) && bit_width(x.format) == 8 && x.format != DType::f8e8m0 &&
+         is_everywhere(x.zero, 0) && varies_only_along(x, axis);
 }
 
 Value scaled_sums(const Value& sums, const Value& first, const Value& second, DType dtype) {
@@ -166,8 +161,14 @@ Value picked_matmul(const Value& a, const Quantized& b, int64_t matrices, const 
 }
 
 Value matmul(const Quantized& a, const Quantized& b) {
-  if (a.codes.rank() < 2 || b.codes.rank() < 2 || !has_byte_codes(a, -2) || !has_byte_codes(b, -1))
-    return matmul(dequantize(a), b);
+  if (a.codes.rank() < 2 || b.codes.rank() < 2) return matmul(dequantize(a), b);
+  // A few rows are bound by reading the weights, which the packed product does best.
+  if (has_float8_codes(a, -2) && has_float8_codes(b, -1) &&
+      hints().decide(a.codes.size() > 16 * a.codes.shape().back())) {
+    const Value sums = float8_matmul(a.codes, a.format, b.codes, b.format, bit_width(a.dtype) == 16);
+    return scaled_sums(sums, a.scale, b.scale, a.dtype);
+  }
+  if (!has_byte_codes(a, -2) || !has_byte_codes(b, -1)) return matmul(dequantize(a), b);
   return scaled_sums(integer_matmul({a.codes, a.zero}, {b.codes, b.zero}), a.scale, b.scale, a.dtype);
 }
 

@@ -102,6 +102,29 @@ TEST_P(Products, MatmulWithAnEpilogueMatchesFloat64) {
   }
 }
 
+TEST_P(Products, WarpgroupsShareAndKeepTheRightOperand) {
+  if (!capabilities().warpgroup_mma) GTEST_SKIP() << "no warpgroup products";
+  // An odd number of tiles, and more than run at once.
+  const int64_t rows = 256 * capabilities().compute_units + 72;
+  std::mt19937 random(3);
+  const Tensor a = random_tensor(DType::f16, {rows, 136}, random);
+  const Tensor b = random_tensor(DType::f16, {136, 200}, random, 0.5);
+  const Array expected = reference::matmul(as_array(a), as_array(b));
+  for (const bool is_constant : {false, true}) {
+    for (const char* way : {"cluster=2,keeps_b=0", "cluster=1,keeps_b=1"}) {
+      SCOPED_TRACE(way);
+      graph::Options options;
+      options.kernels.variants["matmul"] =
+          formatted("wgmma:m=128,n=128,consumers=2,alternate=0,parts=1,resident=1,stages=3,{}", way);
+      const auto tracer = [&](auto in) {
+        return std::vector{ops::matmul(in[0], is_constant ? as_constant(b) : in[1])};
+      };
+      const Tensor product = make_function({a, b}, tracer, options)->run(std::vector{a, b})[0];
+      EXPECT_TRUE(is_close(product, expected.elements, tolerance_for(DType::f16, false)));
+    }
+  }
+}
+
 struct ConvCase {
   DType dtype;
   Shape x;

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "base/format.h"
@@ -136,6 +137,56 @@ TEST_P(QuantizedProducts, BytesMultiplyExactly) {
     for_each_variant("matmul", product.arguments, product.tracer(),
                      [&](const auto& out) { EXPECT_TRUE(is_close(out[0], product.expected(), 0)); });
     if (device_name() != "cpu" && !is_full_run()) break;
+  }
+}
+
+/// Random 8-bit floats under 4, subnormal ones among them.
+struct Float8Matrix {
+  std::vector<uint8_t> bytes;
+  std::vector<double> values;
+
+  Float8Matrix(int64_t elements, DType format, std::mt19937& random) : bytes(elements) {
+    const int mantissa_bits = format == DType::f8e4m3fn || format == DType::f8e4m3fnuz ? 3 : 2;
+    const int bias = (1 << (6 - mantissa_bits)) - (format == DType::f8e4m3fn || format == DType::f8e5m2 ? 1 : 0);
+    for (uint8_t& byte : bytes) {
+      const int magnitude = static_cast<int>(random() % ((bias + 2) << mantissa_bits));
+      const int exponent = magnitude >> mantissa_bits;
+      const double significand = std::ldexp(magnitude % (1 << mantissa_bits), -mantissa_bits) + (exponent > 0 ? 1 : 0);
+      const bool is_negative = magnitude > 0 && random() % 2 == 0;
+      byte = magnitude | (is_negative ? 0x80 : 0);
+      values.push_back(std::ldexp(is_negative ? -significand : significand, std::max(exponent, 1) - bias));
+    }
+  }
+};
+
+TEST_P(QuantizedProducts, EightBitFloatsMatchFloat64) {
+  using enum DType;
+  constexpr int64_t m = 150, k = 300, n = 72;
+  std::mt19937 random(3);
+  for (const auto& [a_format, b_format, tf32] :
+       {std::tuple(f8e5m2, f8e4m3fn, true), {f8e4m3fn, f8e4m3fn, false}, {f8e4m3fnuz, f8e5m2fnuz, true}}) {
+    SCOPED_TRACE(formatted("{} by {}", a_format, b_format));
+    const Float8Matrix left(m * k, a_format, random), right(k * n, b_format, random);
+    const Tensor a(left.bytes, {m, k}), b(right.bytes, {k, n});
+    const Tensor row_scales = random_tensor(f32, {m}, random, 0.25), column_scales = random_tensor(f32, {n}, random);
+    const auto by_row = to_doubles(row_scales), by_column = to_doubles(column_scales);
+    std::vector<double> expected(m * n);
+    for (int64_t at = 0; at < m * n; ++at) {
+      for (int64_t i = 0; i < k; ++i) expected[at] += left.values[at / n * k + i] * right.values[i * n + at % n];
+      expected[at] *= by_row[at / n] * by_column[at % n];
+    }
+    const auto tracer = [&](std::span<const ops::Value> in) {
+      return std::vector{ops::matmul(ops::quantized(in[0], a_format, in[1], {}, 0),
+                                     ops::quantized(constant_of(b), b_format, constant_of(column_scales), {}, 1))};
+    };
+    const graph::Options options{.kernels = {.tf32 = tf32}};
+    const auto function = make_function({a, row_scales}, tracer, options);
+    const auto& steps = function->plan_for(std::vector{a.shape(), row_scales.shape()})->plan->steps;
+    EXPECT_EQ(steps.back().choices.at(0).variant == "wgmma_f8", a_format == f8e5m2 && capabilities().warpgroup_mma);
+    for_each_variant(
+        "matmul", {a, row_scales}, tracer,
+        [&](const auto& out) { EXPECT_TRUE(is_close(out[0], expected, tf32 ? 8e-3 : 2e-5)); }, options);
+    if (device_name() != "cpu" && !is_full_run() && !device_name().starts_with("cuda")) break;
   }
 }
 

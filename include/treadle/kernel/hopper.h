@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "treadle/kernel/matrix.h"
@@ -74,11 +75,13 @@ struct SharedMatrix {
   /// False: a row runs along k, and there is one for each m or n. True (16-bit types only): a row runs along m or n,
   /// and there is one for each k.
   bool transposed = false;
-  int panel_stride = 0;  ///< When transposed: the elements from one panel of 64 columns to the next.
+  int panel_stride = 0;        ///< When transposed: the elements from one panel of 64 columns to the next.
+  std::optional<DType> codes;  ///< Which 8-bit float a memory of uint8 holds: f8e4m3fn or f8e5m2.
 };
 
 /// A warpgroup is 128 invocations. It accumulates 64 x n, of which each subgroup holds 16 rows as one fragment.
-TREADLE_API Variable warpgroup_accumulator(const Builder& k, int n);
+/// Products of int8 take an accumulator of int32. Those of 8-bit floats keep only some 14 bits of their sums.
+TREADLE_API Variable warpgroup_accumulator(const Builder& k, int n, DType dtype = DType::f32);
 /// Precedes the first product after other code has touched an accumulator or an A fragment.
 TREADLE_API void warpgroup_fence(const Builder& k);
 /// Starts accumulator = a * b + (accumulate ? accumulator : 0), over 32 bytes of k.

@@ -106,25 +106,35 @@ std::string matrix_descriptor(Emitter& out, Id memory, Id index, int64_t panel_s
   return out.compute(64, "mov.b64", {braced(Words{lower_word, std::to_string(upper_word)})});
 }
 
+std::string factor_name(DType dtype) {
+  if (dtype == DType::f8e4m3fn) return "e4m3";
+  if (dtype == DType::f8e5m2) return "e5m2";
+  require<Unsupported>(dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::i8,
+                       "warpgroup products take float16, bfloat16, float32, int8 or 8-bit floats, got {}", dtype);
+  return matrix_input_name(dtype);
+}
+
 void emit_warpgroup_mma(Emitter& out, const Instruction& product) {
   const std::vector<Id>& operands = product.operands;
-  const DType input = out[operands[2]].type.dtype;
+  const DType input = product.attribute<DType>(5);
   const bool a_is_shared = operands.size() == 6;
   const auto a_transposed = product.attribute<bool>(0);
   const auto b_transposed = product.attribute<bool>(2);
   const bool is_half = input == DType::f16 || input == DType::bf16;
-  require<Unsupported>(is_half || input == DType::f32, "warpgroup products take float16, bfloat16 or float32, got {}",
-                       input);
+  const ir::Type& sums = out[operands[0]].type;
+  require(sums.dtype == compute_type(input), "products of {} need sums of {}, got {}", input, compute_type(input),
+          sums.dtype);
   require<Unsupported>(is_half || (!a_transposed && !b_transposed), "only 16-bit matrices can be transposed");
   const std::string a = a_is_shared ? matrix_descriptor(out, operands[4], operands[5], product.attribute(1))
                                     : braced(matrix_input(out, operands[4]));
   const std::string b = matrix_descriptor(out, operands[2], operands[3], product.attribute(3));
-  std::string transposes;
-  if (is_half && a_is_shared) transposes += a_transposed ? ", 1" : ", 0";
-  if (is_half) transposes += b_transposed ? ", 1" : ", 0";
-  out.line("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2} {3}, {4}, {5}, {6}, 1, 1{7}",
-           out[operands[0]].type.columns, 32 / byte_width(input), matrix_input_name(input),
-           braced(out.words(operands[0])), a, b, out.operand(operands[1]), transposes);
+  // The signs of A and B, and then whether they are transposed.
+  std::string options = is_float(input) ? ", 1, 1" : "";
+  if (is_half && a_is_shared) options += a_transposed ? ", 1" : ", 0";
+  if (is_half) options += b_transposed ? ", 1" : ", 0";
+  out.line("wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {}, {}, {}, {}{}", sums.columns, 32 / byte_width(input),
+           type_name(sums.dtype), factor_name(product.attribute<DType>(4)), factor_name(input),
+           braced(out.words(operands[0])), a, b, out.operand(operands[1]), options);
 }
 
 }  // namespace

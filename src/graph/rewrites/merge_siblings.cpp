@@ -4,6 +4,7 @@
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/products.h"
+#include "graph/primitives/quantized.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/match.h"
 #include "graph/rewrites/rewrites.h"
@@ -25,14 +26,28 @@ struct Siblings {
 
 Value without_reshape(const Value& value) { return value.node().as<Reshape>() != nullptr ? operand(value, 0) : value; }
 
+/// A product by one matrix of weights, which may be codes with parameters for each column.
+bool is_linear(const Node& node) {
+  const auto is_weight = [](const Value& input) { return input.rank() == 2 && !input.node().reads_arguments; };
+  return (node.as<Matmul>() != nullptr || node.as<QuantizedMatmul>() != nullptr) &&
+         std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_weight);
+}
+
+bool are_alike(const Node& a, const Node& b) {
+  const auto format = [](const Node& node) {
+    const auto* quantized = node.as<QuantizedMatmul>();
+    return quantized != nullptr ? std::pair(quantized->bits, quantized->block) : std::pair(0, 0);
+  };
+  return format(a) == format(b) && a.inputs.size() == b.inputs.size() && a.inputs[0].shape() == b.inputs[0].shape();
+}
+
 std::optional<Layer> as_layer(const Node& node) {
   const auto* elementwise = node.as<Elementwise>();
   if (elementwise == nullptr || elementwise->op != ir::Op::add) return std::nullopt;
   for (const size_t side : {0, 1}) {
     const Value product = without_reshape(node.inputs[side]);
     const Value& spread = node.inputs[1 - side];
-    if (product.node().as<Matmul>() == nullptr || product.rank() != 2 || product.node().input(1).reads_arguments)
-      continue;
+    if (!is_linear(product.node())) continue;
     if (spread.node().reads_arguments || spread.node().as<Broadcast>() == nullptr ||
         node.shape().back() != product.shape()[1])
       continue;
@@ -45,17 +60,24 @@ std::optional<Layer> as_layer(const Node& node) {
 }
 
 Value merge(const Value& x, const std::vector<Layer>& layers) {
-  std::vector<Value> weights;
   std::vector<Value> biases;
   Expr columns = 0;
   for (const Layer& layer : layers) {
-    weights.push_back(operand(layer.product, 1));
     biases.push_back(layer.bias);
     columns += layer.bias.size();
   }
-  const TensorType type{layers[0].product.dtype(), {x.shape()[0], columns}};
-  const Value product =
-      apply_primitive(Matmul(), {x, apply_primitive(Concat(1), weights, {x.dtype(), {x.shape()[1], columns}})}, type);
+  const Node& first = layers[0].product.node();
+  const int column_axis = first.as<Matmul>() != nullptr ? 1 : 0;
+  std::vector<Value> operands{x};
+  for (size_t position = 1; position < first.inputs.size(); ++position) {
+    std::vector<Value> parts;
+    for (const Layer& layer : layers) parts.push_back(operand(layer.product, position));
+    TensorType joined = parts[0].type();
+    joined.shape[column_axis] = columns;
+    operands.push_back(apply_primitive(Concat(column_axis), parts, joined));
+  }
+  const TensorType type{first.type.dtype, {x.shape()[0], columns}};
+  const Value product = make_node(first.primitive, operands, type);
   const Value bias = apply_primitive(Broadcast(), {apply_primitive(Concat(0), biases, {type.dtype, {columns}})}, type);
   return apply_primitive(Elementwise(ir::Op::add), {product, bias}, type);
 }
@@ -74,7 +96,7 @@ std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, con
     if (!layer) continue;
     const Value& x = operand(layer->product, 0);
     Siblings& siblings = by_input[&without_reshape(x).node()];
-    const bool agrees = siblings.layers.empty() || operand(siblings.layers[0].product, 0).shape() == x.shape();
+    const bool agrees = siblings.layers.empty() || are_alike(siblings.layers[0].product.node(), layer->product.node());
     if (!agrees || siblings.layers.size() == most_siblings) continue;
     siblings.layers.push_back(*layer);
     by_end[node] = &siblings;

@@ -43,7 +43,10 @@ void start_product(const Variable& accumulator, const std::vector<Id>& a_operand
   ir::Assembler& out = assembler_of(b.memory);
   std::vector<Id> operands = at(b.memory, b.index, a_operands);
   operands.insert(operands.begin(), {accumulator.declaration().id(), accumulate.in(out, DType::boolean).id()});
-  emit(out, Op::warpgroup_mma, operands, {a.transposed ? 1 : 0, a.panel_stride, b.transposed ? 1 : 0, b.panel_stride});
+  const DType b_type = b.codes.value_or(b.memory.dtype());
+  emit(out, Op::warpgroup_mma, operands,
+       {a.transposed ? 1 : 0, a.panel_stride, b.transposed ? 1 : 0, b.panel_stride,
+        static_cast<int64_t>(a.codes.value_or(b_type)), static_cast<int64_t>(b_type)});
 }
 
 }  // namespace
@@ -93,8 +96,9 @@ void tensor_store_commit(const Builder& k) { emit(k.assembler(), Op::tensor_stor
 void tensor_store_wait(const Builder& k, int pending) { emit(k.assembler(), Op::tensor_store_wait, {}, {pending}); }
 void async_fence(const Builder& k) { emit(k.assembler(), Op::async_fence); }
 
-Variable warpgroup_accumulator(const Builder& k, int n) {
-  const auto type = ir::Type::fragment({.m = 16, .n = n}, ir::FragmentRole::accumulator, k.subgroup_width());
+Variable warpgroup_accumulator(const Builder& k, int n, DType dtype) {
+  const auto type =
+      ir::Type::fragment({.m = 16, .n = n, .accumulator = dtype}, ir::FragmentRole::accumulator, k.subgroup_width());
   return Variable({k.assembler(), k.assembler().add({Op::variable, type})});
 }
 

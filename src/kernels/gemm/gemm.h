@@ -66,6 +66,7 @@ struct TensorSource {
   ir::TensorMapLayout layout;  ///< Without its box and swizzle.
   bool along_depth = true;
   std::function<std::vector<Index>(const Index& batch, const Index& outer, const Index& depth)> coordinates;
+  std::optional<DType> codes;  ///< The 8-bit float that a memory of bytes holds.
 };
 
 /// A stack of matrices, read with memory running along its depth or across it. `depth_axis` is one of the last two. It

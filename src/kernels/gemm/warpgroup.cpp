@@ -1,5 +1,7 @@
 // A persistent kernel. One producer keeps a ring of shared-memory stages full by tensor copies, and consumer warpgroups
 // multiply from it. Each stage has a barrier that says it is full, and one that says it is empty again.
+#include <span>
+
 #include "base/math.h"
 #include "kernels/gemm/warpgroup_schedule.h"
 
@@ -12,11 +14,14 @@ using Schedule = WarpgroupSchedule;
 /// One operand's part of the ring.
 class Ring {
  public:
-  Ring(const Builder& k, const TensorSource& source, int outer, int stages)
-      : source_(source),
+  /// `sharers` workgroups of a cluster need the same blocks.
+  Ring(const Builder& k, const TensorSource& source, int outer, const Index& stages, int sharers = 1)
+      : k_(k),
+        source_(source),
+        sharers_(sharers),
         depth_(Schedule::block_bytes / byte_width(source.memory.dtype)),
         outer_(outer),
-        box_outer_(source.along_depth ? outer : depth_),
+        box_outer_(source.along_depth ? outer / sharers : depth_),
         memory_(k.shared(source.memory.dtype, stages * stage_length(), 1024)) {
     TensorMapLayout layout = source.layout;
     layout.swizzle_bytes = Schedule::block_bytes;
@@ -32,8 +37,11 @@ class Ring {
   void load(const Index& stage, const Index& batch, const Index& first_outer, const Index& block,
             const Mbarrier& full) const {
     for (int outer = 0; outer < outer_; outer += box_outer_) {
-      tensor_load(memory_, stage * stage_length() + outer * depth_, map_,
-                  source_.coordinates(batch, first_outer + outer, block * depth_), full);
+      k_.when(sharers_ == 1 || equal(cluster_rank(k_), outer / box_outer_ % sharers_), [&] {
+        tensor_load(memory_, stage * stage_length() + outer * depth_, map_,
+                    source_.coordinates(batch, first_outer + outer, block * depth_), full,
+                    sharers_ > 1 ? (1 << sharers_) - 1 : 0);
+      });
     }
   }
 
@@ -41,13 +49,15 @@ class Ring {
   SharedMatrix matrix(const Index& stage, const Index& outer, int step) const {
     const int depth = step * depth_ / 4;
     return {memory_, stage * stage_length() + outer * depth_ + (source_.along_depth ? depth : depth * depth_),
-            !source_.along_depth, depth_ * depth_};
+            !source_.along_depth, depth_ * depth_, source_.codes};
   }
 
  private:
   int stage_length() const { return static_cast<int>(round_up(outer_, box_outer_)) * depth_; }
 
+  const Builder& k_;
   const TensorSource& source_;
+  int sharers_;
   int depth_;
   int outer_;
   int box_outer_;
@@ -55,20 +65,23 @@ class Ring {
   TensorMap map_;
 };
 
-/// The workgroups' share of the output.
+/// The clusters' share of the output.
 struct Tiling {
   Index down;
   Index across;
   Index count;
-  int stride;  ///< From one of a workgroup's tiles to its next.
+  int stride;  ///< From one of a cluster's tiles to its next.
 
   Tiling(const Sizes& sizes, const Schedule& schedule, int compute_units)
-      : down(ceil_div(sizes.m, schedule.m)),
+      : down(ceil_div(sizes.m, schedule.m * schedule.cluster)),
         across(ceil_div(sizes.n, schedule.n)),
         count(sizes.batch * down * across),
-        stride(compute_units * schedule.resident) {}
+        stride(compute_units * schedule.resident / schedule.cluster) {
+    require(!schedule.keeps_b || (sizes.batch == 1 && sizes.k.constant() && (stride % across) == 0),
+            "B can be kept only if it is one matrix, whose columns of tiles the workgroups share evenly");
+  }
 
-  Index workgroups() const { return min(count, stride); }
+  Index clusters() const { return min(count, stride); }
 };
 
 class WarpgroupKernel {
@@ -79,23 +92,24 @@ class WarpgroupKernel {
         sizes_(problem.sizes),
         schedule_(schedule),
         tiling_(tiling),
+        blocks_(ceil_div(sizes_.k * byte_width(sizes_.dtype), Schedule::block_bytes)),
         a_(k, problem.a, schedule.m, schedule.stages),
-        b_(k, problem.b, schedule.n, schedule.stages),
-        staging_(k.shared(DType::f32, schedule.staging_length())),
+        b_(k, problem.b, schedule.n, schedule.keeps_b ? blocks_ : schedule.stages, schedule.cluster),
+        staging_(k.shared(compute_type(sizes_.dtype), schedule.staging_length())),
         barriers_(k.shared(DType::u64, 2 * schedule.stages + 2)),
         consumer_(k.local_index() / 128 % schedule.consumers),
-        blocks_(ceil_div(sizes_.k * byte_width(sizes_.dtype), Schedule::block_bytes)),
-        turns_(tiling.workgroups() == tiling.count ? 1 : ceil_div(tiling.count - k.workgroup_index(), tiling.stride)) {}
+        cluster_(k.workgroup_index() / schedule.cluster),
+        turns_(tiling.clusters() == tiling.count ? 1 : ceil_div(tiling.count - cluster_, tiling.stride)) {}
 
   void run() const {
     const Index first_producer = schedule_.consumers * 128;
     k_.when(equal(k_.local_index(), first_producer), [&] { set_up(); });
-    k_.barrier();
+    schedule_.cluster > 1 ? cluster_barrier(k_) : k_.barrier();
     await_inputs(k_);
     k_.when(
         k_.local_index() < first_producer, [&] { consume(); },
         [&] {
-          if (schedule_.trades_registers()) release_registers(k_, 40);
+          if (schedule_.trades_registers(sizes_.dtype)) release_registers(k_, 40);
           k_.when(equal(k_.local_index(), first_producer), [&] { produce(); });
         });
   }
@@ -108,9 +122,15 @@ class WarpgroupKernel {
 
   /// In elements.
   TilePlace origin(const Index& turn) const {
-    const TilePlace tile = place_tile(k_.workgroup_index() + turn * tiling_.stride, sizes_.batch, tiling_.down,
-                                      tiling_.across, schedule_.n);
-    return {tile.batch, tile.m * schedule_.m, tile.n * schedule_.n};
+    const Index number = cluster_ + turn * tiling_.stride;
+    const TilePlace tile = schedule_.keeps_b
+                               ? TilePlace{0, number / tiling_.across, cluster_ % tiling_.across}
+                               : place_tile(number, sizes_.batch, tiling_.down, tiling_.across, schedule_.n);
+    return {tile.batch, (tile.m * schedule_.cluster + cluster_rank(k_)) * schedule_.m, tile.n * schedule_.n};
+  }
+
+  Index stage_of_b(const Index& slot, const Index& block) const {
+    return schedule_.keeps_b ? block : slot % schedule_.stages;
   }
 
   void set_up() const {
@@ -118,7 +138,7 @@ class WarpgroupKernel {
     prefetch(b_.map());
     for (int stage = 0; stage < schedule_.stages; ++stage) {
       initialize(full(stage), 1);
-      initialize(empty(stage), schedule_.sharers() * 4);
+      initialize(empty(stage), schedule_.sharers() * 4 * schedule_.cluster);
     }
     for (int consumer = 0; schedule_.alternate && consumer < 2; ++consumer) initialize(may_start(consumer), 4);
     async_fence(k_);
@@ -130,26 +150,32 @@ class WarpgroupKernel {
       k_.loop(blocks_, [&](const Index& block) {
         const Index slot = turn * blocks_ + block;
         wait(empty(slot), 1 - parity(slot));
-        arrive_expecting(full(slot), a_.stage_bytes() + b_.stage_bytes());
+        const Condition loads_b = !schedule_.keeps_b || equal(turn, 0);
+        arrive_expecting(full(slot), a_.stage_bytes() + select(loads_b, b_.stage_bytes(), 0));
         a_.load(slot % schedule_.stages, tile.batch, tile.m, block, full(slot));
-        b_.load(slot % schedule_.stages, tile.batch, tile.n, block, full(slot));
+        k_.when(loads_b, [&] { b_.load(stage_of_b(slot, block), tile.batch, tile.n, block, full(slot)); });
       });
     });
+    // The workgroup must outlive the others' arrivals at its barriers.
+    for (int i = 0; schedule_.cluster > 1 && i < schedule_.stages; ++i)
+      wait(empty(turns_ * blocks_ + i), 1 - parity(turns_ * blocks_ + i));
   }
 
   void consume() const {
-    if (schedule_.trades_registers()) claim_registers(k_, 232);
+    if (schedule_.trades_registers(sizes_.dtype)) claim_registers(k_, 232);
     std::vector<Variable> sums(schedule_.blocks_per_consumer());
-    for (Variable& sum : sums) sum = warpgroup_accumulator(k_, schedule_.n);
+    for (Variable& sum : sums) sum = warpgroup_accumulator(k_, schedule_.n, staging_.dtype());
     k_.loop(
         schedule_.alternate ? (turns_ + 1 - consumer_) / 2 : turns_,
         [&](const Index& own_turn) {
           const Index turn = schedule_.alternate ? own_turn * 2 + consumer_ : own_turn;
           // Consumer 0 starts at once, since the phase before the first counts as complete.
           if (schedule_.alternate) wait(may_start(consumer_), (own_turn + 1 + consumer_) % 2);
-          multiply(sums, turn * blocks_);
+          const std::vector<Value> totals = Schedule::promotes(sizes_.dtype)
+                                                ? multiply_and_promote(sums, turn * blocks_)
+                                                : multiply(sums, turn * blocks_);
           for (int block = 0; block < std::ssize(sums); ++block)
-            finish(sums[block].get(), first_row(block), origin(turn));
+            finish(std::span(totals).subspan(block * schedule_.n / 2), first_row(block), origin(turn));
         },
         kernel::LoopHint::isolated);
   }
@@ -158,28 +184,64 @@ class WarpgroupKernel {
     return (consumer_ % schedule_.sharers() * schedule_.blocks_per_consumer() + block) * Schedule::block_rows;
   }
 
-  void multiply(const std::vector<Variable>& sums, const Index& first_slot) const {
-    k_.loop(blocks_, [&](const Index& block) {
-      const Index slot = first_slot + block;
-      const Index stage = slot % schedule_.stages;
-      wait(full(slot), parity(slot));
-      warpgroup_fence(k_);
-      for (int step = 0; step < 4; ++step) {
-        for (int i = 0; i < std::ssize(sums); ++i)
-          warpgroup_mma(sums[i], a_.matrix(stage, first_row(i), step), b_.matrix(stage, 0, step),
-                        step > 0 || block > 0);
+  void start_block(const std::vector<Variable>& sums, const Index& slot, const Index& block,
+                   const Condition& accumulates) const {
+    wait(full(slot), parity(slot));
+    warpgroup_fence(k_);
+    for (int step = 0; step < 4; ++step) {
+      for (int i = 0; i < std::ssize(sums); ++i) {
+        warpgroup_mma(sums[i], a_.matrix(slot % schedule_.stages, first_row(i), step),
+                      b_.matrix(stage_of_b(slot, block), 0, step), step > 0 || accumulates);
       }
-      warpgroup_commit(k_);
-      warpgroup_wait(k_, 1);
-      release(slot + schedule_.stages - 1, block > 0);
-    });
-    if (schedule_.alternate) k_.when(equal(k_.lane_index(), 0), [&] { arrive(may_start(1 - consumer_)); });
-    warpgroup_wait(k_, 0, sums);
-    release(first_slot + blocks_ + schedule_.stages - 1, true);
+    }
+    warpgroup_commit(k_);
   }
 
+  void pass_turn() const {
+    if (schedule_.alternate) k_.when(equal(k_.lane_index(), 0), [&] { arrive(may_start(1 - consumer_)); });
+  }
+
+  std::vector<Value> elements_of(const std::vector<Variable>& sums) const {
+    std::vector<Value> elements;
+    for (const Variable& sum : sums) {
+      const Value fragment = sum.get();
+      for (int i = 0; i < schedule_.n / 2; ++i) elements.push_back(fragment[i]);
+    }
+    return elements;
+  }
+
+  std::vector<Value> multiply(const std::vector<Variable>& sums, const Index& first_slot) const {
+    k_.loop(blocks_, [&](const Index& block) {
+      start_block(sums, first_slot + block, block, block > 0);
+      warpgroup_wait(k_, 1);
+      release(first_slot + block + schedule_.stages - 1, block > 0);
+    });
+    pass_turn();
+    warpgroup_wait(k_, 0, sums);
+    release(first_slot + blocks_ + schedule_.stages - 1, true);
+    return elements_of(sums);
+  }
+
+  std::vector<Value> multiply_and_promote(const std::vector<Variable>& sums, const Index& first_slot) const {
+    std::vector<Variable> totals(schedule_.sums_per_lane());
+    for (Variable& total : totals) total = k_.variable(k_.value(DType::f32, 0));
+    k_.loop(blocks_, [&](const Index& block) {
+      start_block(sums, first_slot + block, block, false);
+      warpgroup_wait(k_, 0, sums);
+      release(first_slot + block, true);
+      const std::vector<Value> elements = elements_of(sums);
+      for (size_t i = 0; i < totals.size(); ++i) totals[i].set(totals[i].get() + elements[i]);
+    });
+    pass_turn();
+    std::vector<Value> values;
+    for (const Variable& total : totals) values.push_back(total.get());
+    return values;
+  }
+
+  /// Lane r tells rank r.
   void release(const Index& slot, const Condition& held) const {
-    k_.when(held && equal(k_.lane_index(), 0), [&] { arrive(empty(slot)); });
+    k_.when(held && k_.lane_index() < schedule_.cluster,
+            [&] { schedule_.cluster > 1 ? arrive(empty(slot), k_.lane_index()) : arrive(empty(slot)); });
   }
 
   /// Where an element of a strip lies in the staging memory. The swizzle spreads both the fragments' writes and the
@@ -190,7 +252,7 @@ class WarpgroupKernel {
     return row * width + ((column / 4) ^ (row % 4 * 2 + line)) * 4 + column % 4;
   }
 
-  void stage_strip(const Value& sums, int strip, const Index& first_staged_row) const {
+  void stage_strip(std::span<const Value> sums, int strip, const Index& first_staged_row) const {
     const ir::Type type = ir::Type::fragment({.m = 16, .n = schedule_.strip()}, ir::FragmentRole::accumulator, 32);
     for (int i = 0; i < type.lanes; ++i) {
       const auto [row, column] = fragment_position(type, k_.lane_index(), i);
@@ -199,7 +261,7 @@ class WarpgroupKernel {
   }
 
   /// Passes the sums through shared memory, which leaves each lane with runs of 8 neighbours for the epilogue.
-  void finish(const Value& sums, const Index& block_row, const TilePlace& tile) const {
+  void finish(std::span<const Value> sums, const Index& block_row, const TilePlace& tile) const {
     const Index own_row = block_row + k_.subgroup_index() % 4 * 16;
     const int runs_across = schedule_.strip() / 8;
     for (int strip = 0; strip < schedule_.n / schedule_.strip(); ++strip) {
@@ -221,8 +283,9 @@ class WarpgroupKernel {
   void store(const TilePlace& tile, const Index& row, const Index& column, const Value& value) const {
     const Index m = tile.m + row;
     const Index n = tile.n + column;
-    problem_.store(k_, tile.batch, m, n, value,
-                   in_tiled_range(m, sizes_.m, schedule_.m) && in_tiled_range(n, sizes_.n, schedule_.n));
+    problem_.store(
+        k_, tile.batch, m, n, value,
+        in_tiled_range(m, sizes_.m, schedule_.m * schedule_.cluster) && in_tiled_range(n, sizes_.n, schedule_.n));
   }
 
   const Builder& k_;
@@ -230,12 +293,13 @@ class WarpgroupKernel {
   const Sizes& sizes_;
   const Schedule& schedule_;
   const Tiling& tiling_;
+  Index blocks_;
   Ring a_;
   Ring b_;
   Buffer staging_;
   Buffer barriers_;
   Index consumer_;
-  Index blocks_;
+  Index cluster_;
   Index turns_;
 };
 
@@ -265,8 +329,9 @@ void build_warpgroup(Recipe& recipe, const TensorProblem& problem, const Config&
                              store};
     const Tiling tiling(sizes, schedule, recipe.capabilities().compute_units);
     recipe.kernel("gemm_warpgroup",
-                  {.workgroups = tiling.workgroups(),
-                   .workgroup_size = schedule.invocations(),
+                  {.workgroups = tiling.clusters() * schedule.cluster,
+                   .workgroup_size = schedule.invocations(sizes.dtype),
+                   .cluster_size = schedule.cluster,
                    .resident_workgroups = schedule.resident},
                   [&](const Builder& k) { WarpgroupKernel(k, part, schedule, tiling).run(); });
   });

@@ -16,9 +16,10 @@ struct Work {
   int64_t n;
   int64_t blocks;  ///< Of depth.
   int units;
+  bool has_one_b;  ///< Of known sizes.
 
   int64_t tiles(const Schedule& schedule) const {
-    return batch * schedule.parts * ceil_div(m, schedule.m) * ceil_div(n, schedule.n);
+    return batch * schedule.parts * round_up(ceil_div(m, schedule.m), schedule.cluster) * ceil_div(n, schedule.n);
   }
 };
 
@@ -27,7 +28,9 @@ double estimated_time(const Schedule& schedule, const Work& work) {
   const auto rounds = static_cast<double>(ceil_div(work.tiles(schedule), work.units));
   const double area = schedule.m * schedule.n;
   // A block takes as long as its products, its loads, or a trip round the ring.
-  const double block = std::max({area * 0.0345, (schedule.m + schedule.n) * 2.2, 240.0});
+  const double products = area * (0.0335 + 0.13 / schedule.n) * (schedule.cluster > 1 ? 0.98 : 1);
+  const double loads = schedule.m * 2.2 + (schedule.keeps_b ? 0 : schedule.n * 1.55 / schedule.cluster);
+  const double block = std::max({products, loads, 240.0});
   const double main_loop = static_cast<double>(ceil_div(work.blocks, schedule.parts)) * block;
   const double epilogue = 600 + area * (schedule.sharers() == 1 ? 0.24 : 0.15);
   const double adding_parts = schedule.parts > 1 ? 2400 + area * static_cast<double>(work.tiles(schedule)) * 0.003 : 0;
@@ -40,14 +43,16 @@ double estimated_time(const Schedule& schedule, const Work& work) {
       ceil_div(work.blocks, schedule.parts) * ceil_div(work.tiles(schedule), int64_t{work.units} * schedule.resident);
   const double loading = static_cast<double>(blocks_in_turn) * latency / std::max(schedule.stages - 1, 1);
   return std::max(main_loop + (rounds - 1) * later_round, blocks_in_turn > schedule.stages ? loading : 0) + epilogue +
-         adding_parts;
+         adding_parts + (schedule.cluster > 1 ? 1000 : 0);
 }
 
 /// Gives `schedule` as many stages as fit and are of use. False if those are too few.
 bool fit_stages(Schedule& schedule, const Work& work, const Capabilities& capabilities) {
   constexpr int reserved = 2048;
   const int64_t room = capabilities.max_shared_bytes / schedule.resident - reserved - schedule.staging_length() * 4;
-  const int64_t most = room / (int64_t{schedule.m + schedule.n} * Schedule::block_bytes);
+  const int64_t rows = room / Schedule::block_bytes;
+  const int64_t most =
+      schedule.keeps_b ? (rows - work.blocks * schedule.n) / schedule.m : rows / (schedule.m + schedule.n);
   const int64_t useful =
       ceil_div(work.blocks, schedule.parts) * ceil_div(work.tiles(schedule), int64_t{work.units} * schedule.resident);
   schedule.stages = static_cast<int>(std::clamp<int64_t>(std::min(most, useful), 2, 12));
@@ -67,11 +72,25 @@ std::vector<Schedule> tile_shapes() {
   return shapes;
 }
 
+/// `schedule`, and those of its forms that load less of B.
+std::vector<Schedule> ways_to_load(const Schedule& schedule, const Work& work) {
+  std::vector<Schedule> ways{schedule};
+  if (schedule.parts > 1) return ways;
+  if (schedule.resident == 1 && schedule.m >= 128 && schedule.n >= 128 && work.m > schedule.m)
+    ways.emplace_back(schedule).cluster = 2;
+  const int64_t workgroups = int64_t{work.units} * schedule.resident;
+  const int64_t columns = ceil_div(work.n, schedule.n);
+  if (work.has_one_b && schedule.n % 64 == 0 && workgroups % columns == 0 && work.tiles(schedule) > workgroups)
+    ways.emplace_back(schedule).keeps_b = true;
+  return ways;
+}
+
 }  // namespace
 
 Schedule Schedule::from(const Config& config) {
-  return {config.at("m"),     config.at("n"),        config.at("consumers"), config.at("alternate") != 0,
-          config.at("parts"), config.at("resident"), config.at("stages")};
+  return {config.at("m"),           config.at("n"),        config.at("consumers"), config.at("alternate") != 0,
+          config.at("parts"),       config.at("resident"), config.at("stages"),    config.at("cluster"),
+          config.at("keeps_b") != 0};
 }
 
 Config Schedule::to_config() const {
@@ -81,30 +100,38 @@ Config Schedule::to_config() const {
           {"alternate", alternate ? 1 : 0},
           {"parts", parts},
           {"resident", resident},
-          {"stages", stages}};
+          {"stages", stages},
+          {"cluster", cluster},
+          {"keeps_b", keeps_b ? 1 : 0}};
 }
 
 bool has_warpgroup_product(const Sizes& sizes, const Capabilities& capabilities) {
-  const bool takes_type =
-      sizes.dtype == DType::f16 || sizes.dtype == DType::bf16 || (sizes.dtype == DType::f32 && sizes.tf32);
+  using enum DType;
+  const DType dtype = sizes.dtype;
+  const bool is_rounded = dtype == f32 || dtype == f8e4m3fn || dtype == f8e5m2;
+  const bool takes_type = dtype == f16 || dtype == bf16 || dtype == i8 || (is_rounded && sizes.tf32);
   return takes_type && capabilities.warpgroup_mma && capabilities.tensor_copy;
 }
 
 std::vector<Config> warpgroup_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints) {
   const int64_t blocks = ceil_div(hints.bucket(sizes.k) * byte_width(sizes.dtype), Schedule::block_bytes);
-  const Work work{hints.bucket(sizes.batch), hints.bucket(sizes.m), hints.bucket(sizes.n), blocks,
-                  capabilities.compute_units};
+  const Work work{hints.bucket(sizes.batch),  hints.bucket(sizes.m),
+                  hints.bucket(sizes.n),      blocks,
+                  capabilities.compute_units, sizes.batch == 1 && sizes.n.constant() && sizes.k.constant()};
 
   std::vector<Schedule> schedules;
   // Parts are whole numbers of blocks, which only a known depth can promise.
   const int most_parts = sizes.k.constant() ? static_cast<int>(std::clamp<int64_t>(blocks / 3, 1, 16)) : 1;
   for (Schedule schedule : tile_shapes()) {
     if (schedule.m >= std::max<int64_t>(2 * work.m, 128) || schedule.n >= std::max<int64_t>(2 * work.n, 64)) continue;
+    if (schedule.sum_registers(sizes.dtype) > (schedule.resident > 1 ? 128 / schedule.consumers : 192)) continue;
     // Taking turns needs a second tile, and enough products to hide an epilogue behind.
     if (schedule.alternate && (work.tiles(schedule) <= work.units || blocks * 20 < schedule.n)) continue;
     for (; schedule.parts <= most_parts; ++schedule.parts) {
       if (schedule.parts > 1 && work.tiles(schedule) > work.units) break;
-      if (blocks % schedule.parts == 0 && fit_stages(schedule, work, capabilities)) schedules.push_back(schedule);
+      for (Schedule way : ways_to_load(schedule, work)) {
+        if (blocks % way.parts == 0 && fit_stages(way, work, capabilities)) schedules.push_back(way);
+      }
     }
   }
   std::ranges::stable_sort(schedules, {}, [&](const Schedule& schedule) { return estimated_time(schedule, work); });

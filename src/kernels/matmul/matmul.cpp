@@ -80,11 +80,6 @@ gemm::Source as_picked(const MatmulProblem& problem, const gemm::Source& b) {
           }};
 }
 
-gemm::Store store_of(const MatmulProblem& problem) {
-  return [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
-             const Condition& guard) { problem.c.store(k, problem.at(batch, m, n), value, guard); };
-}
-
 /// Every output is a reduction of its own, which streams a large operand at full speed when the other is a vector.
 void build_dot(Recipe& recipe, const MatmulProblem& problem, const Config&) {
   const gemm::Sizes sizes = problem.sizes();
@@ -100,7 +95,7 @@ void build_dot(Recipe& recipe, const MatmulProblem& problem, const Config&) {
                          }});
   sums.store_row = [&](const Builder& k, const Index& output, ReduceProblem::Results results, const Condition& guard) {
     const Coordinates at = sym::unflatten(output, outputs);
-    store_of(problem)(k, at[0], at[1], at[2], results[0], guard);
+    problem.store()(k, at[0], at[1], at[2], results[0], guard);
   };
   reduce(recipe, sums);
 }
@@ -129,7 +124,7 @@ const Variant<MatmulProblem> warpgroup_matmul{
         [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
           gemm::build_warpgroup(recipe,
                                 {problem.sizes(), read_by_tensor_copies(recipe, Side::a(problem)),
-                                 read_by_tensor_copies(recipe, Side::b(problem)), store_of(problem)},
+                                 read_by_tensor_copies(recipe, Side::b(problem)), problem.store()},
                                 config);
         },
 };
@@ -145,7 +140,7 @@ const Variant<MatmulProblem> mma_matmul{
         [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
           gemm::build_mma(recipe,
                           {problem.sizes(), read_in_runs(recipe, Side::a(problem)),
-                           as_picked(problem, read_in_runs(recipe, Side::b(problem))), store_of(problem)},
+                           as_picked(problem, read_in_runs(recipe, Side::b(problem))), problem.store()},
                           config);
         },
 };
@@ -161,7 +156,7 @@ const Variant<MatmulProblem> plain_matmul{
         [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
           gemm::build_plain(recipe,
                             {problem.sizes(), read_in_place(recipe, Side::a(problem)),
-                             as_picked(problem, read_in_place(recipe, Side::b(problem))), store_of(problem)},
+                             as_picked(problem, read_in_place(recipe, Side::b(problem))), problem.store()},
                             config);
         },
 };
@@ -178,6 +173,11 @@ Coordinates MatmulProblem::at(const Index& batch, const Index& row, const Index&
   return position;
 }
 
+gemm::Store MatmulProblem::store() const {
+  return [this](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
+                const Condition& guard) { c.store(k, at(batch, m, n), value, guard); };
+}
+
 Index MatmulProblem::matrix_of_b(const Builder& k, const Index& batch) const {
   if (!picks) return batch;
   // Tiles may overhang the batch.
@@ -187,11 +187,14 @@ Index MatmulProblem::matrix_of_b(const Builder& k, const Index& batch) const {
 
 void matmul(Recipe& recipe, const MatmulProblem& problem) {
   const gemm::Sizes sizes = problem.sizes();
-  const runtime::ProblemKey key{formatted("{} {} {}{}", key_part(problem.a, problem.tf32), key_part(problem.b),
-                                          key_part(problem.c), problem.picks ? " picked" : ""),
-                                {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
-  build_best(recipe, "matmul", problem,
-             {&simd_matmul, &simd_int8_matmul, &dot_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul}, key);
+  const runtime::ProblemKey key{
+      formatted("{} {} {}{}{}", key_part(problem.a, problem.tf32), key_part(problem.b), key_part(problem.c),
+                problem.picks ? " picked" : "", problem.codes ? " from f8" : ""),
+      {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
+  build_best(
+      recipe, "matmul", problem,
+      {&simd_matmul, &simd_int8_matmul, &dot_matmul, &float8_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul},
+      key);
 }
 
 }  // namespace treadle::kernels

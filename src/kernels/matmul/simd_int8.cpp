@@ -30,10 +30,7 @@ void build_pairwise(Recipe& recipe, const MatmulProblem& problem, const Config& 
   const Strided a = arranged(recipe, widened, sym::row_major_order(widened.shape.size()), 2);
   const Strided b = panels_of_pairs(recipe, problem, width);
   gemm::build_simd_tiles(
-      recipe, sizes,
-      [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
-          const Condition& guard) { problem.c.store(k, problem.at(batch, m, n), value, guard); },
-      config,
+      recipe, sizes, problem.store(), config,
       [&](const Builder& k, const Index& batch, const Index& m, const Condition& has_row, const Index& panel) {
         return ir::pairwise_dot(ceil_div(sizes.k, 2), {a.memory.in(k), a.index(problem.at(batch, m, 0)), 2}, has_row,
                                 {b.memory.in(k), b.index({batch, panel, 0, 0}), width}, width);

@@ -12,8 +12,10 @@ Value optional_decoded(const Call& call, size_t input) { return call.has(input) 
 
 /// `x` with the parameters of QuantizeLinear or DequantizeLinear.
 Quantized with_linear_parameters(const Call& call, const Value& x, DType format) {
-  return quantized(x, format, decoded(call, 1), optional_decoded(call, 2), call.integer("axis", 1),
-                   call.integer("block_size", 0));
+  // The zero point of a small float is there to name the type. Its codes show that it is 0, which its value would not.
+  const bool is_centred = is_float(format) && call.has(2) && is_everywhere(call.input(2), 0);
+  return quantized(x, format, decoded(call, 1), is_centred ? Value() : optional_decoded(call, 2),
+                   call.integer("axis", 1), call.integer("block_size", 0));
 }
 
 /// `scaled` is a float32 that has been divided by the scale.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <utility>
 
 #include "device/cpu/check/machine.h"
@@ -12,6 +13,10 @@ using ir::Op;
 using Matrix = std::vector<double>;
 
 double factor_value(DType dtype, Word word) {
+  // These are float16 with its lowest bits left off; the second also has a shorter exponent, and no infinity.
+  if (dtype == DType::f8e5m2) return Scalar{DType::f16, word << 8}.to_double();
+  if (dtype == DType::f8e4m3fn)
+    return (word & 0x7F) == 0x7F ? NAN : Scalar{DType::f16, (word & 0x80) << 8 | (word & 0x7F) << 7}.to_double() * 256;
   // Matrix units ignore the 13 lowest bits of a float.
   return Scalar{dtype, dtype == DType::f32 ? word & ~Word{0x1FFF} : word}.to_double();
 }
@@ -88,7 +93,7 @@ Matrix read_shared_matrix(Subgroup& s, int position, bool is_a, int first, int c
     for (int k = 0; k < depth; ++k) {
       const int64_t offset = transposed ? outer / 64 * panel_stride + k * 64 + outer % 64 : outer * row_length + k;
       const Word word = memory.read(swizzled(start + offset, bytes, 128), s, stamp, &s.workgroup.cluster.fenced);
-      matrix[is_a ? i * depth + k : k * count + i] = factor_value(memory.dtype(), word);
+      matrix[is_a ? i * depth + k : k * count + i] = factor_value(s.instruction().attribute<DType>(is_a ? 4 : 5), word);
     }
   }
   return matrix;
