@@ -75,6 +75,10 @@ def varying_axes(name: str) -> dict[int, str]:
     return {0: "batch", 1: "length"} if name in ENCODERS else {0: "batch"}
 
 
+def dimensions(name: str, batch: int, length: int) -> dict[str, int]:
+    return dict(zip(varying_axes(name).values(), (batch, length), strict=False))
+
+
 def export_without_weights(name: str, module: nn.Module) -> bytes:
     """The weights become inputs, under the names that the module has for them."""
     weight = next(module.parameters())

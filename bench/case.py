@@ -38,8 +38,7 @@ class Problem:
     peers: dict[str, Function]
     # torch.compile turns this into one more peer.
     compilable: Function | None = None
-    # The same model on this device of Treadle's is one more peer.
-    peer_device: str | None = None
+    baseline: "Baseline | None" = None
     precision: Literal["f32", "tf32"] = "f32"
     dimensions: dict[str, int] = field(default_factory=dict)
     # Long calls need few sets of inputs, and a graph of many would be slow to build.
@@ -49,6 +48,15 @@ class Problem:
     flops: int = 0
     # Makes of a contestant's outputs what is compared with the reference.
     summary: Function = lambda output: output
+
+
+@dataclass
+class Baseline:
+    """One more peer: Treadle itself, on another form of the problem or on another device."""
+
+    label: str
+    problem: Problem
+    device: str | None = None
 
 
 @dataclass

@@ -12,6 +12,9 @@ ELEMENT_TYPES = {
     torch.bfloat16: TensorProto.BFLOAT16,
     torch.float32: TensorProto.FLOAT,
     torch.float64: TensorProto.DOUBLE,
+    torch.float8_e4m3fn: TensorProto.FLOAT8E4M3FN,
+    torch.int8: TensorProto.INT8,
+    torch.int32: TensorProto.INT32,
     torch.int64: TensorProto.INT64,
 }
 
@@ -27,13 +30,14 @@ def small_model(
     inputs: Mapping[str, Sequence[int]],
     weights: Mapping[str, torch.Tensor] = {},
     opset: int = 22,
+    output_dtype: torch.dtype | None = None,
 ) -> bytes:
     """The model's output is the last node's first."""
     graph = helper.make_graph(
         nodes,
         "case",
         [helper.make_tensor_value_info(name, ELEMENT_TYPES[dtype], shape) for name, shape in inputs.items()],
-        [helper.make_tensor_value_info(nodes[-1].output[0], ELEMENT_TYPES[dtype], None)],
+        [helper.make_tensor_value_info(nodes[-1].output[0], ELEMENT_TYPES[output_dtype or dtype], None)],
         [initializer(name, weight) for name, weight in weights.items()],
     )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", opset)])

@@ -100,10 +100,11 @@ class Trial:
         if settings.peers != "none":
             for name, function in self.problem.peers.items():
                 self.add_peer(name, function)
-            if peer_device := self.problem.peer_device:
-                measurement = result.peers[f"Treadle on {peer_device}"] = Measurement()
+            if baseline := self.problem.baseline:
+                measurement = result.peers[f"Treadle {baseline.label}"] = Measurement()
                 with noting_failure(measurement):
-                    self.add_model(measurement, {}, treadle.Device(peer_device))
+                    where = treadle.Device(baseline.device) if baseline.device else device
+                    self.add_model(measurement, {}, where, baseline.problem)
         if settings.peers == "all" and self.problem.compilable:
             self.add_peer("PyTorch compiled", torch.compile(self.problem.compilable, dynamic=False))
 
@@ -139,8 +140,10 @@ class Trial:
         ):
             self.program = queue
 
-    def add_model(self, measurement: Measurement, variants: dict[str, str], device: treadle.Device) -> treadle.Model:
-        problem = self.problem
+    def add_model(
+        self, measurement: Measurement, variants: dict[str, str], device: treadle.Device, form: Problem | None = None
+    ) -> treadle.Model:
+        problem = form or self.problem
         assert isinstance(problem.model, bytes)
         model = treadle.Model(
             problem.model, device, precision=problem.precision, dimensions=problem.dimensions, variants=variants

@@ -2,7 +2,9 @@ from bench.suites import (
     cpu,
     dnn,
     fft,
+    forms,
     gemm,
+    gemm8,
     language,
     models,
     pool,
@@ -18,6 +20,7 @@ from bench.suites import (
 
 SUITES = {
     "gemm": gemm.cases,
+    "gemm8": gemm8.cases,
     "dnn": dnn.cases,
     "pool": pool.cases,
     "recurrent": recurrent.cases,
@@ -27,6 +30,7 @@ SUITES = {
     "sparse": sparse.cases,
     "solver": solver.cases,
     "models": models.cases,
+    "forms": forms.cases,
     "decode": language.decode_cases,
     "serving": language.serving_cases,
     "training": training.cases,

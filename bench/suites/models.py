@@ -24,7 +24,6 @@ TOLERANCES = {torch.float16: 1e-2, torch.float32: 1e-4}
 
 def forward_pass(name: str, batch: int, length: int, dtype: torch.dtype, device: str) -> Problem:
     module = architectures.create(name, device).to(dtype)
-    sizes = {"batch": batch, "length": length}
     return Problem(
         architectures.to_onnx(name, module),
         lambda: [architectures.draw_input(name, batch, length, dtype, device)],
@@ -32,7 +31,7 @@ def forward_pass(name: str, batch: int, length: int, dtype: torch.dtype, device:
         tolerance=TOLERANCES[dtype],
         peers={"PyTorch": module},
         compilable=module,
-        dimensions={axis: sizes[axis] for axis in architectures.varying_axes(name).values()},
+        dimensions=architectures.dimensions(name, batch, length),
         most_input_sets=2,
     )
 

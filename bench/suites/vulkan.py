@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from bench.case import Case, Perturbation, Problem
+from bench.case import Baseline, Case, Perturbation, Problem
 from bench.suites import models
 
 
 def against_cuda(case: Case, device: str) -> Problem:
-    return replace(case.problem(device), peers={}, compilable=None, peer_device="cuda")
+    problem = case.problem(device)
+    return replace(problem, peers={}, compilable=None, baseline=Baseline("on cuda", problem, "cuda"))
 
 
 def cases(perturb: Perturbation) -> Iterator[Case]:

@@ -8,7 +8,7 @@ from functools import partial
 import torch
 from onnx.helper import make_node
 
-from bench.case import TOLERANCES, Case, Function, Perturbation, Problem, random_inputs, shape_name, widened
+from bench.case import TOLERANCES, Baseline, Case, Function, Perturbation, Problem, random_inputs, shape_name, widened
 from bench.graphs import small_model
 from bench.onnxruntime_webgpu import OnnxRuntimeWebGpu
 from bench.suites import dnn, models, pool, recurrent
@@ -39,7 +39,7 @@ def against_webgpu_provider(case: Case, device: str) -> Problem:
             print(f"{case.name}: no {name}: {str(error)[:200]}", file=sys.stderr)
     if peers:
         return replace(problem, peers=peers, submits_each_call=True)
-    return replace(problem, peers={}, peer_device="cuda")
+    return replace(problem, peers={}, baseline=Baseline("on cuda", problem, "cuda"))
 
 
 def own_cases(perturb: Perturbation) -> Iterator[Case]:
