@@ -3,7 +3,6 @@
 #include "kernels/attention/next_token.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numbers>
 
 #include "base/math.h"
@@ -14,11 +13,11 @@
 namespace treadle::kernels {
 namespace {
 
-int attending_number(const char* name, int usual) {
-  return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : usual;
+constexpr int keys_in_flight = 4;
+
+int attending_invocations(const Capabilities& capabilities) {
+  return std::min({16 * capabilities.subgroup_width, 512, capabilities.max_workgroup_size});
 }
-const int attending_invocations = attending_number("X_ATT_THREADS", 256);
-const int keys_in_flight = attending_number("X_ATT_KEYS", 8);
 
 class NextTokenKernel {
  public:
@@ -192,24 +191,28 @@ class NextTokenKernel {
 }  // namespace
 
 bool suits_next_token(Recipe& recipe, const CachedAttentionProblem& problem) {
-  constexpr int most_pages = 64;
+  // With more, cutting the keys into parts repays its launches.
+  constexpr int most_pages = 16;
   const Capabilities& capabilities = recipe.capabilities();
   const Shape& shape = problem.result.shape;
   const int run = gemm::run_length(problem.heads.dtype);
-  const bool applies = !capabilities.simd_loops && !capabilities.slow_compiler && shape[2] == 1 &&
-                       compute_type(problem.heads.dtype) == DType::f32 && shape[1].constant() && shape[3].constant() &&
-                       is_multiple(shape[3], run) && capabilities.max_workgroup_size >= attending_invocations &&
-                       (shape[3] <= std::min(run * capabilities.subgroup_width, attending_invocations)).always() &&
-                       problem.pages.shape[1].constant() && within(problem.pages.shape[1] - 1, most_pages).always();
-  if (!applies || recipe.options().variants.contains("attention")) return false;
-  const int64_t filling = attending_number("X_ATT_FILL", 2) * capabilities.compute_units / sym::constant_of(shape[1]);
+  const int64_t features = shape[3].constant().value_or(0);
+  const int64_t pages = problem.pages.shape[1].constant().value_or(0);
+  const bool has_subgroups =
+      !capabilities.simd_loops && !capabilities.slow_compiler && capabilities.subgroup_width >= 16;
+  const bool fits_a_team =
+      features > 0 && features % run == 0 && features <= std::min(run * capabilities.subgroup_width, 128);
+  if (!has_subgroups || !fits_a_team || shape[2] != 1 || !shape[1].constant() || pages == 0 || pages > most_pages ||
+      compute_type(problem.heads.dtype) != DType::f32 || recipe.options().variants.contains("attention"))
+    return false;
+  const int64_t filling = capabilities.compute_units / sym::constant_of(shape[1]);
   return recipe.hints().decide(shape[0] <= floor_power_of_two(std::max<int64_t>(filling, 1)));
 }
 
 void attend_for_next_token(Recipe& recipe, const CachedAttentionProblem& problem, const Strided& keys,
                            const Strided& values) {
   const ir::LaunchShape launch{.workgroups = problem.result.shape[0] * problem.result.shape[1],
-                               .workgroup_size = attending_invocations,
+                               .workgroup_size = attending_invocations(recipe.capabilities()),
                                .resident_workgroups = 1};
   recipe.kernel("next_token_attention", launch,
                 [&](const Builder& k) { NextTokenKernel(k, problem, keys, values).run(); });

@@ -64,6 +64,12 @@ class RowKernel {
       for (int i = 0; problem_.gains && i < run_; ++i)
         gains_.push_back(problem_.gains->load(k_, {start(step) + i}, has_step(step)));
     }
+    if (!problem_.gains || trial_number("X_GAINS", 0) == 0) return;
+    const Buffer held = k_.shared(DType::f32, std::ssize(gains_) * schedule_.invocations);
+    const auto place = [&](int i) { return (i / 4 * schedule_.invocations + k_.local_index()) * 4 + i % 4; };
+    for (int i = 0; i < std::ssize(gains_); ++i) held.store(place(i), gains_[i]);
+    experimental::await_inputs(k_);
+    for (int i = 0; i < std::ssize(gains_); ++i) gains_[i] = held.load(place(i));
   }
 
   void multiply() const {
@@ -110,18 +116,21 @@ RowSchedule row_schedule(std::span<const Input> matrices, const Capabilities& ca
   int64_t columns = floor_power_of_two(std::max<int64_t>(usual_loads / (steps * std::ssize(matrices)), 1));
   while (columns > 1 && sym::constant_of(matrix.shape[1]) < columns * capabilities.compute_units) columns /= 2;
   return {static_cast<int>(round_up(ceil_div(runs, steps), capabilities.subgroup_width)), static_cast<int>(steps),
-          static_cast<int>(columns),
-          trial_number("X_RELAXED", 0) != 0 ? kernel::MemoryOrder::relaxed : kernel::MemoryOrder::plain};
+          static_cast<int>(columns), early_order(capabilities)};
 }
 
 }  // namespace
+
+kernel::MemoryOrder early_order(const Capabilities& capabilities) {
+  return capabilities.tensor_copy ? kernel::MemoryOrder::relaxed : kernel::MemoryOrder::plain;
+}
 
 bool has_row_product(DType dtype, int64_t depth, int64_t n, const Capabilities& capabilities) {
   const int run = gemm::run_length(dtype);
   return !capabilities.simd_loops && !capabilities.slow_compiler && capabilities.subgroup_width >= 16 &&
          capabilities.max_workgroup_size >= row_sharers && depth % run == 0 &&
          depth <= int64_t{run} * row_sharers * most_row_steps &&
-         byte_size(DType::f32, depth * n) <= capabilities.max_buffer_bytes && trial_number("X_ROW", 1) != 0;
+         byte_size(DType::f32, depth * n) <= capabilities.max_buffer_bytes;
 }
 
 void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<const Input> matrices) {
@@ -129,13 +138,14 @@ void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<con
   std::vector<Strided> packed;
   for (const Input& matrix : matrices)
     packed.push_back(arranged(recipe, matrix, {1, 0}, gemm::run_length(matrix.dtype)));
-  const ir::LaunchShape launch{.workgroups = ceil_div(problem.result.shape[1], schedule.columns),
-                               .workgroup_size = schedule.invocations,
-                               .resident_workgroups = trial_number("X_RESIDENT", 2)};
+  const ir::LaunchShape launch{
+      .workgroups = ceil_div(problem.result.shape[1], schedule.columns),
+      .workgroup_size = schedule.invocations,
+      .resident_workgroups = schedule.steps * std::ssize(matrices) <= 8 ? trial_number("X_RESIDENT", 4) : 1};
   recipe.kernel("row_product", launch, [&](const Builder& k) {
     RowKernel kernel(k, problem, packed, schedule);
     kernel.fetch();
-    experimental::await_inputs(k);
+    if (!problem.gains || trial_number("X_GAINS", 0) == 0) experimental::await_inputs(k);
     kernel.multiply();
   });
 }

@@ -21,6 +21,9 @@ bool has_row_product(DType dtype, int64_t depth, int64_t n, const Capabilities& 
 /// Each matrix is [depth, n].
 void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<const Input> matrices);
 
+/// For loads that must be issued before `await_inputs`. PTX's compiler moves plain ones down to their use.
+kernel::MemoryOrder early_order(const Capabilities& capabilities);
+
 /// Adds up what the subgroups of a workgroup found for its columns, and stores the results.
 class RowSums {
  public:

@@ -54,22 +54,23 @@ PackedWeights::PackedWeights(Recipe& recipe, const QuantizedProblem& problem)
                        [&](const Builder& k, const Coordinates& at) { return panel_word(k, problem, format_, at); });
 }
 
+Index PackedWeights::place(const Index& n, const Index& depth, const Index& row) const {
+  const Index block_start = format_.table_rows() + depth / format_.block * format_.block_rows();
+  return words_.index({n / format_.width, block_start + row, n % format_.width});
+}
+
 Value PackedWeights::word(const Builder& k, const Index& n, const Index& depth, const Index& row,
                           const Condition& guard) const {
-  const Index block_start = format_.table_rows() + depth / format_.block * format_.block_rows();
-  return memory().in(k).load(words_.index({n / format_.width, block_start + row, n % format_.width}), guard);
+  return memory().in(k).load(place(n, depth, row), guard);
+}
+
+Value PackedWeights::words(const Builder& k, const Index& n, int columns, const Index& depth, const Index& row,
+                           const Condition& guard, kernel::MemoryOrder order) const {
+  return memory().in(k).load_vector(place(n, depth, row), columns, guard, order);
 }
 
 Value PackedWeights::scale(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
   return bitcast(word(k, n, depth, 0, guard), DType::f32);
-}
-
-Value PackedWeights::zero(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
-  return format_.has_zeros ? bitcast(word(k, n, depth, 1, guard), DType::f32) : k.value(DType::f32, format_.middle());
-}
-
-Value PackedWeights::codes(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
-  return word(k, n, depth, format_.header_rows() + depth % format_.block / format_.codes_per_word(), guard);
 }
 
 Value PackedWeights::raised_code(const Value& codes, const Index& depth) const {
@@ -84,8 +85,11 @@ Value PackedWeights::raised_code(const Value& codes, const Index& depth) const {
 
 Value PackedWeights::unscaled(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const {
   const int values = 1 << format_.bits;
-  const Value held = codes(k, n, depth, guard);
-  if (!format_.has_table) return raised_code(held, depth) - (zero(k, n, depth, guard) + values);
+  const Value held = word(k, n, depth, row_of_code(depth), guard);
+  if (!format_.has_table) {
+    if (!format_.has_zeros) return raised_code(held, depth) - (values + format_.middle());
+    return raised_code(held, depth) - (bitcast(word(k, n, depth, 1, guard), DType::f32) + values);
+  }
   const Index entry = k.index(held >> (depth % format_.codes_per_word() * format_.bits) & (values - 1), values);
   return bitcast(memory().in(k).load(start_of(n / format_.width) + entry, guard), DType::f32);
 }

@@ -19,16 +19,20 @@ class PackedWeights {
   Index start_of(const Index& panel) const { return words_.index({panel, 0, 0}); }
 
   Value scale(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
-  Value zero(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
-  /// The word that holds the code for `depth`.
-  Value codes(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
-  /// That code plus 2^bits, as a float.
+  /// From `row` of the block that holds `depth`: the words of so many `columns` from `n` on.
+  Value words(const Builder& k, const Index& n, int columns, const Index& depth, const Index& row,
+              const Condition& guard, kernel::MemoryOrder order) const;
+  /// The row of its block that holds the code for `depth`.
+  Index row_of_code(const Index& depth) const {
+    return format_.header_rows() + depth % format_.block / format_.codes_per_word();
+  }
+  /// The code for `depth` in the word `codes`, plus 2^bits, as a float.
   Value raised_code(const Value& codes, const Index& depth) const;
   /// Neighbours along the depth share their loads.
   Value unscaled(const Builder& k, const Index& n, const Index& depth, const Condition& guard) const;
 
  private:
-  /// From `row` of the block that holds `depth`.
+  Index place(const Index& n, const Index& depth, const Index& row) const;
   Value word(const Builder& k, const Index& n, const Index& depth, const Index& row, const Condition& guard) const;
 
   ir::QuantizedPanel format_;

@@ -34,17 +34,18 @@ class PanelRowKernel {
         sharers_(k.workgroup_size() / groups),
         row_(k.shared(DType::f32, steps_ * sharers_ * padded_stretch)) {}
 
-  void fetch() {
+  void fetch(kernel::MemoryOrder order) {
+    const Index n = k_.workgroup_index() * width + k_.local_index() % groups * own;
     for (int step = 0; step < steps_; ++step) {
       const Index first = stretch_at(step) * stretch;
       for (const PackedWeights& matrix : matrices_) {
-        const Condition exists = first < matrix.padded_depth();
-        for (int j = 0; j < own; ++j) {
-          const Index n = k_.workgroup_index() * width + k_.local_index() % groups * own + j;
-          Line& line = lines_.emplace_back(Line{matrix.scale(k_, n, first, exists), matrix.zero(k_, n, first, exists)});
-          for (int i = 0; i < stretch; i += matrix.format().codes_per_word())
-            line.words.push_back(matrix.codes(k_, n, first + i, exists));
-        }
+        const auto words = [&](const Index& row) {
+          return matrix.words(k_, n, own, first, row, first < matrix.padded_depth(), order);
+        };
+        Held& held =
+            held_.emplace_back(Held{words(0), matrix.format().has_zeros ? std::optional(words(1)) : std::nullopt});
+        for (int i = 0; i < stretch; i += matrix.format().codes_per_word())
+          held.codes.push_back(words(matrix.row_of_code(first + i)));
       }
     }
     for (int i = 0; problem_.gains && i < steps_ * staged_at_once; ++i)
@@ -58,6 +59,7 @@ class PanelRowKernel {
     const int lines = own * static_cast<int>(matrices_.size());
     std::vector<Value> sums(lines, k_.value(DType::f32, 0));
     for (int step = 0; step < steps_; ++step) {
+      const auto held = std::span(held_).subspan(step * matrices_.size());
       // The zero points come off once for a stretch, by way of the sum of its part of the row.
       Value row_sum = k_.value(DType::f32, 0);
       std::vector<Value> raised(lines, row_sum);
@@ -65,13 +67,16 @@ class PanelRowKernel {
         const Value element = row_.load(stretch_at(step) * padded_stretch + i);
         row_sum = row_sum + element;
         for (int j = 0; j < lines; ++j) {
-          const Value& word = lines_[step * lines + j].words[i / first.format().codes_per_word()];
+          const Value word = held[j / own].codes[i / first.format().codes_per_word()][j % own];
           raised[j] = fma(element, first.raised_code(word, i), raised[j]);
         }
       }
       for (int j = 0; j < lines; ++j) {
-        const Line& line = lines_[step * lines + j];
-        sums[j] = fma(fma(-(line.zero + (1 << first.format().bits)), row_sum, raised[j]), line.scale, sums[j]);
+        const auto& [scales, zeros, codes] = held[j / own];
+        const Value zero =
+            zeros ? bitcast((*zeros)[j % own], DType::f32) : k_.value(DType::f32, first.format().middle());
+        const Value unscaled = fma(-(zero + (1 << first.format().bits)), row_sum, raised[j]);
+        sums[j] = fma(unscaled, bitcast(scales[j % own], DType::f32), sums[j]);
       }
     }
     const RowSums results(k_, problem_, width, static_cast<int>(matrices_.size()));
@@ -83,11 +88,11 @@ class PanelRowKernel {
   }
 
  private:
-  /// One stretch of one column.
-  struct Line {
-    Value scale;
-    Value zero;
-    std::vector<Value> words;
+  /// One stretch of one matrix, as vectors with a word for each of the invocation's columns.
+  struct Held {
+    Value scales;
+    std::optional<Value> zeros;
+    std::vector<Value> codes;
   };
 
   static constexpr int staged_at_once = stretch / groups;
@@ -117,7 +122,7 @@ class PanelRowKernel {
   int steps_;
   int sharers_;
   Buffer row_;
-  std::vector<Line> lines_;  ///< By step, matrix and column.
+  std::vector<Held> held_;  ///< By step and matrix.
   std::vector<Value> gains_;
 };
 
@@ -139,10 +144,13 @@ void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<con
   const ir::LaunchShape launch{
       .workgroups = ceil_div(problem.result.shape[1], PanelRowKernel::width),
       .workgroup_size = PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()),
-      .resident_workgroups = 1};
+      .resident_workgroups =
+          PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()) > 256 ? 1
+          : std::getenv("X_QRES") ? std::atoi(std::getenv("X_QRES"))
+                                  : 2};
   recipe.kernel("quantized_row_product", launch, [&](const Builder& k) {
     PanelRowKernel kernel(k, problem, packed);
-    kernel.fetch();
+    kernel.fetch(early_order(recipe.capabilities()));
     experimental::await_inputs(k);
     kernel.multiply();
   });
