@@ -87,7 +87,7 @@ def histogram(x: ArrayLike, /, bins: ArrayLike = 10, range: tuple[float, float] 
     if shape_of(bins):
         if range is not None:
             raise InvalidArgument("give either edges or a range, not both")
-        edges = asarray(bins, device=values.device)
+        edges = bins if isinstance(bins, Tensor) else asarray(bins, device=values.device)
         return _native.primitives.histogram(values, edges), edges
     low, high = range or ((float(values.min()), float(values.max())) if values.size else (0.0, 1.0))
     if low == high:

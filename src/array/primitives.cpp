@@ -89,15 +89,17 @@ std::pair<Tensor, Tensor> histogram(const Tensor& x, int64_t bins, double low, d
   const Device device = array::device_for(x);
   const DType real = is_float(x.dtype()) ? compute_type(x.dtype()) : default_float(device);
   const double width = (high - low) / static_cast<double>(bins);
-  const auto edge = [&](const Tensor& number) { return where(number < bins, number * width + low, high); };
+  // `abs` changes nothing, but keeps a shader compiler from fusing the product into the sum.
+  const auto edge = [&](const Tensor& number) { return abs(number * width) + low; };
 
   const lazy::Routine routine;
   const Tensor value = astype(x, real);
   // The quotient may be rounded across an edge, so the edges themselves have the last word.
   const Tensor near = clip(floor((value - low) * (1 / width) + 0.5), 0, bins - 1);
-  const Tensor bin = astype(where(value < near * width + low, near - 1, near), DType::i32);
+  const Tensor bin = astype(where(value < edge(near), near - 1, near), DType::i32);
   const Tensor counts = bincount(where((value >= low) & (value <= high), bin, -1), bins);
-  return {routine.finish(counts), edge(arange(0, bins + 1, 1, {real, device}))};
+  const Tensor numbers = arange(0, bins + 1, 1, {real, device});
+  return {routine.finish(counts), where(numbers < bins, edge(numbers), high)};
 }
 
 }  // namespace treadle::primitives

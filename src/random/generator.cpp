@@ -110,6 +110,8 @@ Tensor Generator::random(const Shape& shape, Type dtype) {
 }
 
 Tensor Generator::uniform(const Shape& shape, const TensorLike& low, const TensorLike& high, Type dtype) {
+  require_within(low, -HUGE_VAL, HUGE_VAL, "the lower end");
+  require_within(high, -HUGE_VAL, HUGE_VAL, "the upper end");
   const DType real = real_type(dtype, state_->device());
   const Tensor start = state_->tensor(low, real, shape);
   const Tensor width = state_->tensor(high, real, shape) - start;

@@ -5,24 +5,24 @@
 #include "base/math.h"
 #include "kernels/fft/factors.h"
 #include "kernels/fft/roots.h"
-#include "kernels/fft/trial.h"
 
 namespace treadle::kernels::fourier {
 
-int64_t working_length(int64_t length, const Capabilities& capabilities) {
-  const int64_t largest_radix = capabilities.slow_compiler ? 7 : trial_setting("TREADLE_X_PRIME", 23);
+int64_t working_length(DType dtype, int64_t length, const Capabilities& capabilities) {
+  // A prime's butterfly beats the convolution for as long as its points fit in an invocation's registers.
+  const int64_t in_registers = dtype == DType::f64 ? 31 : 61;
+  const int64_t largest_radix = capabilities.slow_compiler ? 7 : capabilities.simd_loops ? 23 : in_registers;
   if (length == 1 || prime_factors(length).front() <= largest_radix) return length;
   // The chirp is symmetric, so its two ends may share a point.
   const int64_t least = 2 * length - 2;
   int64_t shortest = ceil_power_of_two(least);
-  for (const int odd : {3, 5, 7, 9}) {
-    if ((trial_setting("TREADLE_X_ODD", 8) >> odd & 1) != 0) shortest = std::min(shortest, odd * ceil_power_of_two(ceil_div(least, odd)));
-  }
+  for (int odd = 3; odd <= (capabilities.slow_compiler || capabilities.simd_loops ? 3 : 9); odd += 2)
+    shortest = std::min(shortest, odd * ceil_power_of_two(ceil_div(least, odd)));
   return shortest;
 }
 
 Bluestein::Bluestein(Recipe& recipe, const Lines& lines, FunctionRef<void(const Lines&)> transform)
-    : lines_(lines), padded_length_(working_length(lines.length, recipe.capabilities())) {
+    : lines_(lines), padded_length_(working_length(lines.dtype, lines.length, recipe.capabilities())) {
   const int64_t length = lines.length;
   recipe.cover(lines.count * padded_length_ * 2);
   chirp_ = tabulate_roots(recipe, lines.dtype, length, length * length,

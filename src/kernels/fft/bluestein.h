@@ -5,7 +5,7 @@
 namespace treadle::kernels::fourier {
 
 /// The length that is really transformed: `length` itself, or a padded one if it has a prime too large for a butterfly.
-int64_t working_length(int64_t length, const Capabilities& capabilities);
+int64_t working_length(DType dtype, int64_t length, const Capabilities& capabilities);
 
 /// Bluestein's transform is a circular convolution with a chirp. These are the steps around its two transforms.
 class Bluestein {

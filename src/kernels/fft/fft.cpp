@@ -205,7 +205,7 @@ bool can_filter(FftKind kind, DType dtype, int64_t length, const Capabilities& c
   if (kind != FftKind::inverse && (kind != FftKind::half_to_real || length % 2 != 0)) return false;
   const int64_t points = kind == FftKind::inverse ? length : length / 2;
   // Longer lines would have a compute unit to themselves, and leave it idle while they load.
-  return !capabilities.slow_compiler && fourier::working_length(points, capabilities) == points &&
+  return !capabilities.slow_compiler && fourier::working_length(dtype, points, capabilities) == points &&
          points <= fourier::tile_capacity(dtype, capabilities) / 2;
 }
 

@@ -121,7 +121,7 @@ void build_convolved_passes(Recipe& recipe, const Lines& lines, const Config& co
 
 void build_passes(Recipe& recipe, const Lines& lines, const Config& config) {
   if (!lines.store_mirrored) {
-    const bool is_direct = working_length(lines.length, recipe.capabilities()) == lines.length;
+    const bool is_direct = working_length(lines.dtype, lines.length, recipe.capabilities()) == lines.length;
     return is_direct ? build_direct_passes(recipe, lines, config) : build_convolved_passes(recipe, lines, config);
   }
   // Opposite bins end in different workgroups, so they meet in a pass of their own.
@@ -146,8 +146,8 @@ const Variant<Lines> passes_fft{
     .configurations =
         [](const Lines& lines, const Capabilities& capabilities, sym::Hints&) {
           const int64_t longest =
-              pass_radices(lines.dtype, working_length(lines.length, capabilities), capabilities)[0];
-          return tile_configurations(lines.dtype, longest, true, capabilities);
+              pass_radices(lines.dtype, working_length(lines.dtype, lines.length, capabilities), capabilities)[0];
+          return tile_configurations(lines.dtype, longest, true, false, capabilities);
         },
     .build = build_passes,
 };

@@ -45,24 +45,26 @@ bool is_strided(const Lines& lines) { return lines.reads_across || lines.writes_
 const Variant<Lines> resident_fft{
     .name = "resident",
     .applies = [](const Lines& lines, const Capabilities& capabilities) -> Condition {
-      return working_length(lines.length, capabilities) <= tile_capacity(lines.dtype, capabilities);
+      return working_length(lines.dtype, lines.length, capabilities) <= tile_capacity(lines.dtype, capabilities);
     },
     .preferred = [](const Lines& lines, const Capabilities& capabilities) -> Condition {
-      const int64_t length = working_length(lines.length, capabilities);
+      const int64_t length = working_length(lines.dtype, lines.length, capabilities);
       if (capabilities.simd_loops) return length <= 1024;
       const int64_t together = is_strided(lines) ? lines_in_a_sector(lines.dtype) : 1;
+      // A strided tile that fills a compute unit beats two passes only if no invocation idles.
+      if (together > 1 && length == lines.length && length > 2048 && !is_power_of_two(length)) return false;
       // A few long lines would leave most of the device idle.
       return length * together <= tile_capacity(lines.dtype, capabilities) &&
              (length <= 4096 || lines.count * 4 >= capabilities.compute_units);
     },
     .configurations =
         [](const Lines& lines, const Capabilities& capabilities, sym::Hints&) {
-          return tile_configurations(lines.dtype, working_length(lines.length, capabilities), is_strided(lines),
-                                     capabilities);
+          const int64_t length = working_length(lines.dtype, lines.length, capabilities);
+          return tile_configurations(lines.dtype, length, is_strided(lines), length != lines.length, capabilities);
         },
     .build =
         [](Recipe& recipe, const Lines& lines, const Config& config) {
-          const bool is_direct = working_length(lines.length, recipe.capabilities()) == lines.length;
+          const bool is_direct = working_length(lines.dtype, lines.length, recipe.capabilities()) == lines.length;
           (is_direct ? build_direct : build_convolved)(recipe, lines, config);
         },
 };

@@ -3,16 +3,19 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "kernels/fft/factors.h"
 #include "kernels/fft/trial.h"
 
 namespace treadle::kernels::fourier {
 namespace {
 
 /// Loads overlap arithmetic only between workgroups, so large ones are held to the registers that their points need.
-int resident_workgroups(const TileShape& shape, DType dtype) {
+int resident_workgroups(const TileShape& shape, const Lines& lines) {
   constexpr int64_t register_file = 65536;
   if (const int most = trial_setting("TREADLE_X_REGISTERS", 0)) return std::max<int>(register_file / (most * round_up(shape.invocations(), 32)), 1);
-  const int64_t registers = std::max<int64_t>(shape.points_held() * byte_width(dtype), 64);
+  // Two transforms in a row keep their twiddles too.
+  const bool is_twice = lines.between || shape.length != lines.length;
+  const int64_t registers = std::max<int64_t>(shape.points_held() * byte_width(lines.dtype), is_twice ? 128 : 64);
   const bool is_plain = shape.invocations() >= 256 && is_power_of_two(shape.length);
   return is_plain ? static_cast<int>(register_file / (registers * shape.invocations())) : 0;
 }
@@ -30,16 +33,24 @@ std::vector<Complex> mirrors_of(const Share& share, Tile& tile, int64_t length) 
 
 }  // namespace
 
-std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, const Capabilities& capabilities) {
+std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, bool is_padded, const Capabilities& capabilities) {
   const auto config = [](int radix, int invocations, int run) {
     return Config{{"radix", radix}, {"invocations", invocations}, {"run", run}};
   };
   if (capabilities.simd_loops) return {config(8, 512, 16), config(4, 1024, 32)};
   if (capabilities.slow_compiler) return {config(4, 64, 4), config(8, 128, 8)};
   if (dtype == DType::f64) return {config(8, 128, length > 512 ? 4 : 8), config(16, 128, 8)};
-  if (!across) return {config(16, 128, 16), config(32, 64, 16), config(16, 256, 16), config(8, 256, 16)};
+  // Short plain lines run at the memory's speed anyway. All others gain from having one exchange fewer.
+  const bool saves_a_stage = balanced_factors(length, 32).size() < balanced_factors(length, 16).size();
+  const int radix = saves_a_stage && (across || is_padded || length > 4096) ? 32 : 16;
+  const int other_radix = radix == 16 ? 32 : 16;
+  if (!across) {
+    // A team that is no multiple of a subgroup wastes fewer lanes in a larger workgroup.
+    const bool is_ragged = !is_power_of_two(length) && !is_padded && radix == 16 && prime_factors(length).front() <= 13;
+    return {config(radix, is_ragged ? 256 : 128, 16), config(other_radix, 64, 16), config(radix, is_ragged ? 128 : 256, 16), config(8, 256, 16)};
+  }
   const int run = length > 1024 ? 4 : length > 256 ? 8 : 16;
-  return {config(16, 128, run), config(32, 128, run), config(32, 128, run * 2), config(16, 128, run / 2)};
+  return {config(radix, 128, run), config(other_radix, 128, run), config(32, 128, run * 2), config(16, 128, run / 2)};
 }
 
 TileShape shape_tile(Recipe& recipe, const Lines& lines, int64_t length, const Config& config) {
@@ -66,7 +77,7 @@ void for_each_tile(Recipe& recipe, const Lines& lines, const TileShape& shape, c
                    FunctionRef<void(const Builder&, Tile&, const Index&)> body) {
   const ir::LaunchShape launch{.workgroups = ceil_div(lines.count, shape.lines),
                                .workgroup_size = shape.invocations(),
-                               .resident_workgroups = resident_workgroups(shape, lines.dtype)};
+                               .resident_workgroups = resident_workgroups(shape, lines)};
   recipe.kernel("fft", launch, [&](const Builder& k) {
     Tile tile(k, lines.dtype, shape, twiddles);
     body(k, tile, k.workgroup_index() * shape.lines);

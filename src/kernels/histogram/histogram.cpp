@@ -45,8 +45,8 @@ void tally(const Builder& k, const Counting& problem, const Index& row, const In
 }
 
 /// Lanes that count in copies of their own do not meet in a bank of shared memory.
-int copies_of_bins(int64_t bins, int64_t piece, const Capabilities& capabilities, const Config& config) {
-  const int64_t words = std::min<int64_t>(capabilities.max_shared_bytes / 8, std::min<int64_t>(piece / 4, config.at("words")));
+int copies_of_bins(int64_t bins, int64_t piece, const Capabilities& capabilities) {
+  const int64_t words = std::min(capabilities.max_shared_bytes / 8, piece / 4);
   return static_cast<int>(floor_power_of_two(std::clamp<int64_t>(words / bins, 1, std::max(capabilities.subgroup_width, 1))));
 }
 
@@ -56,11 +56,11 @@ void build_privatized(Recipe& recipe, const Counting& problem, const Config& con
   const int64_t bins = round_up(recipe.hints().bucket(problem.bins), counting_workgroup);
   const int64_t elements = recipe.hints().bucket(problem.rows * problem.length);
   // A piece must be long enough to pay for its bins, and short enough that there are plenty.
-  const int64_t spread = std::min<int64_t>(elements / (int64_t{8} * capabilities.compute_units), config.at("piece"));
+  const int64_t spread = std::min<int64_t>(elements / (int64_t{8} * capabilities.compute_units), 65536);
   const int64_t piece = ceil_power_of_two(std::max({spread, 2 * bins, int64_t{config.at("items")} * counting_workgroup}));
   const bool is_whole = recipe.hints().decide(problem.length <= piece);
-  const int copies = is_whole ? 1 : copies_of_bins(bins, piece, capabilities, config);
-  const int invocations = bins * copies >= 8192 && piece >= 16384 ? std::min(config.at("invocations"), capabilities.max_workgroup_size) : counting_workgroup;
+  const int copies = is_whole ? 1 : copies_of_bins(bins, piece, capabilities);
+  const int invocations = bins * copies >= 8192 && piece >= 16384 ? std::min(512, capabilities.max_workgroup_size) : counting_workgroup;
   const Index pieces = is_whole ? 1 : ceil_div(problem.length, piece);
   if (!is_whole) recipe.zero(problem.counts);
   recipe.kernel("histogram", {problem.rows * pieces, invocations}, [&](const Builder& k) {
@@ -95,7 +95,7 @@ void build_in_place(Recipe& recipe, const Counting& problem, const Config& confi
 }
 
 std::vector<Config> counting_configurations(const Counting&, const Capabilities& capabilities, sym::Hints&) {
-  return {{{"items", capabilities.slow_compiler || capabilities.simd_loops ? 1 : 8}, {"words", 16384}, {"piece", 65536}, {"invocations", 512}}};
+  return {{{"items", capabilities.slow_compiler || capabilities.simd_loops ? 1 : 8}}};
 }
 
 const Variant<Counting> privatized{"shared",

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/fft/trial.h"
-
 namespace treadle::kernels {
 namespace {
 
@@ -15,6 +13,14 @@ int run_length(Recipe& recipe, const Index& count, DType dtype) {
   int run = std::clamp(capabilities.max_vector_bytes * 8 / bit_width(dtype), shortest, 8);
   while (run > shortest && !is_multiple(count, run)) run /= 2;
   return run;
+}
+
+/// The runs that one invocation takes. Workgroups that only write would finish faster than a GPU can start them.
+int turns_for(Recipe& recipe, const Index& runs) {
+  const Capabilities& capabilities = recipe.capabilities();
+  const auto is_large = [](const Memory& memory) { return !(memory.length <= 1024).always(); };
+  if (capabilities.subgroup_width == 0 || capabilities.slow_compiler || std::ranges::count_if(recipe.memories(), is_large) != 1) return 1;
+  return recipe.hints().decide(runs >= int64_t{16384} * capabilities.compute_units) ? 4 : 1;
 }
 
 /// SIMD loops are fastest on a workgroup of whole innermost lines, or of an even part of one: its indices then need no
@@ -46,26 +52,19 @@ void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape,
       capabilities.simd_loops ? simd_workgroup_size(in_memory) : std::min(capabilities.max_workgroup_size, 256);
 
   recipe.cover(count);
-  if (const int turns = trial_setting("TREADLE_X_TURNS", 1); turns > 1 && may_have_rest) {
-    return recipe.kernel(name, {ceil_div(runs, workgroup_size * turns), workgroup_size}, [&](const Builder& k) {
-      const Index start = k.workgroup_index() * workgroup_size * turns * run;
-      k.when(start + workgroup_size * turns * run <= count, [&] {
-        k.loop(turns, [&](const Index& turn) {
-          for (int i = 0; i < run; ++i) element(k, {start + (turn * workgroup_size + k.local_index()) * run + i});
-        });
-      }, [&] {
-        k.loop(ceil_div(count - start - k.local_index(), workgroup_size), [&](const Index& turn) { element(k, {start + turn * workgroup_size + k.local_index()}); });
-      });
-    });
-  }
-  recipe.kernel(name, {ceil_div(runs, workgroup_size), workgroup_size}, [&](const Builder& k) {
-    const Index first = k.global_index() * run;
+  const bool has_rest = may_have_rest && !is_multiple(count, run);
+  const auto take_run = [&](const Builder& k, const Index& number) {
+    const Index first = number * run;
     const auto visit = [&](const Index& i) { element(k, sym::permuted(sym::unflatten(first + i, in_memory), back)); };
-    const bool has_rest = may_have_rest && !is_multiple(count, run);
-    k.when(k.global_index() < (has_rest ? count / run : runs), [&] {
+    k.when(number < (has_rest ? count / run : runs), [&] {
       for (int i = 0; i < run; ++i) k.when(has_rest || is_multiple(count, run) || first + i < count, [&] { visit(i); });
     });
-    if (has_rest) k.when(equal(k.global_index(), count / run), [&] { k.loop(count % run, visit); });
+    if (has_rest) k.when(equal(number, count / run), [&] { k.loop(count % run, visit); });
+  };
+  const int turns = turns_for(recipe, runs);
+  recipe.kernel(name, {ceil_div(runs, workgroup_size * turns), workgroup_size}, [&](const Builder& k) {
+    if (turns == 1) return take_run(k, k.global_index());
+    k.loop(turns, [&](const Index& turn) { take_run(k, (k.workgroup_index() * turns + turn) * workgroup_size + k.local_index()); });
   });
 }
 

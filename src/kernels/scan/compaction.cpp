@@ -54,7 +54,7 @@ void compact_in_one_pass(Recipe& recipe, const PartitionProblem& problem, DType 
   const TotalsTree tree(recipe, sum, 1, tiles, trial_setting("TREADLE_X_BREADTH", 1));
 
   recipe.kernel("compact", {tiles, workgroup_size, 1, trial_setting("TREADLE_X_RESIDENT", 0)}, [&](const Builder& k) {
-    const Index tile = tree.take_job(k);
+    const Index tile = tree.take_job(k, tiles);
     const Buffer staged = k.shared(dtype == DType::boolean ? DType::u32 : dtype, workgroup_size * items);
     const Index start = k.subgroup_index() * stretch;
     const Index first = tile * workgroup_size * items + start;
@@ -63,7 +63,8 @@ void compact_in_one_pass(Recipe& recipe, const PartitionProblem& problem, DType 
     k.when((tile + 1) * workgroup_size * items <= length, [&] { gather(false); }, [&] { gather(true); });
 
     const Prefix in_tile = scan_across(k, sum, {cast(gathered.get(), counter)}, workgroup_size, lanes);
-    const Value before = tree.before(k, 0, tile, in_tile.total)[0];
+    tree.post(k, 0, tile, in_tile.total);
+    const Value before = tree.before(k, 0, tile)[0];
     if (problem.found)
       problem.found->store(k, {}, before + in_tile.total[0], equal(tile, tiles - 1) && equal(k.local_index(), 0));
 

@@ -2,6 +2,7 @@
 // an atomic access wider than a word is needed.
 #include "kernels/scan/totals_tree.h"
 
+#include "kernels/fft/trial.h"
 #include "kernels/scan/ticket.h"
 
 namespace treadle::kernels {
@@ -36,24 +37,39 @@ Tuple joined(const Builder& k, const Monoid& monoid, const Tuple& words) {
 }  // namespace
 
 TotalsTree::TotalsTree(Recipe& recipe, const Monoid& monoid, const Index& rows, const Index& tiles, int breadth)
-    : monoid_(monoid), jobs_(rows * tiles), lanes_(recipe.capabilities().subgroup_width), breadth_(breadth) {
+    : monoid_(monoid), pitch_(std::max(monoid.bytes() / 2, trial_setting("TREADLE_X_PITCH", 2))), lanes_(recipe.capabilities().subgroup_width), breadth_(breadth) {
   for (int64_t span = 1; span < recipe.hints().bucket(tiles) || spans_.empty(); span *= int64_t{lanes_} * breadth) {
     spans_.push_back(span);
     offsets_.push_back(nodes_);
     nodes_ += ceil_div(tiles, span);
   }
-  plane_ = round_up(rows * nodes_, ticket_words);
-  memory_ = recipe.scratch(DType::u32, ticket_words + plane_ * (monoid.bytes() / 2));
+  memory_ = recipe.scratch(DType::u32, ticket_words + rows * nodes_ * pitch_);
   recipe.zero(memory_);
 }
 
-Index TotalsTree::take_job(const Builder& k) const { return take_ticket(k, memory_.in(k), 0, jobs_); }
+Index TotalsTree::take_job(const Builder& k, const Index& count) const { return take_ticket(k, memory_.in(k), 0, count); }
 
-Tuple TotalsTree::before(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const {
+void TotalsTree::post(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const {
+  k.when(equal(k.subgroup_index(), 0), [&] { post_from(k, row, tile, 0, total); });
+}
+
+void TotalsTree::post_from(const Builder& k, const Index& row, const Index& tile, size_t level, const Tuple& total) const {
+  write(k, slot(row, level, tile / spans_[level]), total, equal(k.lane_index(), 0));
+  if (level + 1 == spans_.size()) return;
+  k.when(equal(tile % spans_[level + 1], spans_[level + 1] - 1), [&] {
+    post_from(k, row, tile, level + 1, monoid_.combine(sum_of(k, siblings_of(k, row, tile, level)), total));
+  });
+}
+
+Tuple TotalsTree::before(const Builder& k, const Index& row, const Index& tile) const {
   std::vector<Buffer> shared;
   for (const DType dtype : monoid_.dtypes) shared.push_back(k.shared(dtype, 1));
   k.when(equal(k.subgroup_index(), 0), [&] {
-    const Tuple found = look_back(k, row, tile, total);
+    // The first looks at all levels overlap.
+    std::vector<std::vector<Sibling>> levels;
+    for (size_t level = 0; level < spans_.size(); ++level) levels.push_back(siblings_of(k, row, tile, level));
+    Tuple found = monoid_.identity(k);
+    for (const std::vector<Sibling>& siblings : levels) found = monoid_.combine(sum_of(k, siblings), found);
     for (size_t i = 0; i < shared.size(); ++i) shared[i].store(0, found[i], equal(k.local_index(), 0));
   });
   k.barrier();
@@ -62,45 +78,33 @@ Tuple TotalsTree::before(const Builder& k, const Index& row, const Index& tile, 
   return carry;
 }
 
-Tuple TotalsTree::look_back(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const {
-  const Condition leads = equal(k.lane_index(), 0);
-  post(k, slot(row, 0, tile), total, leads);
-
-  // The first looks at all levels overlap.
-  std::vector<std::vector<Sibling>> siblings(spans_.size());
-  for (size_t level = 0; level < spans_.size(); ++level) {
-    const int fan_out = lanes_ * breadth_;
-    const Index own = tile / spans_[level];
-    for (int i = 0; i < breadth_; ++i) {
-      const Index place = i * lanes_ + k.lane_index();
-      const Index at = slot(row, level, own / fan_out * fan_out + place);
-      siblings[level].push_back({at, place < own % fan_out, peek(k, at, place < own % fan_out)});
-    }
+std::vector<TotalsTree::Sibling> TotalsTree::siblings_of(const Builder& k, const Index& row, const Index& tile, size_t level) const {
+  const int fan_out = lanes_ * breadth_;
+  const Index own = tile / spans_[level];
+  std::vector<Sibling> siblings;
+  for (int i = 0; i < breadth_; ++i) {
+    const Index place = i * lanes_ + k.lane_index();
+    const Index at = slot(row, level, own / fan_out * fan_out + place);
+    siblings.push_back({at, place < own % fan_out, peek(k, at, place < own % fan_out)});
   }
+  return siblings;
+}
 
-  Tuple before = monoid_.identity(k);
-  for (size_t level = 0; level < spans_.size(); ++level) {
-    if (level > 0) {
-      post(k, slot(row, level, tile / spans_[level]), monoid_.combine(before, total),
-           leads && equal(tile % spans_[level], spans_[level] - 1));
-    }
-    Tuple earlier = monoid_.identity(k);
-    for (const Tuple& own : await(k, siblings[level])) {
-      earlier = monoid_.combine(earlier, monoid_.commutes ? own : scan_across(k, monoid_, own, lanes_).total);
-    }
-    before = monoid_.combine(monoid_.commutes ? scan_across(k, monoid_, earlier, lanes_).total : earlier, before);
-  }
-  return before;
+Tuple TotalsTree::sum_of(const Builder& k, const std::vector<Sibling>& siblings) const {
+  Tuple sum = monoid_.identity(k);
+  for (const Tuple& own : await(k, siblings))
+    sum = monoid_.combine(sum, monoid_.commutes ? own : scan_across(k, monoid_, own, lanes_).total);
+  return monoid_.commutes ? scan_across(k, monoid_, sum, lanes_).total : sum;
 }
 
 Index TotalsTree::slot(const Index& row, size_t level, const Index& node) const {
-  return ticket_words + row * nodes_ + offsets_[level] + node;
+  return ticket_words + (row * nodes_ + offsets_[level] + node) * pitch_;
 }
 
-void TotalsTree::post(const Builder& k, Index slot, const Tuple& total, const Condition& guard) const {
+void TotalsTree::write(const Builder& k, Index slot, const Tuple& total, const Condition& guard) const {
   for (const Value& part : total) {
     const Value bits = bitcast(part, bits_of(part.dtype()));
-    for (int shift = 0; shift < bit_width(part.dtype()); shift += 16, slot += plane_) {
+    for (int shift = 0; shift < bit_width(part.dtype()); shift += 16, slot += 1) {
       const Value word = (cast(bits >> shift, DType::u32) & (posted_mark - 1)) | posted_mark;
       memory_.in(k).store(slot, word, guard, MemoryOrder::relaxed);
     }
@@ -110,7 +114,7 @@ void TotalsTree::post(const Builder& k, Index slot, const Tuple& total, const Co
 Tuple TotalsTree::peek(const Builder& k, const Index& slot, const Condition& guard) const {
   Tuple words;
   for (int i = 0; i < monoid_.bytes() / 2; ++i)
-    words.push_back(memory_.in(k).load(slot + i * plane_, guard, MemoryOrder::relaxed));
+    words.push_back(memory_.in(k).load(slot + i, guard, MemoryOrder::relaxed));
   return words;
 }
 

@@ -14,10 +14,11 @@ class TotalsTree {
   /// Each lane of a subgroup reads `breadth` siblings. `monoid` must outlive the tree.
   TotalsTree(Recipe& recipe, const Monoid& monoid, const Index& rows, const Index& tiles, int breadth);
 
-  /// The workgroup's tile, counted over all rows.
-  Index take_job(const Builder& k) const;
-  /// Posts a tile's total, and gives all that comes before the tile. The whole workgroup calls it, once.
-  Tuple before(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const;
+  /// Numbers `count` workgroups. One may ask what comes before a tile if none with a higher number posts any of that.
+  Index take_job(const Builder& k, const Index& count) const;
+  /// The whole workgroup calls each of these, at most once.
+  void post(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const;
+  Tuple before(const Builder& k, const Index& row, const Index& tile) const;
 
  private:
   struct Sibling {
@@ -26,20 +27,21 @@ class TotalsTree {
     Tuple seen;  ///< Its words, a moment ago.
   };
 
-  Tuple look_back(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const;
+  void post_from(const Builder& k, const Index& row, const Index& tile, size_t level, const Tuple& total) const;
+  std::vector<Sibling> siblings_of(const Builder& k, const Index& row, const Index& tile, size_t level) const;
+  Tuple sum_of(const Builder& k, const std::vector<Sibling>& siblings) const;
   Index slot(const Index& row, size_t level, const Index& node) const;
-  void post(const Builder& k, Index slot, const Tuple& total, const Condition& guard) const;
+  void write(const Builder& k, Index slot, const Tuple& total, const Condition& guard) const;
   Tuple peek(const Builder& k, const Index& slot, const Condition& guard) const;
   std::vector<Tuple> await(const Builder& k, const std::vector<Sibling>& siblings) const;
 
   const Monoid& monoid_;
-  Index jobs_;
+  int pitch_;  ///< In words, from one node to the next.
   int lanes_;
   int breadth_;
   std::vector<int64_t> spans_;  ///< The tiles under a node, by level.
   std::vector<Index> offsets_;
   Index nodes_;  ///< For each row.
-  Index plane_;  ///< From one word of a node to its next.
   Memory memory_;
 };
 

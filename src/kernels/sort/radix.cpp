@@ -34,13 +34,14 @@ void build_pass(Recipe& recipe, const Rows& rows, const RadixShape& shape, const
     const Index first = job % tiles * shape.size();
     const Index valid = is_multiple(rows.length, shape.size()) ? shape.size() : rows.length - first;
     const Tuple keys = tile.load(rows.load_key, row, first, valid);
-    const RadixTile::Bucket bucket =
-        tile.move_keys(keys, pass, valid, [&](const Value& own) { counts.announce(k, job, own); });
+    const Value own = tile.count_keys(keys, pass, valid);
+    counts.announce(k, job, own);
+    const Value start_in_tile = tile.move_keys(keys);
     // The values are on their way while the earlier tiles are waited for.
     const Tuple values = rows.value_type ? tile.load(rows.load_value, row, first, valid) : Tuple();
-    const Value start = counts.start(k, job, bucket.count);
+    const Value start = counts.start(k, job, own);
     const Buffer shifts = k.shared(start.dtype(), shape.digits);
-    shifts.store(k.local_index(), start - cast(bucket.start, start.dtype()));
+    shifts.store(k.local_index(), start - cast(start_in_tile, start.dtype()));
     tile.move_values(values);
     k.barrier();
 
@@ -95,7 +96,8 @@ constexpr auto board_order = kernel::MemoryOrder::relaxed;
 
 /// Adds up the words of the `earlier` tiles before `slot`, as far back as the first that has its end. Counts are
 /// integers, so it does not matter which that is.
-Value look_back(const Builder& k, const Buffer& board, const Index& slot, const Index& earlier, int window) {
+Value look_back(const Builder& k, const Buffer& board, const Index& slot, const Index& earlier) {
+  constexpr int window = 8;
   const Variable sum = k.variable(k.value(DType::u32, 0));
   const Variable passed = k.variable(k.value(DType::i32, 0));
   k.do_while([&] {
@@ -150,12 +152,26 @@ void build_onesweep(Recipe& recipe, const Rows& rows, const Config& config) {
               const Variable start = k.variable(own);
               k.when(
                   equal(job % tiles, 0), [&] { start.set(lower_digits(k, totals.in(k).load(in_row))); },
-                  [&] { start.set(look_back(k, board.in(k), slot, job % tiles, config.at("window"))); });
+                  [&] { start.set(look_back(k, board.in(k), slot, job % tiles)); });
               board.in(k).store(slot, (start.get() + own) | has_end, true, board_order);
               return cast(start.get(), DType::i32);
             }};
     build_pass(recipe, moved, shape, pass, counts, config.at("resident"));
   });
+}
+
+std::vector<Config> onesweep_configurations(const Rows& rows, const Capabilities& capabilities, sym::Hints& hints) {
+  const RadixShape usual = RadixShape::largest(rows, capabilities);
+  const RadixShape large = RadixShape::largest(rows, capabilities, 2);
+  const auto config = [&](int items, int resident) {
+    return Config{{"digits", usual.digits}, {"items", items}, {"resident", resident}};
+  };
+  std::vector configs{config(usual.items, 0), config(usual.items / 2, 0), config(1, 0)};
+  // Large tiles write longer runs and look back less, once there are enough of them to fill the device.
+  const bool is_long = hints.bucket(rows.length) >= int64_t{2} * capabilities.compute_units * large.size();
+  const bool is_light = rows.code.word() == DType::u32 && !rows.value_type;
+  if (is_long && large.items == 2 * usual.items) configs.insert(configs.begin(), config(large.items, is_light ? 3 : 0));
+  return configs;
 }
 
 /// Each tile's count of each digit, summed over the tiles of its row up to and including it.
@@ -215,13 +231,7 @@ const Variant<Rows> onesweep_sort{
         [](const Rows& rows, const Capabilities& capabilities) {
           return capabilities.forward_progress && rows.length < has_count / 2;
         },
-    .configurations = [](const Rows& rows, const Capabilities& capabilities, sym::Hints&) -> std::vector<Config> {
-      const RadixShape shape = RadixShape::largest(rows, capabilities);
-      const auto config = [&](int items) {
-        return Config{{"digits", shape.digits}, {"items", items}, {"resident", 0}, {"window", 8}};
-      };
-      return {config(shape.items), config(shape.items / 2), config(1)};
-    },
+    .configurations = onesweep_configurations,
     .build = build_onesweep,
 };
 

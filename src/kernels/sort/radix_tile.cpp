@@ -1,12 +1,12 @@
-// Groups of 16 invocations rank their keys an item at a time, with a counter for each digit. A counter's upper half
-// counts the digit, and its lower half has a bit for each member that holds the digit just now. One atomic addition so
-// counts a key and shows it to its peers, in whatever order the additions land, and no vote or match is needed.
+// Groups of 16 invocations have a counter for each digit. They count their keys, and then place them an item at a time.
+// For that, a counter's upper half is the next place, and its lower half has a bit for each member that holds the digit
+// just now. One atomic addition so takes a place and shows the key to its peers, in whatever order the additions land,
+// and no vote or match is needed.
 #include "kernels/sort/radix_tile.h"
 
 #include <algorithm>
 
 #include "base/math.h"
-#include "kernels/fft/trial.h"
 #include "kernels/scan/monoid.h"
 
 namespace treadle::kernels::sorting {
@@ -20,12 +20,12 @@ int counter_count(int digits) { return digits / group_size * counter_pitch(digit
 
 }  // namespace
 
-RadixShape RadixShape::largest(const Rows& rows, const Capabilities& capabilities) {
+RadixShape RadixShape::largest(const Rows& rows, const Capabilities& capabilities, int scale) {
   const int digits = capabilities.max_shared_bytes >= 32768 ? 256 : 128;
   const int item_bytes = byte_width(rows.code.word()) + (rows.value_type ? byte_width(*rows.value_type) : 0);
   // A word for each digit is left for the kernel's own tables and scans.
   const int64_t room = capabilities.max_shared_bytes - 4 * counter_count(digits) - 16 * digits;
-  const int wanted = capabilities.slow_compiler ? 2 : capabilities.simd_loops ? 8 : item_bytes <= 8 ? 16 : 12;
+  const int wanted = capabilities.slow_compiler ? 2 : capabilities.simd_loops ? 8 : (item_bytes <= 8 ? 16 : 12) * scale;
   return {digits, static_cast<int>(std::min<int64_t>(wanted, room / item_bytes / digits))};
 }
 
@@ -58,13 +58,8 @@ Tuple RadixTile::load(const Rows::Load& load, const Index& row, const Index& fir
   return loaded;
 }
 
-Index RadixTile::counter_of(const Index& group, const Value& digit) const {
-  return group * counter_pitch(shape_.digits) + k_.index(digit, shape_.digits);
-}
-
-Value RadixTile::rank_in_group(const Value& digit) const {
+Value RadixTile::take_place(const Index& counter) const {
   const auto meet = [&] { k_.subgroup_width() >= group_size ? k_.subgroup_barrier() : k_.barrier(); };
-  const Index counter = counter_of(k_.local_index() / group_size, digit);
   const Value own = k_.value(DType::u32, 1) << k_.value(DType::u32, k_.local_index() % group_size);
   counters_.atomic(kernel::Atomic::add, counter, own | (1 << group_size));
   meet();
@@ -76,55 +71,35 @@ Value RadixTile::rank_in_group(const Value& digit) const {
   return (word >> group_size) - popcount(from_here_on);
 }
 
-RadixTile::Bucket RadixTile::turn_counts_into_starts(FunctionRef<void(const Value&)> on_count) const {
+Value RadixTile::count_keys(const Tuple& keys, const Value& pass, const Index& valid) {
   const int pitch = counter_pitch(shape_.digits);
-  std::vector<Value> before{k_.value(DType::u32, 0)};
-  for (int group = 0; group < shape_.digits / group_size; ++group)
-    before.push_back(before.back() + (counters_.load(group * pitch + k_.local_index()) >> (trial_setting("TREADLE_X_EARLY", 0) != 0 ? 0 : group_size)));
-  on_count(before.back());
-  const Value start = scan_across(k_, monoid_of(Reducer::sum, DType::u32), {before.back()}, shape_.digits).before[0];
-  for (int group = 0; group < shape_.digits / group_size; ++group)
-    counters_.store(group * pitch + k_.local_index(), (start + before[group]) << (trial_setting("TREADLE_X_EARLY", 0) != 0 ? group_size : 0));
-  return {start, before.back()};
-}
-
-RadixTile::Bucket RadixTile::move_keys(const Tuple& keys, const Value& pass, const Index& valid, FunctionRef<void(const Value&)> on_count) {
-  for (int group = 0; group < shape_.digits / group_size; ++group)
-    counters_.store(group * counter_pitch(shape_.digits) + k_.local_index(), 0);
+  const int groups = shape_.digits / group_size;
+  for (int group = 0; group < groups; ++group) counters_.store(group * pitch + k_.local_index(), 0);
   k_.barrier();
-  if (trial_setting("TREADLE_X_EARLY", 0) != 0) {
-    std::vector<Value> digits;
-    for (int item = 0; item < shape_.items; ++item) {
-      digits.push_back(select(place_of(item) < valid, shape_.digit(code_, keys[item], pass), shape_.digits - 1));
-      counters_.atomic(kernel::Atomic::add, counter_of(k_.local_index() / group_size, digits.back()), 1);
-    }
-    k_.barrier();
-    Bucket bucket = turn_counts_into_starts(on_count);
-    k_.barrier();
-    targets_.clear();
-    for (int item = 0; item < shape_.items; ++item) {
-      targets_.push_back(k_.index(rank_in_group(digits[item]), shape_.size()));
-      keys_.store(targets_.back(), keys[item]);
-    }
-    return bucket;
-  }
-  // A digit and its rank share a register.
-  std::vector<Value> ranked;
+  own_counters_.clear();
   for (int item = 0; item < shape_.items; ++item) {
     const Value digit = select(place_of(item) < valid, shape_.digit(code_, keys[item], pass), shape_.digits - 1);
-    ranked.push_back(rank_in_group(digit) << 16 | digit);
+    own_counters_.push_back(k_.local_index() / group_size * pitch + k_.index(digit, shape_.digits));
+    counters_.atomic(kernel::Atomic::add, own_counters_.back(), 1);
   }
   k_.barrier();
-  Bucket bucket = turn_counts_into_starts(on_count);
-  k_.barrier();
+  before_group_ = {k_.value(DType::u32, 0)};
+  for (int group = 0; group < groups; ++group)
+    before_group_.push_back(before_group_.back() + counters_.load(group * pitch + k_.local_index()));
+  return before_group_.back();
+}
 
+Value RadixTile::move_keys(const Tuple& keys) {
+  Value start = scan_across(k_, monoid_of(Reducer::sum, DType::u32), {before_group_.back()}, shape_.digits).before[0];
+  for (int group = 0; group < shape_.digits / group_size; ++group)
+    counters_.store(group * counter_pitch(shape_.digits) + k_.local_index(), (start + before_group_[group]) << group_size);
+  k_.barrier();
   targets_.clear();
-  for (const Value& both : ranked) {
-    const Value start = counters_.load(counter_of(k_.local_index() / group_size, both & 0xFFFF));
-    targets_.push_back(k_.index(start + (both >> 16), shape_.size()));
+  for (int item = 0; item < shape_.items; ++item) {
+    targets_.push_back(k_.index(take_place(own_counters_[item]), shape_.size()));
+    keys_.store(targets_.back(), keys[item]);
   }
-  for (int item = 0; item < shape_.items; ++item) keys_.store(targets_[item], keys[item]);
-  return bucket;
+  return start;
 }
 
 void RadixTile::move_values(const Tuple& values) const {

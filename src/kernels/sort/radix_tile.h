@@ -10,8 +10,8 @@ struct RadixShape {
   int digits;
   int items;  ///< For each invocation.
 
-  /// The largest that suits the device.
-  static RadixShape largest(const Rows& rows, const Capabilities& capabilities);
+  /// The largest that suits the device. `scale` trades registers for longer runs of each digit.
+  static RadixShape largest(const Rows& rows, const Capabilities& capabilities, int scale = 1);
 
   int size() const { return digits * items; }
   int passes(const KeyCode& code) const;
@@ -22,12 +22,6 @@ struct RadixShape {
 /// A workgroup's stable sort of a tile by one digit, from registers into shared memory.
 class RadixTile {
  public:
-  /// Of the keys that have the invocation's own index as their digit.
-  struct Bucket {
-    Value start;
-    Value count;
-  };
-
   RadixTile(const Builder& k, const Rows& rows, const RadixShape& shape);
 
   /// The place in the tile that an invocation takes an item from.
@@ -35,18 +29,17 @@ class RadixTile {
   /// The invocation's items of the tile that starts at `first`, in which `valid` places exist.
   Tuple load(const Rows::Load& load, const Index& row, const Index& first, const Index& valid) const;
 
-  /// Moves the keys. Those at `valid` or later places stay last, and count in the last bucket. `on_count` is
-  /// given the bucket's count before they move.
-  Bucket move_keys(const Tuple& keys, const Value& pass, const Index& valid, FunctionRef<void(const Value&)> on_count);
+  /// These give how many keys have the invocation's own index as their digit, and then where those start. Keys at
+  /// `valid` or later places count for the last digit, and stay last.
+  Value count_keys(const Tuple& keys, const Value& pass, const Index& valid);
+  Value move_keys(const Tuple& keys);
   /// Moves values as the keys last moved.
   void move_values(const Tuple& values) const;
   /// What has moved to a place, after a barrier.
   Item at(const Index& place) const;
 
  private:
-  Index counter_of(const Index& group, const Value& digit) const;
-  Value rank_in_group(const Value& digit) const;
-  Bucket turn_counts_into_starts(FunctionRef<void(const Value&)> on_count) const;
+  Value take_place(const Index& counter) const;
 
   const Builder& k_;
   KeyCode code_;
@@ -54,6 +47,8 @@ class RadixTile {
   Buffer counters_;
   Buffer keys_;
   std::optional<Buffer> values_;
+  std::vector<Index> own_counters_;  ///< By item.
+  Tuple before_group_;  ///< Counts of the invocation's digit.
   std::vector<Index> targets_;
 };
 

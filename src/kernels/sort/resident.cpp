@@ -23,7 +23,8 @@ void build_resident(Recipe& recipe, const Rows& rows, const Config&) {
     const TupleVariable keys(k, tile.load(rows.load_key, row, 0, rows.length));
     const TupleVariable values(k, rows.value_type ? tile.load(rows.load_value, row, 0, rows.length) : Tuple());
     const auto one_pass = [&](const Index& pass) {
-      tile.move_keys(keys.get(), pass, rows.length, [](const Value&) {});
+      tile.count_keys(keys.get(), pass, rows.length);
+      tile.move_keys(keys.get());
       tile.move_values(values.get());
       k.barrier();
       Tuple moved_keys;

@@ -70,6 +70,7 @@ def test_bad_arguments_raise_at_the_call(cpu):
         (lambda: primitives.sort_pairs(x, [1]), "shape"),
         (lambda: primitives.bincount(x, 3), "integers"),
         (lambda: primitives.histogram(x, 3, (1, 0)), "range"),
+        (lambda: primitives.histogram(x, x.to("cpu,threads=1")), "different devices"),
     ):
         with pytest.raises(treadle.Error, match=message):
             call()
