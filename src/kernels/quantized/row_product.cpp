@@ -2,13 +2,42 @@
 // columns, in its own stretches of the depth.
 #include "kernels/quantized/row_product.h"
 
-#include <algorithm>
+#include <cmath>
 
 #include "base/math.h"
 #include "kernels/quantized/packed_weights.h"
 
 namespace treadle::kernels {
 namespace {
+
+/// Makes floats of codes in the fewest operations, since those are what a row of 4-bit weights waits for. Such a float
+/// times `lift(depth)` is `unit()` times the sum of the code and `offset()`.
+class CodeFloats {
+ public:
+  /// Masked where it lies, a code is a subnormal float already. Only CUDA is known to keep those, and at full speed.
+  CodeFloats(const PackedWeights& weights, const Capabilities& capabilities)
+      : weights_(weights),
+        bits_(weights.format().bits),
+        are_subnormal_(capabilities.known_fragment_layout && capabilities.async_copy) {}
+
+  Value of(const Value& word, int depth) const {
+    if (!are_subnormal_) return weights_.raised_code(word, depth);
+    return bitcast((depth * bits_ % 32 < 16 ? word : word >> 16) & ((1 << bits_) - 1) << position(depth), DType::f32);
+  }
+  double lift(int depth) const { return are_subnormal_ ? std::ldexp(1, lifting - position(depth)) : 1; }
+  double unit() const { return are_subnormal_ ? std::ldexp(1, lifting - 149) : 1; }
+  int offset() const { return are_subnormal_ ? 0 : 1 << bits_; }
+
+ private:
+  /// Elements from 2^-50 to 2^50 then lose nothing.
+  static constexpr int lifting = 75;
+
+  int position(int depth) const { return depth * bits_ % 16; }
+
+  const PackedWeights& weights_;
+  int bits_;
+  bool are_subnormal_;
+};
 
 class PanelRowKernel {
  public:
@@ -26,10 +55,12 @@ class PanelRowKernel {
     return static_cast<int>(round_up(sharers * groups, capabilities.subgroup_width));
   }
 
-  PanelRowKernel(const Builder& k, const RowProductProblem& problem, const std::vector<PackedWeights>& matrices)
+  PanelRowKernel(const Builder& k, const RowProductProblem& problem, const std::vector<PackedWeights>& matrices,
+                 const Capabilities& capabilities)
       : k_(k),
         problem_(problem),
         matrices_(matrices),
+        floats_(matrices[0], capabilities),
         steps_(steps_for(sym::constant_of(problem.row.shape[1]))),
         sharers_(k.workgroup_size() / groups),
         row_(k.shared(DType::f32, steps_ * sharers_ * padded_stretch)) {}
@@ -65,17 +96,17 @@ class PanelRowKernel {
       std::vector<Value> raised(lines, row_sum);
       for (int i = 0; i < stretch; ++i) {
         const Value element = row_.load(stretch_at(step) * padded_stretch + i);
-        row_sum = row_sum + element;
+        row_sum = fma(element, 1 / floats_.lift(i), row_sum);
         for (int j = 0; j < lines; ++j) {
           const Value word = held[j / own].codes[i / first.format().codes_per_word()][j % own];
-          raised[j] = fma(element, first.raised_code(word, i), raised[j]);
+          raised[j] = fma(element, floats_.of(word, i), raised[j]);
         }
       }
       for (int j = 0; j < lines; ++j) {
         const auto& [scales, zeros, codes] = held[j / own];
         const Value zero =
             zeros ? bitcast((*zeros)[j % own], DType::f32) : k_.value(DType::f32, first.format().middle());
-        const Value unscaled = fma(-(zero + (1 << first.format().bits)), row_sum, raised[j]);
+        const Value unscaled = fma(-(zero + floats_.offset()), row_sum, raised[j] * (1 / floats_.unit()));
         sums[j] = fma(unscaled, bitcast(scales[j % own], DType::f32), sums[j]);
       }
     }
@@ -111,7 +142,7 @@ class PanelRowKernel {
     for (int i = 0; i < std::ssize(elements); ++i) {
       squares = fma(elements[i], elements[i], squares);
       row_.store(staged_depth(i) / stretch * padded_stretch + staged_depth(i) % stretch,
-                 problem_.gains ? elements[i] * gains_[i] : elements[i]);
+                 (problem_.gains ? elements[i] * gains_[i] : elements[i]) * floats_.lift(i));
     }
     return squares;
   }
@@ -119,6 +150,7 @@ class PanelRowKernel {
   const Builder& k_;
   const RowProductProblem& problem_;
   const std::vector<PackedWeights>& matrices_;
+  CodeFloats floats_;
   int steps_;
   int sharers_;
   Buffer row_;
@@ -145,11 +177,12 @@ void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<con
       .workgroups = ceil_div(problem.result.shape[1], PanelRowKernel::width),
       .workgroup_size = PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()),
       .resident_workgroups =
-          PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()) > 256 ? 1
+          PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()) > 256
+              ? (std::getenv("X_QBIG") ? 2 : 1)
           : std::getenv("X_QRES") ? std::atoi(std::getenv("X_QRES"))
                                   : 2};
   recipe.kernel("quantized_row_product", launch, [&](const Builder& k) {
-    PanelRowKernel kernel(k, problem, packed);
+    PanelRowKernel kernel(k, problem, packed, recipe.capabilities());
     kernel.fetch(early_order(recipe.capabilities()));
     experimental::await_inputs(k);
     kernel.multiply();
