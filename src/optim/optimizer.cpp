@@ -93,7 +93,10 @@ struct Optimizer::State {
     const Tensor& scale = tensors.at("loss_scale");
     const Tensor good_steps = where(proceeds, tensors.at("good_steps") + 1, 0);
     const Tensor grows = good_steps >= options.loss_scaling->growth_interval;
-    copyto(scale, where(proceeds, where(grows & isfinite(scale * 2), scale * 2, scale), scale / 2));
+    // A scale that reached 0 would make every later gradient NaN.
+    constexpr double least_scale = 0x1p-24;
+    const Tensor halved = where(scale > least_scale, scale / 2, scale);
+    copyto(scale, where(proceeds, where(grows & isfinite(scale * 2), scale * 2, scale), halved));
     copyto(tensors.at("good_steps"), where(grows, 0, good_steps));
   }
 

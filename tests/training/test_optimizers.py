@@ -73,6 +73,15 @@ def test_loss_scaling_skips_overflows_and_grows_again(sampled_device):
     assert optimizer.state()["step"].item() == 3
 
 
+def test_training_goes_on_after_many_overflows(cpu):
+    weight = treadle.ones(1, dtype=np.float32, device=cpu)
+    optimizer = optim.SGD({"weight": weight}, 0.25, loss_scaling=optim.LossScaling(1))
+    for _ in range(160):
+        optimizer.step({"weight": np.float32([np.inf])})
+    optimizer.minimize(weight.sum)
+    assert weight.item() == 0.75
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
