@@ -56,6 +56,21 @@ TEST(Passes, UnalignedNeighboursStayScalar) {
   EXPECT_EQ(count(lower(specialize(window_sum(), capabilities, {{"window", 5}}), capabilities), Op::load), 5);
 }
 
+TEST(Passes, AnUpdateInPlaceMergesUnlessItReadsWhatItWrote) {
+  const auto update = [](int shift) {
+    return lower(traced([&](const Builder& k) {
+                   const Buffer data = k.global(0, DType::f32, 4096);
+                   const Index first = k.global_index() * 8;
+                   for (int i = 0; i < 4; ++i) data.store(first + i + shift, data.load(first + i) * 2);
+                 }),
+                 capabilities);
+  };
+  EXPECT_EQ(count(update(0), Op::load), 1);
+  EXPECT_EQ(count(update(0), Op::store), 1);
+  EXPECT_EQ(count(update(1), Op::load), 4);
+  EXPECT_EQ(count(update(1), Op::store), 4);
+}
+
 TEST(Passes, LoadsDoNotMergeAcrossAStoreToTheSameMemory) {
   const Kernel kernel = traced([](const Builder& k) {
     const Buffer data = k.global(0, DType::f32, 4096);

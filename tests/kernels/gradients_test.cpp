@@ -193,6 +193,7 @@ TEST_P(GradientKernels, OfNorms) {
   if (!takes_all_cases()) return;
   check_norm(300, 7, true);
   check_norm(11, 1300, false);
+  check_norm(3, 3076, true);
 }
 
 TEST_P(GradientKernels, OfConvolutionWeights) {

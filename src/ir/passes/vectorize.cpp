@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "base/math.h"
 #include "ir/passes/passes.h"
@@ -15,6 +16,7 @@ struct Run {
   Id guard;
   sym::Expr base;
   std::map<int64_t, Id> by_offset;
+  std::set<int64_t> overwritten;  ///< The offsets that have been stored to since a run of loads began.
 };
 
 /// The accesses that become one vector, by element.
@@ -62,13 +64,22 @@ class Vectorizer : public Rewriter {
       const sym::Expr base = without_offset(index);
       bool joined = false;
       std::erase_if(runs, [&](Run& run) {
-        if (candidate && run.op == instruction.op && run.memory == instruction.operands[0] &&
-            run.guard == instruction.operands[2] && run.base == base &&
-            run.by_offset.emplace(offset_of(index), id).second) {
+        const bool is_beside = candidate && run.memory == instruction.operands[0] && run.base == base;
+        const int64_t offset = offset_of(index);
+        const bool is_stale = is_beside && run.overwritten.contains(offset);
+        if (is_beside && !is_stale && run.op == instruction.op && run.guard == instruction.operands[2] &&
+            run.by_offset.emplace(offset, id).second) {
           joined = true;
           return false;
         }
-        if (can_cross(run, instruction)) return false;
+        // An update in place alternates loads and stores, which may pass each other unless they meet on one element.
+        if (is_beside && run.op == Op::load && instruction.op == Op::store) {
+          run.overwritten.insert(offset);
+          return false;
+        }
+        if (is_beside && run.op == Op::store && instruction.op == Op::load && !run.by_offset.contains(offset))
+          return false;
+        if (!is_stale && can_cross(run, instruction)) return false;
         bundle(run);
         return true;
       });

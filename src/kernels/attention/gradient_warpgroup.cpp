@@ -347,8 +347,7 @@ std::vector<Config> stream_configurations(const AttentionGradientProblem& proble
   const bool is_wide = !problem.forward.has_features_up_to(TokenPanels::panel);
   if (is_wide) return {config(2, 1, problem.forward.bias ? 32 : 64, 4), config(1, 2, 32, 3)};
   if (problem.forward.bias) return {config(1, 2, 64, 3), config(2, 1, 64, 4)};
-  return {config(1, 3, 64, 3),  config(1, 3, 64, 2), config(3, 1, 64, 5), config(2, 1, 128, 4),
-          config(1, 2, 128, 2), config(1, 4, 32, 3), config(2, 2, 32, 6)};
+  return {config(1, 3, 64, 3), config(1, 3, 64, 2), config(1, 2, 128, 2), config(2, 1, 128, 4)};
 }
 
 void build_streams(Recipe& recipe, const AttentionGradientProblem& problem, const Config& given) {

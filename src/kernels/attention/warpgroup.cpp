@@ -2,7 +2,7 @@
 // softmax runs while the tensor cores still multiply the block before it by its values.
 #include "base/math.h"
 #include "kernels/attention/online_softmax.h"
-#include "kernels/gemm/gemm.h"
+#include "kernels/attention/token_panels.h"
 
 namespace treadle::kernels {
 namespace {
@@ -11,8 +11,7 @@ using namespace experimental;
 using kernel::FragmentRole;
 using Elements = OnlineSoftmax::Elements;
 
-constexpr int panel = 64;  ///< The features in a row of the swizzle.
-constexpr int step = 16;   ///< The depth of one product.
+constexpr int step = 16;  ///< The depth of one product.
 constexpr int consumers = 2;
 constexpr int queries = 64 * consumers;
 
@@ -20,24 +19,12 @@ constexpr int queries = 64 * consumers;
 class TokenRing {
  public:
   TokenRing(const Builder& k, const gemm::TensorSource& source, int tokens, int stages)
-      : k_(k),
-        source_(source),
-        tokens_(tokens),
-        stages_(stages),
-        features_(static_cast<int>(round_up(sym::constant_of(source.layout.sizes[0]), panel))),
-        memory_(k.shared(source.memory.dtype, stages * tokens * features_, 1024)),
-        barriers_(k.shared(DType::u64, 2 * stages)) {
-    TensorMapLayout layout = source.layout;
-    layout.swizzle_bytes = 128;
-    layout.box = {panel, tokens};
-    layout.box.resize(layout.sizes.size(), 1);
-    map_ = tensor_map(source.memory.in(k), layout);
-  }
+      : k_(k), stages_(stages), panels_(k, source, tokens, stages), barriers_(k.shared(DType::u64, 2 * stages)) {}
 
-  int features() const { return features_; }
+  int features() const { return panels_.features(); }
 
   void set_up() const {
-    prefetch(map_);
+    prefetch(panels_.map());
     for (int stage = 0; stage < stages_; ++stage) {
       initialize(full(stage), 1);
       initialize(empty(stage), consumers * 4);
@@ -46,11 +33,8 @@ class TokenRing {
 
   void load(const Index& slot, const Index& batch, const Index& first_token) const {
     wait(empty(slot), 1 - slot / stages_ % 2);
-    arrive_expecting(full(slot), tokens_ * features_ * byte_width(memory_.dtype()));
-    for (int feature = 0; feature < features_; feature += panel) {
-      tensor_load(memory_, matrix(slot, 0, feature, false).index, map_,
-                  source_.coordinates(batch, first_token, feature), full(slot));
-    }
+    arrive_expecting(full(slot), panels_.block_bytes());
+    panels_.load(slot % stages_, batch, first_token, full(slot));
   }
 
   void acquire(const Index& slot) const { wait(full(slot), slot / stages_ % 2); }
@@ -59,8 +43,7 @@ class TokenRing {
   }
 
   SharedMatrix matrix(const Index& slot, const Index& token, int feature, bool tokens_are_depth) const {
-    const Index first_row = (slot % stages_ * (features_ / panel) + feature / panel) * tokens_;
-    return {memory_, (first_row + token) * panel + feature % panel, tokens_are_depth, tokens_ * panel};
+    return panels_.matrix(slot % stages_, token, feature, tokens_are_depth);
   }
 
  private:
@@ -68,13 +51,9 @@ class TokenRing {
   Mbarrier empty(const Index& slot) const { return {barriers_, slot % stages_ + stages_}; }
 
   const Builder& k_;
-  const gemm::TensorSource& source_;
-  int tokens_;
   int stages_;
-  int features_;
-  Buffer memory_;
+  TokenPanels panels_;
   Buffer barriers_;
-  TensorMap map_;
 };
 
 class AttentionKernel {

@@ -4,15 +4,14 @@
 #include <numeric>
 
 #include "base/math.h"
-#include "base/system.h"
 #include "kernels/reduce/reduce.h"
 
 namespace treadle::kernels {
 namespace {
 
 constexpr int workgroup_size = 256;
-constexpr int resident_workgroups = 2;
-/// Each takes four registers.
+/// Of an invocation. Each takes four registers.
+constexpr int usual_own_columns = 12;
 constexpr int most_own_columns = 24;
 
 struct RowShare {
@@ -21,12 +20,13 @@ struct RowShare {
   int steps = 0;
 
   explicit RowShare(int64_t columns) : run(static_cast<int>(std::gcd(columns, 4))) {
-    const int most = std::stoi(environment("TREADLE_OWN").value_or("24"));
+    const int most = columns <= workgroup_size * usual_own_columns ? usual_own_columns : most_own_columns;
     while (team < std::min<int64_t>(columns / run, 32) || int64_t{team} * most < columns) team *= 2;
     steps = static_cast<int>(ceil_div(columns, int64_t{team} * run));
   }
 
   int teams() const { return workgroup_size / team; }
+  int resident_workgroups() const { return steps * run <= usual_own_columns ? 3 : 2; }
 };
 
 class NormKernel {
@@ -132,15 +132,15 @@ std::optional<int64_t> norm_gradient_parts(int64_t rows, int64_t columns, const 
       columns > workgroup_size * most_own_columns) {
     return std::nullopt;
   }
-  return std::min<int64_t>(ceil_div(rows, RowShare(columns).teams()),
-                           capabilities.compute_units * std::stoi(environment("TREADLE_RES").value_or("2")));
+  const RowShare share(columns);
+  return std::min<int64_t>(ceil_div(rows, share.teams()), capabilities.compute_units * share.resident_workgroups());
 }
 
 void norm_gradient(Recipe& recipe, const NormGradientProblem& problem) {
   recipe.kernel("norm_gradient",
                 {.workgroups = problem.scale_parts.shape[0],
                  .workgroup_size = workgroup_size,
-                 .resident_workgroups = resident_workgroups * std::stoi(environment("TREADLE_RES").value_or("2")) / 2},
+                 .resident_workgroups = RowShare(sym::constant_of(problem.x.shape[1])).resident_workgroups()},
                 [&](const Builder& k) { NormKernel(k, problem).run(); });
 }
 
