@@ -255,9 +255,15 @@ class WarpgroupGradients {
     const auto key_of = [&](size_t element) {
       return first_key + k.subgroup_index() * 16 + OnlineSoftmax::row_in_tile(k, element);
     };
-    const auto statistic = [&](const Index& slot, size_t element, int which) {
-      const Index first = stream.stage_of(slot) * length + element / 8 * 32 + which * 16 + k.lane_index() % 4 * 4;
-      return statistics.load(first + element / 4 % 2 * 2 + element % 2);
+    // For each of a lane's elements.
+    const auto statistic = [&](const Index& slot, int which) {
+      Elements each;
+      for (int done = 0; done < length; done += 32) {
+        const Value four =
+            statistics.load_vector(stream.stage_of(slot) * length + done + which * 16 + k.lane_index() % 4 * 4, 4);
+        for (const int i : {0, 1, 0, 1, 2, 3, 2, 3}) each.push_back(four[i]);
+      }
+      return each;
     };
     const std::vector sums{stream.new_sums(0), stream.new_sums(1)};
     stream.await_own();
@@ -265,14 +271,16 @@ class WarpgroupGradients {
       const auto weigh = [&](const Index& slot, Elements scores) {
         const BlockStream::Place place = place_of(slot);
         const QueryRows rows(k, forward_, place.batch, 1);
+        const Elements totals = statistic(slot, 0);
         for (size_t i = 0; i < scores.size(); ++i) {
           const Index row = place.first_token + OnlineSoftmax::column_in_tile(k, i);
-          scores[i] = weight_of(rows, scores[i], statistic(slot, i, 0), row, key_of(i), masking);
+          scores[i] = weight_of(rows, scores[i], totals[i], row, key_of(i), masking);
         }
         return scores;
       };
       stream.run(first, end, sums, weigh, [&](const Index& slot, const Elements& weights, Elements pulls) {
-        for (size_t i = 0; i < pulls.size(); ++i) pulls[i] = weights[i] * (pulls[i] - statistic(slot, i, 1));
+        const Elements agreement = statistic(slot, 1);
+        for (size_t i = 0; i < pulls.size(); ++i) pulls[i] = weights[i] * (pulls[i] - agreement[i]);
         stream.add_to(sums, {pulls, weights}, slot);
       });
     };
