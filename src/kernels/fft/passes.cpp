@@ -52,7 +52,17 @@ class Staging {
 };
 
 /// Joins `radix` transforms of `span` points each.
-void build_pass(Recipe& recipe, const Lines& lines, int64_t span, int64_t radix, const Config& config) {
+struct Pass {
+  int64_t span;
+  int64_t radix;
+  /// If set, it is the last pass of one transform and the first of another, whose butterflies take the same points.
+  Lines::Between between;
+};
+
+void build_pass(Recipe& recipe, const Lines& lines, const Pass& pass, const Config& config) {
+  const int64_t span = pass.span;
+  const int64_t radix = pass.radix;
+  const int64_t stored_span = pass.between ? 1 : span;
   const int64_t per_line = lines.length / radix;
   const auto line_of = [&](const Index& job) { return lines.reads_across ? job % lines.count : job / per_line; };
   const auto butterfly_of = [&](const Index& job) { return lines.reads_across ? job / lines.count : job % per_line; };
@@ -60,7 +70,7 @@ void build_pass(Recipe& recipe, const Lines& lines, int64_t span, int64_t radix,
              .count = lines.count * per_line,
              .length = radix,
              .reads_across = true,
-             .writes_across = span > 1 || lines.writes_across};
+             .writes_across = stored_span > 1 || lines.writes_across};
   const TileShape shape = shape_tile(recipe, jobs, radix, config);
 
   // The twiddles of a pass would be as large as its data, so each is a product of two, as the tile's first stage splits
@@ -79,11 +89,14 @@ void build_pass(Recipe& recipe, const Lines& lines, int64_t span, int64_t radix,
   };
   jobs.store = [&](const Builder& k, const Index& job, const Index& leg, const Complex& value, const Condition& guard) {
     const Index number = butterfly_of(job);
-    lines.store(k, line_of(job), (number / span * radix + leg) * span + number % span, value, guard);
+    lines.store(k, line_of(job), (number / stored_span * radix + leg) * stored_span + number % stored_span, value, guard);
   };
-  for_each_tile(recipe, jobs, shape, twiddles, [&](const Builder& k, Tile& tile, const Index& first) {
-    store_share(k, jobs, tile, first, shape, tile.transform(load_share(k, jobs, tile, first, shape)));
-  });
+  if (pass.between) {
+    jobs.between = [&](const Builder& k, const Index& job, const Index& leg, const Complex& value, const Complex& mirror, const Condition& guard) {
+      return pass.between(k, line_of(job), butterfly_of(job) + leg * per_line, value, mirror, guard);
+    };
+  }
+  transform_tiles(recipe, jobs, shape, twiddles);
 }
 
 std::vector<int64_t> pass_radices(DType dtype, int64_t length, const Capabilities& capabilities) {
@@ -92,31 +105,40 @@ std::vector<int64_t> pass_radices(DType dtype, int64_t length, const Capabilitie
   return balanced_factors(length, longest, 2);
 }
 
-void build_direct_passes(Recipe& recipe, Lines lines, const Config& config) {
-  int64_t span = 1;
-  for (const int64_t radix : pass_radices(lines.dtype, lines.length, recipe.capabilities())) {
-    if (span * radix == lines.length) return build_pass(recipe, lines, span, radix, config);
+std::vector<Pass> passes_for(const Lines& lines, const Capabilities& capabilities) {
+  std::vector<Pass> passes;
+  for (const int64_t radix : pass_radices(lines.dtype, lines.length, capabilities))
+    passes.push_back({passes.empty() ? 1 : passes.back().span * passes.back().radix, radix});
+  return passes;
+}
+
+void build_chain(Recipe& recipe, Lines lines, const std::vector<Pass>& passes, const Config& config) {
+  for (const Pass& pass : std::span(passes).first(passes.size() - 1)) {
     const Staging staging(recipe, lines);
-    build_pass(recipe, staging.as_target_of(lines), span, radix, config);
+    build_pass(recipe, staging.as_target_of(lines), pass, config);
     lines = staging.as_source_of(lines);
-    span *= radix;
   }
+  build_pass(recipe, lines, passes.back(), config);
+}
+
+void build_direct_passes(Recipe& recipe, const Lines& lines, const Config& config) {
+  build_chain(recipe, lines, passes_for(lines, recipe.capabilities()), config);
 }
 
 void build_convolved_passes(Recipe& recipe, const Lines& lines, const Config& config) {
   const Bluestein bluestein(recipe, lines, [&](const Lines& filter) { build_direct_passes(recipe, filter, config); });
   Lines padded = bluestein.padded();
-  const Staging spectrum(recipe, padded);
-  build_direct_passes(recipe, spectrum.as_target_of(padded), config);
-  padded.load = [&](const Builder& k, const Index& line, const Index& bin, const Condition& guard) {
-    return bluestein.filter(k, bin, spectrum.load(k, line, bin, guard), guard);
-  };
   padded.store = [&](const Builder& k, const Index& line, const Index& bin, const Complex& value,
                      const Condition& guard) {
     const Condition inside = guard && bin < lines.length;
     if (!inside.never()) lines.store(k, line, bin, bluestein.finish(k, bin, value, inside), inside);
   };
-  build_direct_passes(recipe, padded, config);
+  std::vector<Pass> passes = passes_for(padded, recipe.capabilities());
+  passes.back().between = [&](const Builder& k, const Index&, const Index& bin, const Complex& value, const Complex&,
+                              const Condition& guard) { return bluestein.filter(k, bin, value, guard); };
+  const int64_t shared_radix = passes.back().radix;
+  for (size_t i = 0, others = passes.size() - 1; i < others; ++i) passes.push_back({passes[i].span * shared_radix, passes[i].radix});
+  build_chain(recipe, padded, passes, config);
 }
 
 void build_passes(Recipe& recipe, const Lines& lines, const Config& config) {

@@ -7,11 +7,7 @@ namespace {
 void build_direct(Recipe& recipe, const Lines& lines, const Config& config) {
   const TileShape shape = shape_tile(recipe, lines, lines.length, config);
   const Twiddles twiddles(recipe, lines.dtype, shape.twiddles());
-  for_each_tile(recipe, lines, shape, twiddles, [&](const Builder& k, Tile& tile, const Index& first) {
-    Share share = tile.transform(load_share(k, lines, tile, first, shape));
-    if (lines.between) share = tile.transform(between_transforms(k, lines, tile, first, shape, std::move(share)));
-    store_share(k, lines, tile, first, shape, share);
-  });
+  transform_tiles(recipe, lines, shape, twiddles);
 }
 
 /// Both transforms of the convolution happen on chip, so memory is read and written once.

@@ -31,6 +31,15 @@ std::vector<Complex> mirrors_of(const Share& share, Tile& tile, int64_t length) 
   return tile.exchange(share, opposite);
 }
 
+Share between_transforms(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape, Share share) {
+  const std::vector<Complex> mirrors = lines.needs_mirrors_between ? mirrors_of(share, tile, lines.length) : share.values;
+  for (size_t i = 0; i < share.places.size(); ++i) {
+    const Index line = first + share.places[i].line;
+    share.values[i] = lines.between(k, line, share.places[i].point, share.values[i], mirrors[i], has_line(lines, shape, line));
+  }
+  return share;
+}
+
 }  // namespace
 
 std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, bool is_padded, const Capabilities& capabilities) {
@@ -84,19 +93,18 @@ void for_each_tile(Recipe& recipe, const Lines& lines, const TileShape& shape, c
   });
 }
 
+void transform_tiles(Recipe& recipe, const Lines& lines, const TileShape& shape, const Twiddles& twiddles) {
+  for_each_tile(recipe, lines, shape, twiddles, [&](const Builder& k, Tile& tile, const Index& first) {
+    Share share = tile.transform(load_share(k, lines, tile, first, shape));
+    if (lines.between) share = tile.transform(between_transforms(k, lines, tile, first, shape, std::move(share)));
+    store_share(k, lines, tile, first, shape, share);
+  });
+}
+
 Share load_share(const Builder& k, const Lines& lines, const Tile& tile, const Index& first, const TileShape& shape) {
   Share share{tile.first_places()};
   for (const Place& at : share.places)
     share.values.push_back(lines.load(k, first + at.line, at.point, has_line(lines, shape, first + at.line)));
-  return share;
-}
-
-Share between_transforms(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape, Share share) {
-  const std::vector<Complex> mirrors = lines.needs_mirrors_between ? mirrors_of(share, tile, lines.length) : share.values;
-  for (size_t i = 0; i < share.places.size(); ++i) {
-    const Index line = first + share.places[i].line;
-    share.values[i] = lines.between(k, line, share.places[i].point, share.values[i], mirrors[i], has_line(lines, shape, line));
-  }
   return share;
 }
 

@@ -20,9 +20,10 @@ TileShape shape_tile(Recipe& recipe, const Lines& lines, int64_t length, const C
 void for_each_tile(Recipe& recipe, const Lines& lines, const TileShape& shape, const Twiddles& twiddles,
                    FunctionRef<void(const Builder&, Tile&, const Index& first)> body);
 
+/// Adds the kernel that loads, transforms and stores `lines`.
+void transform_tiles(Recipe& recipe, const Lines& lines, const TileShape& shape, const Twiddles& twiddles);
+
 Share load_share(const Builder& k, const Lines& lines, const Tile& tile, const Index& first, const TileShape& shape);
-/// Applies `lines.between`.
-Share between_transforms(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape, Share share);
 void store_share(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape,
                  const Share& share);
 
