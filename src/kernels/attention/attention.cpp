@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/attention/block_stream.h"
 #include "kernels/pointwise/pointwise.h"
 #include "kernels/problem_key.h"
 
@@ -90,7 +91,8 @@ Strided token_rows(Recipe& recipe, const Input& input, int run) {
 
 void attention(Recipe& recipe, const AttentionProblem& problem) {
   build_best(recipe, "attention", problem,
-             {&warpgroup_attention, &mma_attention, &simd_attention, &tiled_attention, &products_attention},
+             {&streaming_attention, &warpgroup_attention, &mma_attention, &simd_attention, &tiled_attention,
+              &products_attention},
              attention_key(problem, recipe.options().tf32));
 }
 

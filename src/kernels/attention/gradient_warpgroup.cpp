@@ -1,183 +1,24 @@
-// The two kernels of gradient.cpp, on Hopper. Each warpgroup owns 64 tokens, and blocks of the others stream past them.
-// A warpgroup waits for its own products: the others on its compute unit keep the tensor cores busy meanwhile.
+// The two kernels of gradient.cpp, on Hopper.
 #include <numbers>
 
-#include "base/math.h"
 #include "base/system.h"
+#include "kernels/attention/block_stream.h"
 #include "kernels/attention/gradient.h"
-#include "kernels/attention/online_softmax.h"
-#include "kernels/attention/token_panels.h"
 
 namespace treadle::kernels {
 namespace {
 
 using namespace experimental;
 
-struct StreamSchedule {
-  static constexpr int own_rows = 64;  ///< Of a warpgroup.
-  static constexpr int depth = 16;     ///< Of one product.
-
-  int warpgroups;
-  int resident;
-  int streamed;
-  int stages;
-
-  int own() const { return warpgroups * own_rows; }
-  /// Warpgroups may drift a block apart before a copy has to wait for the slower one.
-  int ahead() const { return warpgroups > 1 && stages > 2 ? stages - 2 : stages - 1; }
-};
-
-/// The products of one kernel. Its first operands meet in the scores, and its second ones in the weights' gradients.
-class BlockStream {
- public:
-  using Elements = OnlineSoftmax::Elements;
-  using Pair = std::array<const gemm::TensorSource*, 2>;
-  struct Place {
-    Index batch;
-    Index first_token;
-  };
-  /// Starts any further copy that belongs to a block.
-  using Extra = std::function<void(const Index& stage, const Place& place, const Mbarrier& full)>;
-
-  BlockStream(const Builder& k, const StreamSchedule& schedule, const Pair& own, const Pair& streamed, Index count,
-              std::function<Place(const Index& slot)> place_of, Extra extra = {}, int extra_bytes = 0)
-      : k_(k),
-        schedule_(schedule),
-        own_{TokenPanels(k, *own[0], schedule.own(), 1), TokenPanels(k, *own[1], schedule.own(), 1)},
-        streamed_{TokenPanels(k, *streamed[0], schedule.streamed, schedule.stages),
-                  TokenPanels(k, *streamed[1], schedule.streamed, schedule.stages)},
-        dtype_(own[0]->memory.dtype),
-        barriers_(k.shared(DType::u64, 2 * schedule.stages + 1)),
-        count_(std::move(count)),
-        place_of_(std::move(place_of)),
-        extra_(std::move(extra)),
-        extra_bytes_(extra_bytes) {}
-
-  void start(const Place& own) const {
-    k_.when(is_loader(), [&] {
-      for (const int which : {0, 1}) {
-        prefetch(own_[which].map());
-        prefetch(streamed_[which].map());
-      }
-      for (int stage = 0; stage < schedule_.stages; ++stage) {
-        initialize(full(stage), 1);
-        initialize(empty(stage), schedule_.warpgroups * 4);
-      }
-      initialize(has_own(), 1);
-      async_fence(k_);
-    });
-    k_.barrier();
-    await_inputs(k_);
-    k_.when(is_loader(), [&] {
-      arrive_expecting(has_own(), own_[0].block_bytes() + own_[1].block_bytes());
-      for (const TokenPanels& panels : own_) panels.load(0, own.batch, own.first_token, has_own());
-    });
-    for (int slot = 0; slot < schedule_.ahead(); ++slot) fetch(slot);
-  }
-
-  void await_own() const { wait(has_own(), 0); }
-
-  /// For the blocks from `first` to `end`. `weigh` turns the scores into weights while the second product still runs.
-  /// `add` gets those and that product, and must `add_to` every one of `sums`.
-  void run(const Index& first, const Index& end, const std::vector<Variable>& sums,
-           FunctionRef<Elements(const Index& slot, Elements scores)> weigh,
-           FunctionRef<void(const Index& slot, const Elements& weights, Elements pulls)> add) const {
-    k_.loop(end - first, [&](const Index& turn) {
-      const Index slot = first + turn;
-      const std::array products{warpgroup_accumulator(k_, schedule_.streamed),
-                                warpgroup_accumulator(k_, schedule_.streamed)};
-      wait(full(slot), slot / schedule_.stages % 2);
-      warpgroup_fence(k_);
-      for (const int which : {0, 1}) start_product(products[which], which, slot);
-      fetch(slot + schedule_.ahead());
-      warpgroup_wait(k_, 1, {products[0]});
-      const Elements weights = weigh(slot, elements_of(products[0]));
-      warpgroup_wait(k_, 0, {products[1]});
-      add(slot, weights, elements_of(products[1]));
-      warpgroup_commit(k_);
-      warpgroup_wait(k_, 0, sums);
-      k_.when(equal(k_.lane_index(), 0), [&] { arrive(empty(slot)); });
-    });
-  }
-
-  /// Zeros, for each own token and each feature of a streamed operand.
-  Variable new_sums(int which) const {
-    const Variable sums = warpgroup_accumulator(k_, streamed_[which].features());
-    set(sums, Elements(streamed_[which].features() / 2, k_.value(DType::f32, 0)));
-    return sums;
-  }
-  void set(const Variable& sums, const Elements& elements) const {
-    sums.set(OnlineSoftmax::fragment(elements, 0, kernel::FragmentRole::accumulator, dtype_,
-                                     2 * static_cast<int>(elements.size())));
-  }
-  /// Starts adding the tokens of streamed operand `i` under `weights[i]` to `sums[i]`.
-  void add_to(const std::vector<Variable>& sums, const std::vector<Elements>& weights, const Index& slot) const {
-    const int steps = schedule_.streamed / StreamSchedule::depth;
-    std::vector<Value> fragments;
-    for (int i = 0; i < std::ssize(sums) * steps; ++i)
-      fragments.push_back(OnlineSoftmax::fragment(weights[i / steps], i % steps, kernel::FragmentRole::a, dtype_));
-    warpgroup_fence(k_);
-    for (int i = 0; i < std::ssize(fragments); ++i) {
-      warpgroup_mma(sums[i / steps], fragments[i],
-                    streamed_[i / steps].matrix(stage_of(slot), i % steps * StreamSchedule::depth, 0, true), true);
-    }
-  }
-
-  Index stage_of(const Index& slot) const { return slot % schedule_.stages; }
-
-  static Elements elements_of(const Variable& accumulator) {
-    Elements elements;
-    OnlineSoftmax::append(elements, accumulator.get());
-    return elements;
-  }
-
- private:
-  Condition is_loader() const { return equal(k_.local_index(), 0); }
-  Mbarrier full(const Index& slot) const { return {barriers_, stage_of(slot)}; }
-  Mbarrier empty(const Index& slot) const { return {barriers_, stage_of(slot) + schedule_.stages}; }
-  Mbarrier has_own() const { return {barriers_, 2 * schedule_.stages}; }
-
-  void fetch(const Index& slot) const {
-    k_.when(is_loader() && slot < count_, [&] {
-      const Place place = place_of_(slot);
-      wait(empty(slot), 1 - slot / schedule_.stages % 2);
-      arrive_expecting(full(slot), streamed_[0].block_bytes() + streamed_[1].block_bytes() + extra_bytes_);
-      for (const TokenPanels& panels : streamed_)
-        panels.load(stage_of(slot), place.batch, place.first_token, full(slot));
-      if (extra_) extra_(stage_of(slot), place, full(slot));
-    });
-  }
-
-  void start_product(const Variable& product, int which, const Index& slot) const {
-    const Index own_row = k_.local_index() / 128 * StreamSchedule::own_rows;
-    for (int feature = 0; feature < own_[which].features(); feature += StreamSchedule::depth) {
-      warpgroup_mma(product, own_[which].matrix(0, own_row, feature, false),
-                    streamed_[which].matrix(stage_of(slot), 0, feature, false), feature > 0);
-    }
-    warpgroup_commit(k_);
-  }
-
-  const Builder& k_;
-  StreamSchedule schedule_;
-  std::array<TokenPanels, 2> own_;
-  std::array<TokenPanels, 2> streamed_;
-  DType dtype_;
-  Buffer barriers_;
-  Index count_;
-  std::function<Place(const Index& slot)> place_of_;
-  Extra extra_;
-  int extra_bytes_;
-};
-
 class WarpgroupGradients {
  public:
   WarpgroupGradients(Recipe& recipe, const AttentionGradientProblem& problem)
       : problem_(problem),
         forward_(problem.forward),
-        queries_(source_of(recipe, forward_.queries)),
-        keys_(source_of(recipe, forward_.keys)),
-        values_(source_of(recipe, forward_.values)),
-        cotangent_(source_of(recipe, problem.cotangent)),
+        queries_(token_source(recipe, forward_.queries)),
+        keys_(token_source(recipe, forward_.keys)),
+        values_(token_source(recipe, forward_.values)),
+        cotangent_(token_source(recipe, problem.cotangent)),
         statistics_(recipe.scratch(DType::f32, {heads(), 2 * round_up(forward_.query_count(), 16)}, {0, 1})) {}
 
   Index heads() const { return sym::product(forward_.batch_shape()); }
@@ -185,7 +26,7 @@ class WarpgroupGradients {
 
   void sum_over_keys(const Builder& k, const StreamSchedule& schedule) const {
     const Index blocks = ceil_div(forward_.query_count(), schedule.own());
-    const auto [head, rank] = share_of(k, heads(), blocks);
+    const auto [head, rank] = schedule.share(k, forward_, heads(), forward_.query_count());
     const QueryRows rows(k, forward_, head, 1);
     const Index first_query = (blocks - 1 - rank) * schedule.own();
     const Index count = ceil_div(rows.end_key(first_query + schedule.own()), schedule.streamed);
@@ -203,13 +44,13 @@ class WarpgroupGradients {
       const auto weigh = [&](const Index& slot, Elements scores) {
         std::array<Value, 2> earlier;
         scores = softmax.weigh(std::move(scores), slot * schedule.streamed, masking, earlier);
-        stream.set(sums, OnlineSoftmax::scaled(BlockStream::elements_of(sums), earlier));
+        stream.scale(sums, earlier);
         return scores;
       };
-      stream.run(first, end, {sums}, weigh, [&](const Index& slot, const Elements& weights, Elements pulls) {
+      stream.run(first, end, weigh, [&](const Index&, const Elements& weights, Elements pulls) {
         for (size_t i = 0; i < pulls.size(); ++i)
           pulls[i] = weights[i] * (pulls[i] - agreement[OnlineSoftmax::row_of(i)]);
-        stream.add_to({sums}, {pulls}, slot);
+        return std::vector{BlockStream::Term{sums, 0, pulls}};
       });
     };
     const Index seen_by_all = rows.end_key(first_query + 1) / schedule.streamed;
@@ -230,7 +71,7 @@ class WarpgroupGradients {
 
   /// Queries past the end have zeros for their cotangents, and so add nothing.
   void sum_over_queries(const Builder& k, const StreamSchedule& schedule) const {
-    const auto [key_head, rank] = share_of(k, key_heads(), ceil_div(forward_.key_count(), schedule.own()));
+    const auto [key_head, rank] = schedule.share(k, forward_, key_heads(), forward_.key_count());
     const Index first_key = rank * schedule.own();
     const int group = forward_.options.group;
     const auto queries_blind_to = [&](const Index& key) {
@@ -278,10 +119,10 @@ class WarpgroupGradients {
         }
         return scores;
       };
-      stream.run(first, end, sums, weigh, [&](const Index& slot, const Elements& weights, Elements pulls) {
+      stream.run(first, end, weigh, [&](const Index& slot, const Elements& weights, Elements pulls) {
         const Elements agreement = statistic(slot, 1);
         for (size_t i = 0; i < pulls.size(); ++i) pulls[i] = weights[i] * (pulls[i] - agreement[i]);
-        stream.add_to(sums, {pulls, weights}, slot);
+        return std::vector<BlockStream::Term>{{sums[0], 0, pulls}, {sums[1], 1, weights}};
       });
     };
     const Index partly_blind = min(
@@ -304,21 +145,6 @@ class WarpgroupGradients {
 
  private:
   using Elements = OnlineSoftmax::Elements;
-
-  static gemm::TensorSource source_of(Recipe& recipe, const Input& input) {
-    return gemm::tensor_source(recipe, input, input.shape.size() - 1, true);
-  }
-
-  /// The workgroup's head, and the rank of its block by the length of its causal work. As many heads as the cache holds
-  /// go together, longest blocks first, so that the launch ends on short ones.
-  std::pair<Index, Index> share_of(const Builder& k, const Index& all, const Index& blocks) const {
-    constexpr int64_t cached_elements = 4 << 20;
-    const int64_t each = (forward_.key_count() * forward_.keys.shape.back()).constant().value_or(cached_elements);
-    int64_t together = std::clamp<int64_t>(cached_elements / each, 1, all.constant().value_or(1));
-    while (!is_multiple(all, together)) --together;
-    const Coordinates at = sym::unflatten(k.workgroup_index(), Shape{all / together, blocks, together});
-    return {at[0] * together + at[2], at[1]};
-  }
 
   /// Without a bias, it is kept in the form that makes a weight one multiplication and addition from an exponential.
   Value stored_total(const Value& log_total) const {
@@ -349,7 +175,7 @@ class WarpgroupGradients {
 
 std::vector<Config> stream_configurations(const AttentionGradientProblem& problem, const Capabilities&, sym::Hints&) {
   const auto config = [](int warpgroups, int resident, int streamed, int stages) {
-    return Config{{"warpgroups", warpgroups}, {"resident", resident}, {"streamed", streamed}, {"stages", stages}};
+    return StreamSchedule{warpgroups, resident, streamed, stages}.to_config();
   };
   // Wide heads or a bias leave registers for only two warpgroups on a compute unit.
   const bool is_wide = !problem.forward.has_features_up_to(TokenPanels::panel);
@@ -361,17 +187,11 @@ std::vector<Config> stream_configurations(const AttentionGradientProblem& proble
 void build_streams(Recipe& recipe, const AttentionGradientProblem& problem, const Config& given) {
   const auto all = stream_configurations(problem, recipe.capabilities(), recipe.hints());
   const Config config = environment("TREADLE_ATT") ? all[std::stoi(*environment("TREADLE_ATT")) % all.size()] : given;
-  const StreamSchedule schedule{config.at("warpgroups"), config.at("resident"), config.at("streamed"),
-                                config.at("stages")};
+  const StreamSchedule schedule = StreamSchedule::from(config);
   const WarpgroupGradients kernels(recipe, problem);
-  const auto launch = [&](const Index& heads, const Index& tokens) {
-    return ir::LaunchShape{.workgroups = heads * ceil_div(tokens, schedule.own()),
-                           .workgroup_size = schedule.warpgroups * 128,
-                           .resident_workgroups = schedule.resident};
-  };
-  recipe.kernel("attention_query_gradient", launch(kernels.heads(), problem.forward.query_count()),
+  recipe.kernel("attention_query_gradient", schedule.launch(kernels.heads(), problem.forward.query_count()),
                 [&](const Builder& k) { kernels.sum_over_keys(k, schedule); });
-  recipe.kernel("attention_key_gradient", launch(kernels.key_heads(), problem.forward.key_count()),
+  recipe.kernel("attention_key_gradient", schedule.launch(kernels.key_heads(), problem.forward.key_count()),
                 [&](const Builder& k) { kernels.sum_over_queries(k, schedule); });
 }
 
