@@ -90,7 +90,7 @@ void pool(Recipe& recipe, const PoolProblem& problem) {
   for (const PoolAxis& axis : problem.axes) recipe.cover(axis.span(axis.output) + axis.pad_before + axis.pad_after);
   recipe.cover(problem.taps());
   build_best(recipe, "pool", transposed(problem, traversal_order(problem)),
-             {&whole_plane_pool, &window_parallel_pool, &row_reuse_pool, &unrolled_pool, &staged_pool, &separable_pool,
+             {&whole_plane_pool, &window_parallel_pool, &staged_pool, &row_reuse_pool, &unrolled_pool, &separable_pool,
               &general_pool},
              pool_key(problem));
 }

@@ -104,10 +104,6 @@ Condition fits_in_registers(const PoolProblem& problem, const Capabilities& capa
   return !problem.finds_position() && window_extent(problem) <= largest_patch(capabilities);
 }
 
-Condition is_small(const PoolProblem& problem, const Capabilities& capabilities) {
-  return window_extent(problem) <= largest_patch(capabilities) / 2;
-}
-
 Condition windows_overlap(const PoolProblem& problem) {
   Condition overlap = false;
   for (const PoolAxis& axis : problem.axes) overlap = overlap || axis.span(1) > axis.stride;
@@ -116,12 +112,16 @@ Condition windows_overlap(const PoolProblem& problem) {
 
 }  // namespace
 
+Condition has_small_window(const PoolProblem& problem, const Capabilities& capabilities) {
+  return window_extent(problem) <= largest_patch(capabilities) / 2;
+}
+
 const Variant<PoolProblem> row_reuse_pool{
     .name = "row_reuse",
     .applies = fits_in_registers,
     .preferred =
         [](const PoolProblem& problem, const Capabilities& capabilities) {
-          return is_small(problem, capabilities) && windows_overlap(problem);
+          return has_small_window(problem, capabilities) && windows_overlap(problem);
         },
     .configurations = tile_configurations,
     .build = build_row_reuse,
@@ -130,7 +130,7 @@ const Variant<PoolProblem> row_reuse_pool{
 const Variant<PoolProblem> unrolled_pool{
     .name = "unrolled",
     .applies = fits_in_registers,
-    .preferred = is_small,
+    .preferred = has_small_window,
     .configurations = run_configurations,
     .build = build_row_reuse,
 };

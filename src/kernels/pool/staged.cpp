@@ -195,11 +195,11 @@ std::vector<Config> staged_configurations(const PoolProblem& problem, const Capa
     int tall;
     int wide;
   };
-  std::vector<Limits> choices{{128, 48, 16, 8}, {128, 16, 8, 4},  {128, 32, 8, 8},  {128, 32, 16, 8},
-                              {128, 16, 8, 8},  {128, 16, 16, 8}, {256, 32, 16, 8}, {128, 32, 16, 4},
-                              {128, 8, 8, 4},   {128, 16, 4, 4},  {16, 16, 1, 4}};
-  // A short window shares few rows between tiles, so those can be small.
-  if ((problem.axes.end()[-2].span(1) < 16).always()) std::swap(choices[0], choices[1]);
+  std::vector<Limits> choices{{128, 8, 8, 4},   {128, 16, 8, 8}, {128, 32, 16, 8}, {128, 16, 16, 8}, {256, 8, 8, 8},
+                              {256, 16, 16, 8}, {256, 8, 8, 4},  {128, 8, 8, 8},   {16, 16, 1, 4}};
+  // A long window shares many rows between tiles, so those are as high as shared memory leaves enough of them running.
+  if ((problem.axes.end()[-2].span(1) >= 16).always())
+    std::swap(choices[0], choices[capabilities.max_shared_bytes > 64 << 10 ? 2 : 1]);
   if (capabilities.slow_compiler) choices = {{64, 16, 2, 4}, {32, 8, 1, 8}, choices.back()};
   std::vector<Config> space;
   for (const Limits& limits : choices) {
@@ -228,7 +228,15 @@ const Variant<PoolProblem> staged_pool{
              std::none_of(problem.axes.begin(), problem.axes.end() - 2, std::mem_fn(&PoolAxis::slides)) &&
              std::all_of(problem.axes.end() - 2, problem.axes.end(), is_short);
     },
-    .preferred = [](const PoolProblem& problem, const Capabilities&) { return problem.rereads_much(); },
+    .preferred =
+        [](const PoolProblem& problem, const Capabilities& capabilities) {
+          const PoolAxis& columns = problem.axes.back();
+          const auto is_broad = [](const PoolAxis& along) { return along.stride == 1 && (along.window >= 7).always(); };
+          const bool beats_registers = std::all_of(problem.axes.end() - 2, problem.axes.end(), is_broad) &&
+                                       is_multiple(columns.input, staged_run) &&
+                                       is_multiple(columns.output, staged_run);
+          return problem.rereads_much() && (beats_registers || !has_small_window(problem, capabilities));
+        },
     .configurations = staged_configurations,
     .build = build_staged,
 };

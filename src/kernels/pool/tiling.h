@@ -31,6 +31,9 @@ class PoolTiling {
 /// Beyond this many reads in a tile, compiling takes too long and registers run out.
 inline int largest_patch(const Capabilities& capabilities) { return capabilities.slow_compiler ? 64 : 256; }
 
+/// Whether an invocation can take several windows.
+Condition has_small_window(const PoolProblem& problem, const Capabilities& capabilities);
+
 /// Tiles for a window of at most `largest_patch` inputs, the heuristic's first.
 std::vector<Config> tile_configurations(const PoolProblem& problem, const Capabilities& capabilities,
                                         sym::Hints& hints);

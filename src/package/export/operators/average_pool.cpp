@@ -120,6 +120,15 @@ std::vector<Regime> pool_regimes() {
                              {"out_w", multiple_of, vector / stride},
                              close_rows};
   };
+  // The shared memory of a staged tile follows from its window, and its vectors from the padding.
+  std::vector<Fact> seven_by_seven = in_vectors(1, 4);
+  seven_by_seven.back() = {"stride_h", equals, 1};
+  for (const char* unit : {"in_d", "out_d", "window_d", "stride_d", "dilation_d", "dilation_h", "dilation_w"})
+    seven_by_seven.push_back({unit, equals, 1});
+  seven_by_seven.insert(
+      seven_by_seven.end(),
+      {{"before_d", equals, 0}, {"window_h", equals, 7}, {"window_w", equals, 7}, {"before_w", equals, 3}});
+  const Pick staged{"staged", {{"height", 8}, {"width", 128}, {"tall", 8}, {"wide", 4}}};
   const std::string wastes_tall_tiles = "outputs < 1500000 or window_h <= stride_h or extent > 64";
   return {
       {"plane_split",
@@ -130,6 +139,7 @@ std::vector<Regime> pool_regimes() {
       {"plane_vec4", {whole, plane_in_vectors}, {as_rows, team_of(256)}, both, "plane < 1024"},
       {"plane", {whole}, {as_rows, team_of(128)}, both, "plane < 128"},
       {"window_parallel", {}, {team_of(256, 0, "window_parallel")}},
+      {"staged_7x7_vec4", seven_by_seven, {staged}, large, "out_w < 64"},
       {"stride1_vec4_tall", in_vectors(1, 4), {tile(4, 8)}, both, wastes_tall_tiles},
       {"stride1_vec4", in_vectors(1, 4), {tile(4, 2)}},
       {"stride2_vec4", in_vectors(2, 4), {tile(2, 4)}},
