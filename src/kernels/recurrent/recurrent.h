@@ -28,6 +28,8 @@ struct RecurrentProblem {
   Output final_hidden;
   Output final_memory{.wanted = false};
 
+  Condition initial_is_zero = false;  ///< Where initial states that are given are known to be zero.
+
   int64_t usual_batch = 0;  ///< For heuristics. If it is 0, `recurrent` sets it to the batch's bucket.
 
   /// What schedules plan for: the size itself, or a symbol's upper bound.

@@ -34,7 +34,7 @@ class StreamedLayer {
         problem_(problem),
         shape_{config.at("lanes"), config.at("units"), config.at("rows")},
         weights_(arranged(recipe, problem.weights, {0, 1, 2}, run_length(problem))),
-        layer_(recipe, problem, problem.compute_dtype()) {
+        layer_(recipe, problem, problem.compute_dtype(), true) {
     require(shape_.is_valid(invocations), "expected powers of two, with at most {} lanes, got {}", invocations,
             runtime::describe(config));
     tiles_ = {problem.directions, ceil_div(problem.hidden, slice()), ceil_div(problem.batch, shape_.rows)};
@@ -72,9 +72,18 @@ class StreamedLayer {
     std::vector<StepwiseLayer::Begun> units;
     for (const RecurrentProduct::Share& share : product.shares())
       units.push_back(layer_.begin_round(k, unit_of(k, problem_, tile, first_row, share), step));
-    const auto sums = product.multiply(round, {operand.memory.in(k), operand.index({tile.direction, first_row, 0}),
-                                               operand.strides[1], problem_.batch - first_row});
-    for (size_t i = 0; i < units.size(); ++i) layer_.finish_round(k, units[i], step, round, sums[i]);
+    std::vector<Variable> sums(units.size() * round.gates);
+    for (Variable& sum : sums) sum = k.variable(k.value(problem_.compute_dtype(), 0));
+    k.when(layer_.has_operand(step), [&] {
+      const auto totals = product.multiply(round, {operand.memory.in(k), operand.index({tile.direction, first_row, 0}),
+                                                   operand.strides[1], problem_.batch - first_row});
+      for (size_t i = 0; i < sums.size(); ++i) sums[i].set(totals[i / round.gates][i % round.gates]);
+    });
+    for (size_t i = 0; i < units.size(); ++i) {
+      std::vector<Value> own;
+      for (int gate = 0; gate < round.gates; ++gate) own.push_back(sums[i * round.gates + gate].get());
+      layer_.finish_round(k, units[i], step, round, std::move(own));
+    }
   }
 
   Recipe& recipe_;

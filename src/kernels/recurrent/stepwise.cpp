@@ -4,10 +4,13 @@
 
 namespace treadle::kernels {
 
-StepwiseLayer::StepwiseLayer(Recipe& recipe, const RecurrentProblem& problem, DType operand_dtype)
+StepwiseLayer::StepwiseLayer(Recipe& recipe, const RecurrentProblem& problem, DType operand_dtype, bool may_skip_start)
     : recipe_(recipe),
       problem_(problem),
       width_(round_up(problem.hidden, 16 / byte_width(operand_dtype))),
+      needs_start_(!may_skip_start || problem.cell.rounds().size() > 1 || width_ != problem.hidden ||
+                   ((problem.initial_hidden || problem.initial_memory) && !problem.initial_is_zero) ||
+                   equal(problem.steps, 0)),
       halves_(problem.cell.rounds().size() == 1 ? min(max(problem.steps, 1), 2) : 2),
       operands_(recipe.scratch(operand_dtype, {halves_, problem.directions, problem.batch, width_}, {0, 1, 2, 3})),
       states_(recipe.scratch(problem.compute_dtype(),
@@ -23,18 +26,20 @@ void StepwiseLayer::build(AddRound add_round) const {
 }
 
 void StepwiseLayer::build_around(FunctionRef<void()> add_steps) const {
-  for_each_unit("recurrent_start", width_, [&](const Builder& k, const Unit& unit) {
-    const UnitPlace& place = unit.place();
-    const CellState state = unit.initial_state();
-    store_state(k, place, state);
-    for (const int half : {0, 1})
-      operands_.memory.in(k).store(operands_.index({half, place.direction, place.row, place.unit}), state.hidden,
-                                   half < halves_);
-  });
+  const Index started = select(needs_start_, problem_.directions, 0);
+  if (started != 0)
+    for_each_unit("recurrent_start", started, width_, [&](const Builder& k, const Unit& unit) {
+      const UnitPlace& place = unit.place();
+      const CellState state = unit.initial_state();
+      store_state(k, place, state);
+      for (const int half : {0, 1})
+        operands_.memory.in(k).store(operands_.index({half, place.direction, place.row, place.unit}), state.hidden,
+                                     half < halves_);
+    });
   if (problem_.steps != 0) add_steps();
   if (!problem_.final_hidden.wanted && !problem_.final_memory.wanted) return;
-  for_each_unit("recurrent_finish", problem_.hidden,
-                [&](const Builder& k, const Unit& unit) { unit.store_final(load_state(k, unit.place())); });
+  for_each_unit("recurrent_finish", problem_.directions, problem_.hidden,
+                [&](const Builder& k, const Unit& unit) { unit.store_final(load_state(k, unit.place(), true)); });
 }
 
 Strided StepwiseLayer::operand_of(const Index& step, const Cell::Round& round) const {
@@ -43,7 +48,7 @@ Strided StepwiseLayer::operand_of(const Index& step, const Cell::Round& round) c
 }
 
 StepwiseLayer::Begun StepwiseLayer::begin_round(const Builder& k, const Unit& unit, const Index& step) const {
-  return {unit, load_state(k, unit.place()), unit.load_projected(step)};
+  return {unit, load_state(k, unit.place(), has_operand(step)), unit.load_projected(step)};
 }
 
 void StepwiseLayer::finish_round(const Builder& k, Begun begun, const Index& step, const Cell::Round& round,
@@ -59,18 +64,18 @@ void StepwiseLayer::finish_round(const Builder& k, Begun begun, const Index& ste
   if (is_last) unit.store_output(step, value);
 }
 
-void StepwiseLayer::for_each_unit(std::string_view name, const Index& width,
+void StepwiseLayer::for_each_unit(std::string_view name, const Index& directions, const Index& width,
                                   FunctionRef<void(const Builder&, const Unit&)> visit) const {
-  for_each_element(recipe_, name, {problem_.directions, problem_.batch, width}, {0, 1, 2}, problem_.compute_dtype(),
+  for_each_element(recipe_, name, {directions, problem_.batch, width}, {0, 1, 2}, problem_.compute_dtype(),
                    [&](const Builder& k, const Coordinates& at) {
                      visit(k, Unit(k, problem_, {at[0], at[1], at[2], at[2] < problem_.hidden}));
                    });
 }
 
-CellState StepwiseLayer::load_state(const Builder& k, const UnitPlace& place) const {
+CellState StepwiseLayer::load_state(const Builder& k, const UnitPlace& place, const Condition& was_written) const {
   const auto load = [&](int part) {
     return states_.memory.in(k).load(states_.index({part, place.direction, place.row, place.unit}),
-                                     place.exists && place.writes);
+                                     place.exists && place.writes && was_written);
   };
   return {load(0), has_memory() ? load(1) : k.value(states_.memory.dtype, 0)};
 }

@@ -5,6 +5,11 @@
 #include "base/math.h"
 
 namespace treadle::kernels {
+namespace {
+
+constexpr int longest_burst = 8;
+
+}  // namespace
 
 bool TeamShape::is_valid(int invocations) const {
   return is_power_of_two(lanes) && is_power_of_two(units) && is_power_of_two(rows) && invocations % lanes == 0;
@@ -93,7 +98,9 @@ Index TeamProduct::shared_index(const Index& run, int gate, int unit, int elemen
 
 /// An unknown length becomes a constant in an exported shader, whose compiler can then drop the test for whole runs.
 Condition TeamProduct::has_run(const Index& run, const Index& length) const {
-  return (!length.constant() && run < length / (shape_.lanes * run_)) || column_of(run) < length;
+  const int width = shape_.lanes * run_;
+  const Condition is_whole = equal(length % (longest_burst * width), 0) || run < length / width;
+  return (!length.constant() && shape_.register_runs + shape_.shared_runs == 0 && is_whole) || column_of(run) < length;
 }
 
 Value TeamProduct::load_weight(const Index& run, int gate, int unit, int element) const {
@@ -135,7 +142,8 @@ void TeamProduct::add_runs(Accumulators& sums, const OperandRows& operand, int f
                            WeightSource weight) const {
   if ((count > 0).never()) return;
   // Several runs a turn keep enough loads in flight. Those past a symbolic hidden size are zero.
-  int burst = static_cast<int>(std::clamp<int64_t>(8 / (shape_.units * sums.round().gates), 1, range_of(count).max));
+  int burst = static_cast<int>(
+      std::clamp<int64_t>(longest_burst / (shape_.units * sums.round().gates), 1, range_of(count).max));
   while (count.constant() && !is_multiple(count, burst)) --burst;
   k_.loop(ceil_div(count, burst), [&](const Index& turn) {
     for (int i = 0; i < burst; ++i) add_run(sums, operand, first + turn * burst + i, weight);

@@ -134,6 +134,7 @@ class OpenRecurrence final : public graph::Scheduled {
                  .initial_hidden = or_else(state.read(inputs[3]), symbols_["has_initial_h"] > 0, 0),
                  .sequence = sequence.written(outputs[0]),
                  .final_hidden = state.written(outputs[1]),
+                 .initial_is_zero = equal(symbols_["has_initial_h"], 0),
                  .usual_batch = symbols_.usual("batch")});
   }
 
