@@ -43,15 +43,18 @@ struct PackedProduct {
   Tensor zeros = random_codes(blocks, bits, random);
   Tensor table = random_tensor(DType::f32, {1 << bits}, random);
 
+  ops::Quantized weights() const {
+    const ops::Value zero = offset == Offset::zeros    ? constant_of(zeros)
+                            : offset == Offset::middle ? ops::scalar(DType::i32, 1 << (bits - 1))
+                                                       : ops::Value();
+    ops::Quantized coded = ops::quantized(constant_of(codes), format, constant_of(scales), zero, 0, block);
+    if (offset == Offset::table) coded.table = constant_of(table);
+    return coded;
+  }
+
   graph::Function::Tracer tracer() const {
-    return [this](std::span<const ops::Value> in) {
-      const ops::Value zero = offset == Offset::zeros    ? constant_of(zeros)
-                              : offset == Offset::middle ? ops::scalar(DType::i32, 1 << (bits - 1))
-                                                         : ops::Value();
-      ops::Quantized weights = ops::quantized(constant_of(codes), format, constant_of(scales), zero, 0, block);
-      if (offset == Offset::table) weights.table = constant_of(table);
-      return std::vector{ops::maximum(ops::matmul(in[0], weights), -1)};
-    };
+    return
+        [this](std::span<const ops::Value> in) { return std::vector{ops::maximum(ops::matmul(in[0], weights()), -1)}; };
   }
 
   std::vector<double> expected() const {
@@ -100,6 +103,25 @@ TEST_P(QuantizedProducts, Float16PrecisionRoundsTheActivations) {
   EXPECT_EQ(y.dtype(), DType::f32);
   EXPECT_TRUE(is_close(y, product.expected(), 4e-3));
   EXPECT_FALSE(is_close(y, product.expected(), product.tolerance()));
+}
+
+TEST_P(QuantizedProducts, SiblingsBecomeOneProduct) {
+  if (capabilities().matrix_shapes.empty()) GTEST_SKIP() << "siblings stay apart without matrix units";
+  const PackedProduct first{DType::f32, 20, 64, 16, DType::u4, 32, PackedProduct::Offset::zeros};
+  PackedProduct second{DType::f32, 20, 64, 24, DType::u4, 32, PackedProduct::Offset::zeros};
+  second.a = first.a;
+  const auto function = make_function({first.a}, [&](std::span<const ops::Value> in) {
+    const auto layer = [&](const PackedProduct& product) {
+      const ops::Value bias = constant_of(Tensor(std::vector<float>(product.n, 3), {product.n}));
+      return ops::maximum(ops::operator-(ops::operator+(ops::matmul(in[0], product.weights()), bias), 3), -1);
+    };
+    return std::vector{layer(first), layer(second)};
+  });
+  const std::vector<Tensor> outputs = function->run({&first.a, 1});
+  EXPECT_TRUE(is_close(outputs[0], first.expected(), first.tolerance()));
+  EXPECT_TRUE(is_close(outputs[1], second.expected(), second.tolerance()));
+  const auto& steps = function->plan_for(std::vector<Shape>{first.a.shape()})->plan->steps;
+  EXPECT_EQ(std::ranges::count_if(steps, [](const auto& step) { return !step.choices.empty(); }), 1);
 }
 
 /// Bytes, less zero points for the rows and the columns.

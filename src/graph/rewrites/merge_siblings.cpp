@@ -26,10 +26,13 @@ struct Siblings {
 
 Value without_reshape(const Value& value) { return value.node().as<Reshape>() != nullptr ? operand(value, 0) : value; }
 
-/// A product by one matrix of weights, which may be codes with parameters for each column.
+/// A product by one matrix of weights, which may be codes with parameters for each column. Columns are axis 1.
 bool is_linear(const Node& node) {
-  const auto is_weight = [](const Value& input) { return input.rank() == 2 && !input.node().reads_arguments; };
-  return (node.as<Matmul>() != nullptr || node.as<QuantizedMatmul>() != nullptr) &&
+  const bool is_coded = node.as<QuantizedMatmul>() != nullptr && node.shape()[0] == 1;
+  const auto is_weight = [&](const Value& input) {
+    return input.rank() == (is_coded ? 3 : 2) && !input.node().reads_arguments;
+  };
+  return (is_coded || node.as<Matmul>() != nullptr) &&
          std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_weight);
 }
 
@@ -49,11 +52,11 @@ std::optional<Layer> as_layer(const Node& node) {
     const Value& spread = node.inputs[1 - side];
     if (!is_linear(product.node())) continue;
     if (spread.node().reads_arguments || spread.node().as<Broadcast>() == nullptr ||
-        node.shape().back() != product.shape()[1])
+        node.shape().back() != product.shape().back())
       continue;
     const Value& bias = operand(spread, 0);
     // Slices of the merged product must stay aligned for vector accesses.
-    if (bias.shape() == Shape{product.shape()[1]} && bias.size().constant() && is_multiple(bias.size(), 8))
+    if (bias.shape() == Shape{product.shape().back()} && bias.size().constant() && is_multiple(bias.size(), 8))
       return Layer{&node, product, bias};
   }
   return std::nullopt;
@@ -67,16 +70,16 @@ Value merge(const Value& x, const std::vector<Layer>& layers) {
     columns += layer.bias.size();
   }
   const Node& first = layers[0].product.node();
-  const int column_axis = first.as<Matmul>() != nullptr ? 1 : 0;
   std::vector<Value> operands{x};
   for (size_t position = 1; position < first.inputs.size(); ++position) {
     std::vector<Value> parts;
     for (const Layer& layer : layers) parts.push_back(operand(layer.product, position));
     TensorType joined = parts[0].type();
-    joined.shape[column_axis] = columns;
-    operands.push_back(apply_primitive(Concat(column_axis), parts, joined));
+    joined.shape[1] = columns;
+    operands.push_back(apply_primitive(Concat(1), parts, joined));
   }
-  const TensorType type{first.type.dtype, {x.shape()[0], columns}};
+  TensorType type = first.type;
+  type.shape.back() = columns;
   const Value product = make_node(first.primitive, operands, type);
   const Value bias = apply_primitive(Broadcast(), {apply_primitive(Concat(0), biases, {type.dtype, {columns}})}, type);
   return apply_primitive(Elementwise(ir::Op::add), {product, bias}, type);
@@ -109,7 +112,7 @@ std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, con
     const Value product = as_layer(value.node())->product;
     if (!siblings.merged) siblings.merged = merge(operand(product, 0), siblings.layers);
     Coordinates at = position_symbols(product.shape());
-    for (auto layer = siblings.layers.begin(); layer->end != &original; ++layer) at[1] += layer->bias.size();
+    for (auto layer = siblings.layers.begin(); layer->end != &original; ++layer) at.back() += layer->bias.size();
     return apply_primitive(Reshape(), {apply_primitive(Reindex(at, true), {siblings.merged}, product.type())},
                            value.type());
   });

@@ -78,6 +78,8 @@ struct TensorProblem {
   TensorSource a;
   TensorSource b;
   Store store;
+  /// If it is set, which matrix of `b` a batch meets.
+  std::function<Index(const Builder& k, const Index& batch)> pick;
 };
 
 /// The elements in 16 bytes.

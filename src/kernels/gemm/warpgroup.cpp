@@ -147,13 +147,16 @@ class WarpgroupKernel {
   void produce() const {
     k_.loop(turns_, [&](const Index& turn) {
       const TilePlace tile = origin(turn);
+      const int parts = schedule_.parts;
+      const Index batch_of_b =
+          problem_.pick ? problem_.pick(k_, tile.batch / parts) * parts + tile.batch % parts : tile.batch;
       k_.loop(blocks_, [&](const Index& block) {
         const Index slot = turn * blocks_ + block;
         wait(empty(slot), 1 - parity(slot));
         const Condition loads_b = !schedule_.keeps_b || equal(turn, 0);
         arrive_expecting(full(slot), a_.stage_bytes() + select(loads_b, b_.stage_bytes(), 0));
         a_.load(slot % schedule_.stages, tile.batch, tile.m, block, full(slot));
-        k_.when(loads_b, [&] { b_.load(stage_of_b(slot, block), tile.batch, tile.n, block, full(slot)); });
+        k_.when(loads_b, [&] { b_.load(stage_of_b(slot, block), batch_of_b, tile.n, block, full(slot)); });
       });
     });
     // The workgroup must outlive the others' arrivals at its barriers.
@@ -326,7 +329,7 @@ void build_warpgroup(Recipe& recipe, const TensorProblem& problem, const Config&
                  : round_up(problem.sizes.k, Schedule::block_bytes / byte_width(problem.sizes.dtype)) / parts;
   add_parts(recipe, problem.sizes, problem.store, parts, part_depth, [&](const Sizes& sizes, const Store& store) {
     const TensorProblem part{sizes, in_parts(problem.a, parts, part_depth), in_parts(problem.b, parts, part_depth),
-                             store};
+                             store, problem.pick};
     const Tiling tiling(sizes, schedule, recipe.capabilities().compute_units);
     recipe.kernel("gemm_warpgroup",
                   {.workgroups = tiling.clusters() * schedule.cluster,

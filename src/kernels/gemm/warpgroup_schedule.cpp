@@ -30,7 +30,9 @@ double estimated_time(const Schedule& schedule, const Work& work) {
   // A block takes as long as its products, its loads, or a trip round the ring.
   const double products = area * (0.0335 + 0.13 / schedule.n) * (schedule.cluster > 1 ? 0.98 : 1);
   const double loads = schedule.m * 2.2 + (schedule.keeps_b ? 0 : schedule.n * 1.55 / schedule.cluster);
-  const double block = std::max({products, loads, 240.0});
+  // The closer the two are, the worse one hides the other.
+  const auto [shorter, longer] = std::minmax(products, loads);
+  const double block = std::max(longer + 0.25 * shorter * (shorter / longer) * (shorter / longer), 240.0);
   const double main_loop = static_cast<double>(ceil_div(work.blocks, schedule.parts)) * block;
   const double epilogue = 600 + area * (schedule.sharers() == 1 ? 0.24 : 0.15);
   const double adding_parts = schedule.parts > 1 ? 2400 + area * static_cast<double>(work.tiles(schedule)) * 0.003 : 0;

@@ -114,7 +114,7 @@ const Variant<MatmulProblem> warpgroup_matmul{
     .name = "wgmma",
     .applies =
         [](const MatmulProblem& problem, const Capabilities& capabilities) {
-          return !problem.picks && gemm::has_warpgroup_product(problem.sizes(), capabilities) && problem.sizes().k > 0;
+          return gemm::has_warpgroup_product(problem.sizes(), capabilities) && problem.sizes().k > 0;
         },
     .configurations =
         [](const MatmulProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
@@ -124,7 +124,8 @@ const Variant<MatmulProblem> warpgroup_matmul{
         [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
           gemm::build_warpgroup(recipe,
                                 {problem.sizes(), read_by_tensor_copies(recipe, Side::a(problem)),
-                                 read_by_tensor_copies(recipe, Side::b(problem)), problem.store()},
+                                 read_by_tensor_copies(recipe, Side::b(problem)), problem.store(),
+                                 std::bind_front(&MatmulProblem::matrix_of_b, &problem)},
                                 config);
         },
 };
