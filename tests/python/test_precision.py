@@ -77,3 +77,26 @@ def test_activations_between_convolutions_are_stored_once_in_float16(cpu: treadl
     steps = treadle.Model(model, cpu, precision="f16").steps(inputs)
     assert [step.results for step in steps] == ["f16[1, 8, 12, 12]", *["f16[1, 8, 6, 6]"] * 2, "f32[1, 8, 6, 6]"]
     assert errors_of(model, inputs, cpu)[0] < 2e-3
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("f32", 1e-6), ("tf32", 1e-3)])
+def test_8_bit_floats_multiply_as_codes(device: treadle.Device, precision: str, tolerance: float) -> None:
+    float8 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.FLOAT8E4M3FN)
+    random = np.random.default_rng(0)
+    x, w = random.standard_normal((40, 300), np.float32), random.standard_normal((300, 72)).astype(float8)
+    scales = random.uniform(0.5, 2, 72).astype(np.float32)
+    model = onnx.load_from_string(
+        parse("""
+        product (float[40, 300] x) => (float[40, 72] y) <float half = {0.5}> {
+            codes = QuantizeLinear(x, half, zero)
+            left = DequantizeLinear(codes, half, zero)
+            right = DequantizeLinear(w, scales, zeros)
+            y = MatMul(left, right)
+        }""")
+    )
+    weights = {"w": w, "scales": scales, "zero": np.zeros((), float8), "zeros": np.zeros(72, float8)}
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in weights.items())
+    loaded = treadle.Model(model.SerializeToString(), device, precision=precision)
+    expected = (2 * x).astype(float8).astype(np.float64) / 2 @ (w.astype(np.float64) * scales)
+    assert relative_error(loaded.run({"x": x})["y"].numpy(), expected) < tolerance
+    assert any(step.operations.startswith("float8_matmul") for step in loaded.steps({"x": x}))
