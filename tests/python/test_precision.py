@@ -99,4 +99,4 @@ def test_8_bit_floats_multiply_as_codes(device: treadle.Device, precision: str, 
     loaded = treadle.Model(model.SerializeToString(), device, precision=precision)
     expected = (2 * x).astype(float8).astype(np.float64) / 2 @ (w.astype(np.float64) * scales)
     assert relative_error(loaded.run({"x": x})["y"].numpy(), expected) < tolerance
-    assert any(step.operations.startswith("float8_matmul") for step in loaded.steps({"x": x}))
+    assert any("float8_matmul" in step.operations for step in loaded.steps({"x": x}))
