@@ -100,7 +100,7 @@ Index TeamProduct::shared_index(const Index& run, int gate, int unit, int elemen
 Condition TeamProduct::has_run(const Index& run, const Index& length) const {
   const int width = shape_.lanes * run_;
   const Condition is_whole = equal(length % (longest_burst * width), 0) || run < length / width;
-  return (!length.constant() && shape_.register_runs + shape_.shared_runs == 0 && is_whole) || column_of(run) < length;
+  return (!length.constant() && is_whole) || column_of(run) < length;
 }
 
 Value TeamProduct::load_weight(const Index& run, int gate, int unit, int element) const {

@@ -20,18 +20,28 @@ constexpr size_t most_combinations = 64;
 /// A batch of calls, recorded, so that what is timed is the device and not the host.
 class Stopwatch {
  public:
-  Stopwatch(const Device& device, FunctionRef<NamedTensors()> call) : device_(device) {
+  /// Adds copies of the first of `input_sets`. Calls that shared an input would find it in the cache, and would wait
+  /// for each other only if they bind it as writable.
+  Stopwatch(const Device& device, std::vector<NamedTensors>& input_sets,
+            FunctionRef<NamedTensors(const NamedTensors&)> call)
+      : device_(device) {
     int64_t bytes = 1;
-    for (const auto& [name, output] : call()) bytes += output.bytes();
-    batch_ = device.record([&] { call(); });
+    for (const NamedTensors& side : {input_sets[0], call(input_sets[0])}) {
+      for (const auto& [name, tensor] : side) bytes += tensor.bytes();
+    }
+    batch_ = device.record([&] { call(input_sets[0]); });
     batch_.replay();
-    // Each call of a recording keeps its own outputs.
     const double most_calls = std::clamp(0x1p28 / static_cast<double>(bytes), 1.0, 128.0);
     const double calls = std::min(std::ceil(seconds_a_sample / std::max(time_batch(), 1e-9)), most_calls);
     if (calls < 2) return;
     calls_ = static_cast<int>(calls);
+    while (std::ssize(input_sets) < calls_) {
+      NamedTensors copies;
+      for (const auto& [name, input] : input_sets[0]) copies.emplace(name, input.to_host().to(device));
+      input_sets.push_back(std::move(copies));
+    }
     batch_ = device.record([&] {
-      for (int i = 0; i < calls_; ++i) call();
+      for (int i = 0; i < calls_; ++i) call(input_sets[i]);
     });
     batch_.replay();
   }
@@ -92,6 +102,7 @@ class CaseBench {
     result_.chosen = {prepared.plan().variant, call_.call.tunables};
     read_metrics();
     for (const auto& [name, tensor] : make_inputs(case_, file_)) inputs_.emplace(name, tensor.to(device_));
+    input_sets_ = {inputs_};
     for (const auto& [name, tensor] : prepared.run(inputs_)) outputs_.emplace(name, tensor.to_host());
     time_beside_built_in(prepared);
     result_.best = result_.chosen;
@@ -130,10 +141,10 @@ class CaseBench {
                           }).value_or("");
     if (const auto mismatch = find_gross_mismatch(outputs_, expected))
       fail("it disagrees with Treadle's own operator in {}", *mismatch);
-    Stopwatch ours(device_, [&] { return prepared.run(inputs_); });
+    Stopwatch ours(device_, input_sets_, [&](const NamedTensors& inputs) { return prepared.run(inputs); });
     if (result_.no_built_in.empty()) {
       // In turns, so that a change of clock speed falls on both.
-      Stopwatch theirs(device_, [&] { return built_in->run(inputs_); });
+      Stopwatch theirs(device_, input_sets_, [&](const NamedTensors& inputs) { return built_in->run(inputs); });
       for (int i = 0; i < sample_count; ++i) {
         ours.sample();
         theirs.sample();
@@ -188,7 +199,9 @@ class CaseBench {
                        if (const auto mismatch = find_gross_mismatch(poisoned.run(inputs_), outputs_))
                          fail("it changes {}", *mismatch);
                        const PreparedCall prepared(loaded, false);
-                       timing.seconds = Stopwatch(device_, [&] { return prepared.run(inputs_); }).median();
+                       timing.seconds = Stopwatch(device_, input_sets_, [&](const NamedTensors& inputs) {
+                                          return prepared.run(inputs);
+                                        }).median();
                      }).value_or("");
     if (timing.failure.empty() && timing.seconds < result_.best.seconds) result_.best = timing;
   }
@@ -200,6 +213,7 @@ class CaseBench {
   PackageBenchResult& result_;
   PackageCase call_;
   NamedTensors inputs_;
+  std::vector<NamedTensors> input_sets_;
   NamedTensors outputs_;
 };
 

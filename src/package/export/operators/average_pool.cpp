@@ -191,10 +191,10 @@ std::vector<TestCase> pool_tests() {
   const std::vector<PoolCase> in_both_types{
       {"3x3_padded", {1, 2, 11, 8}, {3, 3}, {}, {1, 1, 1, 1}},
       {"3x3_stride2_counting_padding", {2, 1, 9, 8}, {3, 3}, {2, 2}, {1, 1, 1, 1}, {}, true},
+      {"7x7_padded", {1, 1, 9, 12}, {7, 7}, {}, {3, 3, 3, 3}},
       {"whole_plane", {2, 3, 4, 5}, {4, 5}},
   };
   const std::vector<PoolCase> in_float32{
-      {"7x7_padded", {1, 1, 9, 12}, {7, 7}, {}, {3, 3, 3, 3}},
       {"3x3_odd_width", {1, 2, 5, 7}, {3, 3}, {}, {1, 1, 1, 1}},
       {"dilated_uneven_pads", {1, 2, 7, 8}, {2, 3}, {2, 1}, {0, 3, 2, 1}, {2, 2}},
       {"1d_ceil_mode_counting_padding", {2, 3, 10}, {3}, {2}, {1, 1}, {}, true, true},
