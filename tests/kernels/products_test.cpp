@@ -1,6 +1,9 @@
 #include "reference/products.h"
 
+#include <set>
+
 #include "base/format.h"
+#include "kernels/gemm/gemm.h"
 #include "ops/conv.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
@@ -66,6 +69,20 @@ TEST_P(Products, PickedMatricesMatchFloat64) {
     });
     if (capabilities().slow_compiler && !is_full_run()) return;
   }
+}
+
+TEST(TilePlaces, StayInPatchesWhenNoWidthDividesThem) {
+  constexpr int tiles = 2 * 5 * 19;
+  const auto place = kernels::gemm::place_tile(sym::symbol("tile", 0), 2, 5, 19, 256);
+  std::set<Shape> seen;
+  for (int tile = 0; tile < tiles; ++tile) {
+    const Shape at = sym::evaluate(sym::Shape{place.batch, place.m, place.n}, {{"tile", tile}});
+    EXPECT_EQ(at[0], tile / 95);
+    EXPECT_TRUE(at[1] >= 0 && at[1] < 5 && at[2] < 19);
+    EXPECT_EQ(at[2] / 8, tile % 95 / 40);
+    seen.insert(at);
+  }
+  EXPECT_EQ(seen.size(), tiles);
 }
 
 TEST_P(Products, MatmulWithAnEpilogueMatchesFloat64) {

@@ -1,7 +1,6 @@
 // The two kernels of gradient.cpp, on Hopper.
 #include <numbers>
 
-#include "base/system.h"
 #include "kernels/attention/block_stream.h"
 #include "kernels/attention/gradient.h"
 
@@ -184,9 +183,7 @@ std::vector<Config> stream_configurations(const AttentionGradientProblem& proble
   return {config(1, 3, 64, 3), config(1, 3, 64, 2), config(1, 2, 128, 2), config(2, 1, 128, 4)};
 }
 
-void build_streams(Recipe& recipe, const AttentionGradientProblem& problem, const Config& given) {
-  const auto all = stream_configurations(problem, recipe.capabilities(), recipe.hints());
-  const Config config = environment("TREADLE_ATT") ? all[std::stoi(*environment("TREADLE_ATT")) % all.size()] : given;
+void build_streams(Recipe& recipe, const AttentionGradientProblem& problem, const Config& config) {
   const StreamSchedule schedule = StreamSchedule::from(config);
   const WarpgroupGradients kernels(recipe, problem);
   recipe.kernel("attention_query_gradient", schedule.launch(kernels.heads(), problem.forward.query_count()),

@@ -44,9 +44,7 @@ std::vector<Config> streaming_configurations(const AttentionProblem& problem, co
           StreamSchedule{2, 2, 64, 4}.to_config(), StreamSchedule{1, 3, 64, 3}.to_config()};
 }
 
-void build_streaming(Recipe& recipe, const AttentionProblem& problem, const Config& given) {
-  const auto all = streaming_configurations(problem, recipe.capabilities(), recipe.hints());
-  const Config config = environment("TREADLE_FWD") ? all[std::stoi(*environment("TREADLE_FWD")) % all.size()] : given;
+void build_streaming(Recipe& recipe, const AttentionProblem& problem, const Config& config) {
   const StreamSchedule schedule = StreamSchedule::from(config);
   const std::array sources{token_source(recipe, problem.queries), token_source(recipe, problem.keys),
                            token_source(recipe, problem.values)};
@@ -62,9 +60,13 @@ const Variant<AttentionProblem> streaming_attention{
         [](const AttentionProblem& problem, const Capabilities& capabilities) {
           return problem.has_features_up_to(TokenPanels::panel) && warpgroup_attention.applies(problem, capabilities);
         },
-    .preferred = [](const AttentionProblem&, const Capabilities&) -> Condition {
-      return environment("TREADLE_FWD").has_value();
-    },
+    .preferred =
+        [](const AttentionProblem& problem, const Capabilities& capabilities) {
+          const Index all_queries = sym::product(problem.batch_shape()) * problem.query_count();
+          if (environment("TREADLE_FWD")) return Condition(*environment("TREADLE_FWD") == "1");
+          return problem.options.causal && problem.query_count() > 64 && problem.key_count() <= 2048 &&
+                 all_queries >= StreamSchedule::own_rows * capabilities.compute_units;
+        },
     .configurations = streaming_configurations,
     .build = build_streaming,
 };

@@ -26,6 +26,18 @@ Source in_parts(const Source& source, int parts, const Index& part_depth, const 
   return result;
 }
 
+/// The last patch is narrower than `width`.
+TilePlace in_uneven_patches(const Index& tile, const Index& batch, const Index& tiles_m, int64_t tiles_n,
+                            int64_t width) {
+  const Coordinates at = sym::unflatten(tile, Shape{batch, tiles_m * tiles_n});
+  const Index patch = at[1] / (tiles_m * width);
+  const Index within = at[1] % (tiles_m * width);
+  const Condition is_last = patch >= tiles_n / width;
+  const int64_t rest = tiles_n % width;
+  return {at[0], min(select(is_last, within / rest, within / width), tiles_m - 1),
+          min(patch * width + select(is_last, within % rest, within % width), tiles_n - 1)};
+}
+
 }  // namespace
 
 Source Source::in_memory(const Memory& memory, bool along_depth, decltype(address) address) {
@@ -54,7 +66,9 @@ void add_parts(Recipe& recipe, const Sizes& whole, const Store& store, int parts
       recipe.scratch(compute_type(whole.dtype), {whole.batch * parts, whole.m, whole.n}, {0, 1, 2});
   build({whole.batch * parts, whole.m, whole.n, part_depth, whole.dtype, whole.tf32},
         [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
-            const Condition& guard) { partials.memory.in(k).store(partials.index({batch, m, n}), value, guard); });
+            const Condition& guard) {
+          partials.memory.in(k).store(partials.index({batch, m, n}), value, guard);
+        });
   for_each_element(recipe, "add_parts", {whole.batch, whole.m, whole.n}, {0, 1, 2}, partials.memory.dtype,
                    [&](const Builder& k, const Coordinates& at) {
                      const auto part = [&](int i) {
@@ -78,9 +92,14 @@ TilePlace place_tile(const Index& tile, const Index& batch, const Index& tiles_m
   constexpr int patch_columns = 2048;
   Index across = tiles_n;
   if (const auto count = tiles_n.constant()) {
-    int64_t divisor = std::clamp<int64_t>(patch_columns / tile_n, 1, std::max<int64_t>(*count, 1));
+    const int64_t widest = std::clamp<int64_t>(patch_columns / tile_n, 1, std::max<int64_t>(*count, 1));
+    int64_t divisor = widest;
     while (*count % divisor != 0) --divisor;
-    if (divisor * tile_n * 4 > patch_columns) across = divisor;
+    if (divisor * tile_n * 4 > patch_columns) {
+      across = divisor;
+    } else if (*count > 2 * widest) {
+      return in_uneven_patches(tile, batch, tiles_m, *count, widest);
+    }
   }
   const Coordinates at = sym::unflatten(tile, Shape{batch, across == tiles_n ? 1 : tiles_n / across, tiles_m, across});
   return {at[0], at[2], at[1] * across + at[3]};
