@@ -21,6 +21,7 @@
 #include "graph/primitives/reduce.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/split_weights.h"
+#include "graph/side_work.h"
 
 namespace treadle::graph {
 namespace {
@@ -410,7 +411,9 @@ Fusion fuse(std::span<const Value> outputs, const ir::Capabilities& capabilities
       if (std::ssize(step.stored) > capabilities.max_buffers && step.anchor->results.empty())
         cuts.insert(step.stored.begin() + capabilities.max_buffers / 4, step.stored.end());
     }
-    if (cuts.size() == before) return fusion;
+    if (cuts.size() > before) continue;
+    postpone_side_work(fusion);
+    return fusion;
   }
 }
 
