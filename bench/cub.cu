@@ -1,5 +1,6 @@
 // CUB's device-wide algorithms behind a C interface. With no scratch memory, each gives the bytes that it needs.
 #include <cstdint>
+
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>

@@ -246,5 +246,21 @@ TEST_P(DeviceSubgroups, BarrierOrdersSharedMemory) {
   EXPECT_TRUE(same(out, tabulate(128, [&](int i) { return i ^ (width - 1); })));
 }
 
+TEST_P(DeviceIndices, SmallResultsOfWideIndicesAreExact) {
+  constexpr int64_t large = (int64_t{1} << 32) + 70;
+  std::vector<int32_t> out(3);
+  launch(
+      *device(), {1, 1}, {out},
+      [&](const Builder& k) {
+        const Index wide = k.index(k.scalar("wide", i64), large + 1);
+        const Buffer result = k.global(0, i32, 3);
+        result.store(0, ceil_div(min(wide, 1000), 128));
+        result.store(1, wide / 1000 / max(k.local_index(), 7) % 100);
+        result.store(2, select(min(wide, 1000) < 500, Index(1), Index(2)));
+      },
+      {{"wide", large}}, i64);
+  EXPECT_EQ(out, (std::vector<int32_t>{8, large / 7000 % 100, 2}));
+}
+
 }  // namespace
 }  // namespace treadle::testing

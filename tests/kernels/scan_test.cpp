@@ -93,13 +93,15 @@ TEST_P(Selection, CompressAndPartitionKeepTheOrder) {
 TEST_P(Selection, OnePassGivesTheElementsAndTheirNumber) {
   if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "too slow to compile";
   std::mt19937 random(1);
-  for (const auto& [length, dtype, least] : {std::tuple{17001, DType::f32, -20}, {16400, DType::i64, 97}, {300, DType::i8, 0}}) {
+  for (const auto& [length, dtype, least] :
+       {std::tuple{17001, DType::f32, -20}, {16400, DType::i64, 97}, {300, DType::i8, 0}}) {
     const std::vector inputs{random_tensor(dtype, {length}, random, 100)};
     std::vector<double> chosen = to_doubles(inputs[0]);
     std::erase_if(chosen, [bound = least](double value) { return value <= bound; });
     const auto tracer = [&, bound = least](auto in) {
       const std::vector<ops::Value> found = ops::compress_and_count(in[0], in[0] > bound);
-      return std::vector{ops::slice(found[0], 0, 0, chosen.size()), found[1], ops::compress(in[0], in[0] > bound, chosen.size())};
+      return std::vector{ops::slice(found[0], 0, 0, chosen.size()), found[1],
+                         ops::compress(in[0], in[0] > bound, chosen.size())};
     };
     const std::vector<Tensor> out = make_function(inputs, tracer)->run(inputs);
     EXPECT_TRUE(is_close(out[0], chosen, 0));

@@ -116,7 +116,8 @@ TEST_P(Sort, SumScanAndSortTakeMoreThan2To31Elements) {
     const auto mistakes = [](const Value& a, const Value& b) { return sum(cast(not_equal(a, b), DType::i64), {0}); };
     const Value later = slice(keys, 0, 3, length - 3);
     return std::vector{sum(cast(keys, DType::i64), {0}),
-                       mistakes(cumulative_sum(cast(not_equal(keys, 0), DType::u32), 0), cast(position - position / distinct, DType::u32)),
+                       mistakes(cumulative_sum(cast(not_equal(keys, 0), DType::u32), 0),
+                                cast(position - position / distinct, DType::u32)),
                        mistakes(sort(keys, 0), cast(position / repeats, DType::u16)),
                        mistakes(compress(keys, position >= 3, length - 3), later)};
   };

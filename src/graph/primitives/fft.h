@@ -5,8 +5,8 @@
 
 namespace treadle::graph {
 
-/// As in `kernels::FftProblem`, of the input and any gain. Its kernels have both parts of a result at hand, so work that mixes them, between a
-/// `Part` and an `Interleave`, fuses into its output too.
+/// As in `kernels::FftProblem`, of the input and any gain. Its kernels have both parts of a result at hand, so work
+/// that mixes them, between a `Part` and an `Interleave`, fuses into its output too.
 struct Fft final : Scheduled {
   Fft(kernels::FftKind kind, int axis, int64_t length) : kind(kind), axis(axis), length(length) {}
   std::string_view name() const override { return "fft"; }

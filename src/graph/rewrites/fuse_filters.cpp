@@ -14,10 +14,13 @@ using kernels::FftKind;
 
 /// `value` without the views that only give its sizes other names.
 Value without_relabeling(Value value) {
-  for (const Reindex* view = nullptr; (view = value.node().as<Reindex>()) != nullptr; value = Value(operand(value, 0))) {
+  for (const Reindex* view = nullptr; (view = value.node().as<Reindex>()) != nullptr;
+       value = Value(operand(value, 0))) {
     const Coordinates at = position_symbols(value.shape());
     const auto are_equal = [](const Expr& a, const Expr& b) { return hints().decide(equal(a, b)); };
-    if (view->map != at || !view->inside.always() || !std::ranges::equal(value.shape(), operand(value, 0).shape(), are_equal)) break;
+    if (view->map != at || !view->inside.always() ||
+        !std::ranges::equal(value.shape(), operand(value, 0).shape(), are_equal))
+      break;
   }
   return value;
 }
@@ -45,8 +48,8 @@ bool is_same_factor(const Value& a, const Value& b) {
   const auto* second = b.node().as<View>();
   if (first == nullptr || second == nullptr || a.shape() != b.shape()) return false;
   const Coordinates at = position_symbols(a.shape());
-  return first->source(a.node(), at) == second->source(b.node(), at) && first->has_source(at) == second->has_source(at) &&
-         is_same_factor(operand(a, 0), operand(b, 0));
+  return first->source(a.node(), at) == second->source(b.node(), at) &&
+         first->has_source(at) == second->has_source(at) && is_same_factor(operand(a, 0), operand(b, 0));
 }
 
 /// The spectrum and the one or two parts of its gain, if `real` and `imaginary` are their product; else nothing.
@@ -74,13 +77,15 @@ std::vector<Value> fuse_filters(const std::vector<Value>& outputs, const ir::Cap
     const auto* back = value.node().as<Fft>();
     if (back == nullptr || value.node().inputs.size() != 1) return value;
     const int rank = value.rank() - (yields_pairs(value.node()) ? 1 : 0);
-    if (back->axis != rank - 1 || !kernels::can_filter(back->kind, value.dtype(), back->length, capabilities)) return value;
+    if (back->axis != rank - 1 || !kernels::can_filter(back->kind, value.dtype(), back->length, capabilities))
+      return value;
     const Value product = without_relabeling(operand(value, 0));
     if (product.node().as<Interleave>() == nullptr) return value;
 
     const FftKind there = back->kind == FftKind::inverse ? FftKind::forward : FftKind::real_to_half;
     for (const size_t side : {0, 1}) {
-      std::vector<Value> inputs = as_filtered(without_relabeling(operand(product, 0)), without_relabeling(operand(product, 1)), side);
+      std::vector<Value> inputs =
+          as_filtered(without_relabeling(operand(product, 0)), without_relabeling(operand(product, 1)), side);
       if (inputs.empty()) continue;
       const Fft& first = *inputs[0].node().as<Fft>();
       if (first.kind != there || first.axis != back->axis || first.length != back->length) continue;

@@ -9,7 +9,8 @@ namespace treadle::graph {
 
 std::vector<Value> rewrite(const std::vector<Value>& outputs, sym::Hints& hints, const ir::Capabilities& capabilities) {
   const HintScope scope(hints);
-  return multiply_by_reciprocals(merge_sibling_products(fuse_attention(fuse_filters(outputs, capabilities)), capabilities));
+  return multiply_by_reciprocals(
+      merge_sibling_products(fuse_attention(fuse_filters(outputs, capabilities)), capabilities));
 }
 
 std::vector<Value> transform(const std::vector<Value>& outputs, FunctionRef<Value(const Value&, const Node&)> rule) {

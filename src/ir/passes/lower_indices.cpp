@@ -66,8 +66,10 @@ class IndexLowerer : public Rewriter {
     if (const auto found = known.find(expr); found != known.end() && out().is_visible(found->second))
       return {out(), found->second};
     const sym::Atom* atom = lone_atom(expr);
+    // Sums may wrap on the way to a small result. The operands of a quotient or a minimum may not.
+    const DType widest = source().index_type == DType::i64 ? DType::i64 : dtype;
     const Value value =
-        cast(atom != nullptr && atom->kind != Kind::product ? lower_atom(expr, dtype) : sum(expr, dtype), dtype);
+        cast(atom != nullptr && atom->kind != Kind::product ? lower_atom(expr, widest) : sum(expr, dtype), dtype);
     known[expr] = value.id();
     return value;
   }

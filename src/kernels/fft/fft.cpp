@@ -22,9 +22,8 @@ class Operands {
  public:
   explicit Operands(const FftProblem& problem)
       : problem_(problem),
-        axis_(
-            {problem.input.shape.begin(), problem.input.shape.end() - (has_real_input(problem) ? 0 : 1)},
-            problem.input.order, problem.axis) {}
+        axis_({problem.input.shape.begin(), problem.input.shape.end() - (has_real_input(problem) ? 0 : 1)},
+              problem.input.order, problem.axis) {}
 
   /// Still without a load or a store.
   Lines lines(int64_t length) const {
@@ -47,7 +46,8 @@ class Operands {
     const Complex x = load(k, line, bin, guard);
     return {x.real, select(bin > 0 && bin * 2 < problem_.length, x.imaginary, 0)};
   }
-  Complex times_gain(const Builder& k, const Index& line, const Index& bin, const Complex& x, const Condition& guard) const {
+  Complex times_gain(const Builder& k, const Index& line, const Index& bin, const Complex& x,
+                     const Condition& guard) const {
     const auto part = [&](size_t which) { return problem_.gain[which].load(k, axis_.at(line, bin), guard); };
     const Value real = part(0);
     return problem_.gain.size() == 1 ? Complex{x.real * real, x.imaginary * real} : x * Complex{real, part(1)};
@@ -129,7 +129,8 @@ Lines even_half_to_real(Recipe& recipe, const Operands& data, int64_t length) {
   Lines lines = paired_lines(data, length);
   lines.load = [&data, length, roots = half_circle(recipe, lines.dtype, length)](
                    const Builder& k, const Index& line, const Index& bin, const Condition& guard) {
-    const OppositeBins bins{data.load_half(k, line, bin, guard), conjugate(data.load_half(k, line, length / 2 - bin, guard))};
+    const OppositeBins bins{data.load_half(k, line, bin, guard),
+                            conjugate(data.load_half(k, line, length / 2 - bin, guard))};
     return tangled(bins, load_pair(roots.in(k), bin, guard));
   };
   return lines;
@@ -187,7 +188,8 @@ Lines odd_half_to_real(const Operands& data, int64_t length) {
 Lines lines_of(Recipe& recipe, const Operands& data, const FftProblem& problem) {
   const FftKind kind = problem.kind;
   const int64_t length = problem.length;
-  if (!problem.gain.empty()) return kind == FftKind::inverse ? filtered_complex(data, length) : filtered_real(recipe, data, length);
+  if (!problem.gain.empty())
+    return kind == FftKind::inverse ? filtered_complex(data, length) : filtered_real(recipe, data, length);
   const bool is_even = length % 2 == 0;
   switch (kind) {
     case FftKind::real_to_half:
@@ -214,8 +216,9 @@ void fft(Recipe& recipe, const FftProblem& problem) {
   const fourier::Lines lines = lines_of(recipe, data, problem);
   constexpr std::array kinds{"complex", "complex", "real to half", "half to real"};
   const runtime::ProblemKey key{
-      formatted("{} {}{} {} to {}", short_name(lines.dtype), lines.between ? "filtered " : "", kinds.at(static_cast<size_t>(problem.kind)),
-                lines.reads_across ? "across" : "along", lines.writes_across ? "across" : "along"),
+      formatted("{} {}{} {} to {}", short_name(lines.dtype), lines.between ? "filtered " : "",
+                kinds.at(static_cast<size_t>(problem.kind)), lines.reads_across ? "across" : "along",
+                lines.writes_across ? "across" : "along"),
       {{"lines", lines.count}, {"length", problem.length}}};
   build_best(recipe, "fft", lines, {&fourier::resident_fft, &fourier::passes_fft}, key);
 }

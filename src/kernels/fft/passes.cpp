@@ -89,10 +89,12 @@ void build_pass(Recipe& recipe, const Lines& lines, const Pass& pass, const Conf
   };
   jobs.store = [&](const Builder& k, const Index& job, const Index& leg, const Complex& value, const Condition& guard) {
     const Index number = butterfly_of(job);
-    lines.store(k, line_of(job), (number / stored_span * radix + leg) * stored_span + number % stored_span, value, guard);
+    lines.store(k, line_of(job), (number / stored_span * radix + leg) * stored_span + number % stored_span, value,
+                guard);
   };
   if (pass.between) {
-    jobs.between = [&](const Builder& k, const Index& job, const Index& leg, const Complex& value, const Complex& mirror, const Condition& guard) {
+    jobs.between = [&](const Builder& k, const Index& job, const Index& leg, const Complex& value,
+                       const Complex& mirror, const Condition& guard) {
       return pass.between(k, line_of(job), butterfly_of(job) + leg * per_line, value, mirror, guard);
     };
   }
@@ -137,7 +139,8 @@ void build_convolved_passes(Recipe& recipe, const Lines& lines, const Config& co
   passes.back().between = [&](const Builder& k, const Index&, const Index& bin, const Complex& value, const Complex&,
                               const Condition& guard) { return bluestein.filter(k, bin, value, guard); };
   const int64_t shared_radix = passes.back().radix;
-  for (size_t i = 0, others = passes.size() - 1; i < others; ++i) passes.push_back({passes[i].span * shared_radix, passes[i].radix});
+  for (size_t i = 0, others = passes.size() - 1; i < others; ++i)
+    passes.push_back({passes[i].span * shared_radix, passes[i].radix});
   build_chain(recipe, padded, passes, config);
 }
 

@@ -47,8 +47,9 @@ const Variant<Lines> resident_fft{
       const int64_t length = working_length(lines.dtype, lines.length, capabilities);
       if (capabilities.simd_loops) return length <= 1024;
       const int64_t together = is_strided(lines) ? lines_in_a_sector(lines.dtype) : 1;
-      // A strided tile that fills a compute unit beats two passes only if no invocation idles.
-      if (together > 1 && length == lines.length && length > 2048 && !is_power_of_two(length)) return false;
+      const int radix =
+          tile_configurations(lines.dtype, length, together > 1, length != lines.length, capabilities)[0].at("radix");
+      if (shape_for_line(length, radix, capabilities).team * together > capabilities.max_workgroup_size) return false;
       // A few long lines would leave most of the device idle.
       return length * together <= tile_capacity(lines.dtype, capabilities) &&
              (length <= 4096 || lines.count * 4 >= capabilities.compute_units);

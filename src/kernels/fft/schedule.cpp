@@ -4,7 +4,6 @@
 
 #include "base/math.h"
 #include "kernels/fft/factors.h"
-#include "kernels/fft/trial.h"
 
 namespace treadle::kernels::fourier {
 namespace {
@@ -12,7 +11,6 @@ namespace {
 /// Loads overlap arithmetic only between workgroups, so large ones are held to the registers that their points need.
 int resident_workgroups(const TileShape& shape, const Lines& lines) {
   constexpr int64_t register_file = 65536;
-  if (const int most = trial_setting("TREADLE_X_REGISTERS", 0)) return std::max<int>(register_file / (most * round_up(shape.invocations(), 32)), 1);
   // Two transforms in a row keep their twiddles too.
   const bool is_twice = lines.between || shape.length != lines.length;
   const int64_t registers = std::max<int64_t>(shape.points_held() * byte_width(lines.dtype), is_twice ? 128 : 64);
@@ -31,32 +29,37 @@ std::vector<Complex> mirrors_of(const Share& share, Tile& tile, int64_t length) 
   return tile.exchange(share, opposite);
 }
 
-Share between_transforms(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape, Share share) {
-  const std::vector<Complex> mirrors = lines.needs_mirrors_between ? mirrors_of(share, tile, lines.length) : share.values;
+Share between_transforms(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape,
+                         Share share) {
+  const std::vector<Complex> mirrors =
+      lines.needs_mirrors_between ? mirrors_of(share, tile, lines.length) : share.values;
   for (size_t i = 0; i < share.places.size(); ++i) {
     const Index line = first + share.places[i].line;
-    share.values[i] = lines.between(k, line, share.places[i].point, share.values[i], mirrors[i], has_line(lines, shape, line));
+    share.values[i] =
+        lines.between(k, line, share.places[i].point, share.values[i], mirrors[i], has_line(lines, shape, line));
   }
   return share;
 }
 
 }  // namespace
 
-std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, bool is_padded, const Capabilities& capabilities) {
+std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, bool is_padded,
+                                        const Capabilities& capabilities) {
   const auto config = [](int radix, int invocations, int run) {
     return Config{{"radix", radix}, {"invocations", invocations}, {"run", run}};
   };
   if (capabilities.simd_loops) return {config(8, 512, 16), config(4, 1024, 32)};
   if (capabilities.slow_compiler) return {config(4, 64, 4), config(8, 128, 8)};
   if (dtype == DType::f64) return {config(8, 128, length > 512 ? 4 : 8), config(16, 128, 8)};
-  // Short plain lines run at the memory's speed anyway. All others gain from having one exchange fewer.
+  // Larger butterflies cost registers, and pay where they save an exchange that memory does not hide.
   const bool saves_a_stage = balanced_factors(length, 32).size() < balanced_factors(length, 16).size();
-  const int radix = saves_a_stage && (across || is_padded || length > 4096) ? 32 : 16;
+  const int radix = saves_a_stage && (length > 4096 || (across && (is_padded || length > 512))) ? 32 : 16;
   const int other_radix = radix == 16 ? 32 : 16;
   if (!across) {
     // A team that is no multiple of a subgroup wastes fewer lanes in a larger workgroup.
     const bool is_ragged = !is_power_of_two(length) && !is_padded && radix == 16 && prime_factors(length).front() <= 13;
-    return {config(radix, is_ragged ? 256 : 128, 16), config(other_radix, 64, 16), config(radix, is_ragged ? 128 : 256, 16), config(8, 256, 16)};
+    return {config(radix, is_ragged ? 256 : 128, 16), config(other_radix, 64, 16),
+            config(radix, is_ragged ? 128 : 256, 16), config(8, 256, 16)};
   }
   const int run = length > 1024 ? 4 : length > 256 ? 8 : 16;
   return {config(radix, 128, run), config(other_radix, 128, run), config(32, 128, run * 2), config(16, 128, run / 2)};
@@ -110,7 +113,8 @@ Share load_share(const Builder& k, const Lines& lines, const Tile& tile, const I
 
 void store_share(const Builder& k, const Lines& lines, Tile& tile, const Index& first, const TileShape& shape,
                  const Share& share) {
-  const std::vector<Complex> mirrors = lines.store_mirrored ? mirrors_of(share, tile, lines.length) : std::vector<Complex>();
+  const std::vector<Complex> mirrors =
+      lines.store_mirrored ? mirrors_of(share, tile, lines.length) : std::vector<Complex>();
   for (size_t i = 0; i < share.places.size(); ++i) {
     const Place& at = share.places[i];
     const Condition guard = at.owned && has_line(lines, shape, first + at.line);

@@ -11,7 +11,8 @@ inline int64_t lines_in_a_sector(DType dtype) { return 16 / byte_width(dtype); }
 
 /// Each has "radix", the largest composite one; "invocations", the workgroup size to aim for; and "run", the lines to
 /// take together where memory runs across them.
-std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, bool is_padded, const Capabilities& capabilities);
+std::vector<Config> tile_configurations(DType dtype, int64_t length, bool across, bool is_padded,
+                                        const Capabilities& capabilities);
 
 /// For transforms of `length` points, which is `lines.length` unless the lines are padded.
 TileShape shape_tile(Recipe& recipe, const Lines& lines, int64_t length, const Config& config);

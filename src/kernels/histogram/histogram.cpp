@@ -40,14 +40,17 @@ void tally(const Builder& k, const Counting& problem, const Index& row, const In
     const Index start = first + step * items * invocations;
     // A single row starts aligned whatever its length, so only its end needs the short runs.
     if (run == longest || problem.rows != 1) return add(start, run, true);
-    k.when(start + items * invocations <= problem.length, [&] { add(start, longest, false); }, [&] { add(start, run, true); });
+    k.when(
+        start + items * invocations <= problem.length, [&] { add(start, longest, false); },
+        [&] { add(start, run, true); });
   });
 }
 
 /// Lanes that count in copies of their own do not meet in a bank of shared memory.
 int copies_of_bins(int64_t bins, int64_t piece, const Capabilities& capabilities) {
   const int64_t words = std::min(capabilities.max_shared_bytes / 8, piece / 4);
-  return static_cast<int>(floor_power_of_two(std::clamp<int64_t>(words / bins, 1, std::max(capabilities.subgroup_width, 1))));
+  return static_cast<int>(
+      floor_power_of_two(std::clamp<int64_t>(words / bins, 1, std::max(capabilities.subgroup_width, 1))));
 }
 
 /// Each workgroup counts a piece of a row in shared memory, and then adds its counts to the row's.
@@ -57,17 +60,20 @@ void build_privatized(Recipe& recipe, const Counting& problem, const Config& con
   const int64_t elements = recipe.hints().bucket(problem.rows * problem.length);
   // A piece must be long enough to pay for its bins, and short enough that there are plenty.
   const int64_t spread = std::min<int64_t>(elements / (int64_t{8} * capabilities.compute_units), 65536);
-  const int64_t piece = ceil_power_of_two(std::max({spread, 2 * bins, int64_t{config.at("items")} * counting_workgroup}));
+  const int64_t piece =
+      ceil_power_of_two(std::max({spread, 2 * bins, int64_t{config.at("items")} * counting_workgroup}));
   const bool is_whole = recipe.hints().decide(problem.length <= piece);
   const int copies = is_whole ? 1 : copies_of_bins(bins, piece, capabilities);
-  const int invocations = bins * copies >= 8192 && piece >= 16384 ? std::min(512, capabilities.max_workgroup_size) : counting_workgroup;
+  const int invocations =
+      bins * copies >= 8192 && piece >= 16384 ? std::min(512, capabilities.max_workgroup_size) : counting_workgroup;
   const Index pieces = is_whole ? 1 : ceil_div(problem.length, piece);
   if (!is_whole) recipe.zero(problem.counts);
   recipe.kernel("histogram", {problem.rows * pieces, invocations}, [&](const Builder& k) {
     const Index row = k.workgroup_index() / pieces;
     const Buffer own = k.shared(DType::u32, bins * copies);
     const auto word_at = [&](const Index& step) { return step * invocations + k.local_index(); };
-    k.loop(ceil_div(bins * copies, invocations), [&](const Index& step) { own.store(word_at(step), 0, word_at(step) < bins * copies); });
+    k.loop(ceil_div(bins * copies, invocations),
+           [&](const Index& step) { own.store(word_at(step), 0, word_at(step) < bins * copies); });
     k.barrier();
     tally(k, problem, row, k.workgroup_index() % pieces * piece, is_whole ? problem.length : piece, config.at("items"),
           own, [&](const Index& bin) { return bin * copies + k.local_index() % copies; });
@@ -75,7 +81,8 @@ void build_privatized(Recipe& recipe, const Counting& problem, const Config& con
     k.loop(ceil_div(bins, invocations), [&](const Index& step) {
       const Index bin = word_at(step);
       Value count = k.value(DType::u32, 0);
-      for (int copy = 0; copy < copies; ++copy) count = count + own.load(bin * copies + (bin + copy) % copies, bin < bins);
+      for (int copy = 0; copy < copies; ++copy)
+        count = count + own.load(bin * copies + (bin + copy) % copies, bin < bins);
       const Index slot = row * problem.bins + bin;
       if (is_whole) return problem.counts.in(k).store(slot, count, bin < problem.bins);
       k.when(count > 0, [&] { problem.counts.in(k).atomic(kernel::Atomic::add, slot, count); });

@@ -19,7 +19,9 @@ int run_length(Recipe& recipe, const Index& count, DType dtype) {
 int turns_for(Recipe& recipe, const Index& runs) {
   const Capabilities& capabilities = recipe.capabilities();
   const auto is_large = [](const Memory& memory) { return !(memory.length <= 1024).always(); };
-  if (capabilities.subgroup_width == 0 || capabilities.slow_compiler || std::ranges::count_if(recipe.memories(), is_large) != 1) return 1;
+  if (capabilities.subgroup_width == 0 || capabilities.slow_compiler ||
+      std::ranges::count_if(recipe.memories(), is_large) != 1)
+    return 1;
   return recipe.hints().decide(runs >= int64_t{16384} * capabilities.compute_units) ? 4 : 1;
 }
 
@@ -64,7 +66,9 @@ void for_each_element(Recipe& recipe, std::string_view name, const Shape& shape,
   const int turns = turns_for(recipe, runs);
   recipe.kernel(name, {ceil_div(runs, workgroup_size * turns), workgroup_size}, [&](const Builder& k) {
     if (turns == 1) return take_run(k, k.global_index());
-    k.loop(turns, [&](const Index& turn) { take_run(k, (k.workgroup_index() * turns + turn) * workgroup_size + k.local_index()); });
+    k.loop(turns, [&](const Index& turn) {
+      take_run(k, (k.workgroup_index() * turns + turn) * workgroup_size + k.local_index());
+    });
   });
 }
 

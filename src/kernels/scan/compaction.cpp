@@ -1,6 +1,5 @@
 // Each subgroup gathers the chosen elements of its stretch in shared memory. That frees its registers while it waits
 // for the earlier tiles, and lets it write whole sectors.
-#include "kernels/fft/trial.h"
 #include "kernels/scan/partition.h"
 #include "kernels/scan/totals_tree.h"
 
@@ -41,30 +40,31 @@ Value gather_stretch(const Builder& k, const PartitionProblem& problem, const In
 }  // namespace
 
 void compact_in_one_pass(Recipe& recipe, const PartitionProblem& problem, DType counter) {
-  const int workgroup_size = trial_setting("TREADLE_X_GROUP", 256);
+  constexpr int workgroup_size = 256;
   constexpr int batch = 4;
   const DType dtype = compute_type(problem.values.dtype);
-  const int items = trial_setting("TREADLE_X_ITEMS", bit_width(dtype) == 64 ? 16 : 32);
+  const int items = bit_width(dtype) == 64 ? 16 : 32;
   const int lanes = recipe.capabilities().subgroup_width;
   const int stretch = items * lanes;
   const Index& length = problem.mask.shape[0];
   const Index& room = problem.output.shape[0];
   const Index tiles = ceil_div(length, workgroup_size * items);
   const Monoid sum = monoid_of(Reducer::sum, counter);
-  const TotalsTree tree(recipe, sum, 1, tiles, trial_setting("TREADLE_X_BREADTH", 1));
+  const TotalsTree tree(recipe, sum, 1, tiles);
 
-  recipe.kernel("compact", {tiles, workgroup_size, 1, trial_setting("TREADLE_X_RESIDENT", 0)}, [&](const Builder& k) {
-    const Index tile = tree.take_job(k, tiles);
+  recipe.kernel("compact", {tiles, workgroup_size}, [&](const Builder& k) {
+    const Index tile = tree.take_job(k);
     const Buffer staged = k.shared(dtype == DType::boolean ? DType::u32 : dtype, workgroup_size * items);
     const Index start = k.subgroup_index() * stretch;
     const Index first = tile * workgroup_size * items + start;
     const Variable gathered = k.variable(k.value(DType::u32, 0));
-    const auto gather = [&](bool is_guarded) { gathered.set(gather_stretch(k, problem, first, items, staged, start, is_guarded)); };
+    const auto gather = [&](bool is_guarded) {
+      gathered.set(gather_stretch(k, problem, first, items, staged, start, is_guarded));
+    };
     k.when((tile + 1) * workgroup_size * items <= length, [&] { gather(false); }, [&] { gather(true); });
 
     const Prefix in_tile = scan_across(k, sum, {cast(gathered.get(), counter)}, workgroup_size, lanes);
-    tree.post(k, 0, tile, in_tile.total);
-    const Value before = tree.before(k, 0, tile)[0];
+    const Value before = tree.before(k, 0, tile, in_tile.total)[0];
     if (problem.found)
       problem.found->store(k, {}, before + in_tile.total[0], equal(tile, tiles - 1) && equal(k.local_index(), 0));
 
@@ -73,7 +73,8 @@ void compact_in_one_pass(Recipe& recipe, const PartitionProblem& problem, DType 
     k.loop(ceil_div(count, batch * lanes), [&](const Index& step) {
       for (int i = 0; i < batch; ++i) {
         const Index place = (step * batch + i) * lanes + k.lane_index();
-        problem.output.store(k, {target + place}, cast(staged.load(start + place, place < count), dtype), place < count);
+        problem.output.store(k, {target + place}, cast(staged.load(start + place, place < count), dtype),
+                             place < count);
       }
     });
   });

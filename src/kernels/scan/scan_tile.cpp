@@ -11,17 +11,17 @@ int ScanTileShape::most_items(const ScanProblem& problem, const Capabilities& ca
   return static_cast<int>(floor_power_of_two((capabilities.subgroup_width > 0 ? 128 : 64) / problem.monoid.bytes()));
 }
 
-ScanTileShape ScanTileShape::fitting(Recipe& recipe, const ScanProblem& problem, int items, int largest_team) {
+ScanTileShape ScanTileShape::fitting(Recipe& recipe, const ScanProblem& problem, int items) {
   int run = std::min(4, items);
   const int64_t length = std::max<int64_t>(recipe.hints().bucket(problem.length), 1);
   // One long row starts aligned whatever its length, and pays for a second path.
-  const bool may_end_in_a_run = problem.rows == 1 && length > int64_t{largest_team} * items &&
-                                !recipe.capabilities().slow_compiler;
+  const bool may_end_in_a_run =
+      problem.rows == 1 && length > int64_t{workgroup_size} * items && !recipe.capabilities().slow_compiler;
   while (!may_end_in_a_run && !is_multiple(problem.length, run)) run /= 2;
   const int64_t runs = ceil_div(length, run);
   const int64_t coalesced = std::min<int64_t>(runs, std::max(recipe.capabilities().subgroup_width, 1));
   const int64_t team =
-      std::min<int64_t>(ceil_power_of_two(std::max(coalesced, ceil_div(length, ceil_div(items, 2)))), largest_team);
+      std::min<int64_t>(ceil_power_of_two(std::max(coalesced, ceil_div(length, ceil_div(items, 2)))), workgroup_size);
   return {static_cast<int>(team), static_cast<int>(std::min<int64_t>(ceil_div(runs, team), items / run)), run};
 }
 
@@ -36,7 +36,8 @@ ScanTile::ScanTile(const Builder& k, const ScanProblem& problem, const ScanTileS
     const Index first =
         tile * shape.size() + ((member / lanes * shape.rounds + round) * lanes + member % lanes) * shape.run;
     for (int i = 0; i < shape.run; ++i) {
-      const Condition is_inside = is_multiple(problem.length, shape.size()) || first + (is_whole_ ? i : 0) < problem.length;
+      const Condition is_inside =
+          is_multiple(problem.length, shape.size()) || first + (is_whole_ ? i : 0) < problem.length;
       elements_.push_back({first + i, row_ < problem.rows && is_inside});
     }
   }
@@ -73,7 +74,8 @@ void ScanTile::store(const Tuple& carry) const {
   const Tuple before = problem_.monoid.combine(carry, team_.before);
   const auto store_all = [&](bool is_guarded) {
     for (const Element& element : elements_)
-      problem_.store(k_, row_, element.place, problem_.monoid.combine(before, element.running), !is_guarded || element.exists);
+      problem_.store(k_, row_, element.place, problem_.monoid.combine(before, element.running),
+                     !is_guarded || element.exists);
   };
   if (!is_whole_) return store_all(true);
   k_.when(*is_whole_, [&] { store_all(false); }, [&] { store_all(true); });

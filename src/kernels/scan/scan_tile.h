@@ -14,7 +14,7 @@ struct ScanTileShape {
   int run;
 
   /// The smallest that covers a row, or else the largest with `items` for each invocation.
-  static ScanTileShape fitting(Recipe& recipe, const ScanProblem& problem, int items, int largest_team = workgroup_size);
+  static ScanTileShape fitting(Recipe& recipe, const ScanProblem& problem, int items);
   /// As many elements as an invocation's registers hold with ease.
   static int most_items(const ScanProblem& problem, const Capabilities& capabilities);
 

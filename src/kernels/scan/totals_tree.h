@@ -11,34 +11,24 @@ namespace treadle::kernels {
 /// level: always the same sums, and no chain of waits longer than the tree is deep.
 class TotalsTree {
  public:
-  /// Each lane of a subgroup reads `breadth` siblings. `monoid` must outlive the tree.
-  TotalsTree(Recipe& recipe, const Monoid& monoid, const Index& rows, const Index& tiles, int breadth);
+  /// `monoid` must outlive the tree.
+  TotalsTree(Recipe& recipe, const Monoid& monoid, const Index& rows, const Index& tiles);
 
-  /// Numbers `count` workgroups. One may ask what comes before a tile if none with a higher number posts any of that.
-  Index take_job(const Builder& k, const Index& count) const;
-  /// The whole workgroup calls each of these, at most once.
-  void post(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const;
-  Tuple before(const Builder& k, const Index& row, const Index& tile) const;
+  /// The workgroup's tile, counted over all rows.
+  Index take_job(const Builder& k) const;
+  /// Posts a tile's total, and gives all that comes before the tile. The whole workgroup calls it, once.
+  Tuple before(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const;
 
  private:
-  struct Sibling {
-    Index slot;
-    Condition is_earlier;
-    Tuple seen;  ///< Its words, a moment ago.
-  };
-
-  void post_from(const Builder& k, const Index& row, const Index& tile, size_t level, const Tuple& total) const;
-  std::vector<Sibling> siblings_of(const Builder& k, const Index& row, const Index& tile, size_t level) const;
-  Tuple sum_of(const Builder& k, const std::vector<Sibling>& siblings) const;
+  Tuple look_back(const Builder& k, const Index& row, const Index& tile, const Tuple& total) const;
   Index slot(const Index& row, size_t level, const Index& node) const;
-  void write(const Builder& k, Index slot, const Tuple& total, const Condition& guard) const;
+  void post(const Builder& k, Index slot, const Tuple& total, const Condition& guard) const;
   Tuple peek(const Builder& k, const Index& slot, const Condition& guard) const;
-  std::vector<Tuple> await(const Builder& k, const std::vector<Sibling>& siblings) const;
+  Tuple await(const Builder& k, const Index& slot, const Condition& guard, const Tuple& seen) const;
 
   const Monoid& monoid_;
-  int pitch_;  ///< In words, from one node to the next.
-  int lanes_;
-  int breadth_;
+  Index jobs_;
+  int fan_out_;
   std::vector<int64_t> spans_;  ///< The tiles under a node, by level.
   std::vector<Index> offsets_;
   Index nodes_;  ///< For each row.

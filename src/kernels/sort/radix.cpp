@@ -211,14 +211,13 @@ void build_radix(Recipe& recipe, const Rows& rows, const Config& config) {
     const auto through = [&](const Builder& k, const Index& job, const Condition& guard) {
       return running.in(k).load(job * shape.digits + k.local_index(), guard);
     };
-    const DigitCounts counts{
-        .take_job = [](const Builder& k) { return k.workgroup_index(); },
-        .announce = [](const Builder&, const Index&, const Value&) {},
-        .start =
-            [&](const Builder& k, const Index& job, const Value&) {
-              const Value in_row = through(k, (job / tiles + 1) * tiles - 1, true);
-              return lower_digits(k, in_row) + through(k, job - 1, job % tiles > 0);
-            }};
+    const DigitCounts counts{.take_job = [](const Builder& k) { return k.workgroup_index(); },
+                             .announce = [](const Builder&, const Index&, const Value&) {},
+                             .start =
+                                 [&](const Builder& k, const Index& job, const Value&) {
+                                   const Value in_row = through(k, (job / tiles + 1) * tiles - 1, true);
+                                   return lower_digits(k, in_row) + through(k, job - 1, job % tiles > 0);
+                                 }};
     build_pass(recipe, moved, shape, pass, counts, 0);
   });
 }

@@ -92,7 +92,8 @@ Value RadixTile::count_keys(const Tuple& keys, const Value& pass, const Index& v
 Value RadixTile::move_keys(const Tuple& keys) {
   Value start = scan_across(k_, monoid_of(Reducer::sum, DType::u32), {before_group_.back()}, shape_.digits).before[0];
   for (int group = 0; group < shape_.digits / group_size; ++group)
-    counters_.store(group * counter_pitch(shape_.digits) + k_.local_index(), (start + before_group_[group]) << group_size);
+    counters_.store(group * counter_pitch(shape_.digits) + k_.local_index(), (start + before_group_[group])
+                                                                                 << group_size);
   k_.barrier();
   targets_.clear();
   for (int item = 0; item < shape_.items; ++item) {

@@ -48,7 +48,7 @@ class RadixTile {
   Buffer keys_;
   std::optional<Buffer> values_;
   std::vector<Index> own_counters_;  ///< By item.
-  Tuple before_group_;  ///< Counts of the invocation's digit.
+  Tuple before_group_;               ///< Counts of the invocation's digit.
   std::vector<Index> targets_;
 };
 
