@@ -8,12 +8,12 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec
 
 from numpy.typing import NDArray
 
 from treadle._array import dtypes, elementwise, manipulation, products, searching, statistics
-from treadle._array.arguments import ArrayLike, native
+from treadle._array.arguments import ArrayLike, choice, native
 from treadle._array.operators import Operators
 from treadle._errors import InvalidArgument, InvalidIndex
 
@@ -161,7 +161,8 @@ class ArrayMethods(Operators):
         """In place, as in NumPy."""
         self[...] = native.sort(self, axis, False)
 
-    def reshape(self, *shape: int | Sequence[int]) -> Tensor:
+    def reshape(self, *shape: int | Sequence[int], order: Literal["C"] = "C") -> Tensor:
+        choice("order", order, ("C",))
         return native.reshape(self, spread_or_listed(shape), True)
 
     def transpose(self, *axes: int | Sequence[int]) -> Tensor:

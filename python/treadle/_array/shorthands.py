@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from treadle._array import creation, dtypes, elementwise, manipulation, searching, statistics
@@ -38,8 +39,8 @@ def with_rank(x: ArrayLike, least: int) -> ArrayLike:
     if len(shape) >= least:
         return x
     raised = (1,) * (least - len(shape)) + shape
-    # What is on the host must stay there, to follow the other operands to their device.
-    return x.reshape(raised) if hasattr(x, "reshape") else with_rank([x], least)
+    # This calls a tensor's own method. What is on the host stays there, to follow the other operands to their device.
+    return np.reshape(x, raised)
 
 
 def hstack(arrays: Sequence[ArrayLike], /) -> Tensor:

@@ -33,6 +33,7 @@ CALLS = [
     (treadle.isclose, MATRIX, VECTOR),
     (treadle.stack, VECTOR, VECTOR, VECTOR),
     (treadle.concat, VECTOR, VECTOR),
+    (treadle.vstack, VECTOR, MATRIX),
     (treadle.meshgrid, VECTOR, VECTOR),
     (treadle.broadcast_arrays, VECTOR, MATRIX),
     (treadle.diff, VECTOR, VECTOR, VECTOR),
@@ -44,6 +45,7 @@ ARRANGED = {
     linalg.cho_solve: lambda factor, b: linalg.cho_solve((factor, True), b),
     treadle.einsum: lambda *operands: treadle.einsum("ij,kj,k", *operands),
     treadle.stack: lambda *parts: treadle.stack(parts),
+    treadle.vstack: lambda *parts: treadle.vstack(parts),
     treadle.concat: lambda *parts: treadle.concat(parts),
     treadle.diff: lambda x, before, after: treadle.diff(x, prepend=before, append=after),
 }

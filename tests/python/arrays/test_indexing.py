@@ -82,6 +82,17 @@ def test_an_element_is_a_copy(device, rng):
     assert x.tolist() == [9, 1, 2, 13, 4, 5, 6, 7, 8, 0]
 
 
+@pytest.mark.parametrize("least", [10, 90])
+def test_what_a_mask_picks_is_a_copy(device, rng, least):
+    a = np.arange(100, dtype=np.float32)
+    x = treadle.asarray(a, device=device)
+    picked = x[x >= least]
+    picked[0] = -1
+    picked *= 2
+    assert_matches(picked, np.r_[-2, 2 * a[least + 1 :]])
+    assert_matches(x, a)
+
+
 def test_a_small_assignment_needs_no_second_array(cpu):
     x = treadle.zeros((1024, 1024), "float32", device=cpu)
     treadle.eval(x)

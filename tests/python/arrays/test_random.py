@@ -152,7 +152,12 @@ def test_edges_of_the_domains(cpu):
     assert np.asarray(rng.choice(2, 1, p=[1, -1])).tolist() == [-1]
     with pytest.raises(treadle.Error, match="out of range"):
         rng.choice([5, 6], 1, p=[0, 0]).numpy()
-    for call in (lambda: rng.normal(0, -1), lambda: rng.integers(3, 3), lambda: rng.uniform(0, np.inf), lambda: rng.normal(np.zeros(3), 1, 4)):
+    for call in (
+        lambda: rng.normal(0, -1),
+        lambda: rng.integers(3, 3),
+        lambda: rng.uniform(0, np.inf),
+        lambda: rng.normal(np.zeros(3), 1, 4),
+    ):
         with pytest.raises(treadle.Error):
             call()
 

@@ -1,6 +1,6 @@
 """Seeded chains of array functions on random shapes, strides and types, so that the fusions between them vary too.
 
-The elements are small whole numbers, NaN and infinities. Every sum is then exact, in any order, and so is the comparison.
+The elements are small whole numbers, NaN and infinities. Sums are then exact in any order, and so is the comparison.
 """
 
 import math
