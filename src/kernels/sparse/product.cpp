@@ -12,30 +12,38 @@ std::vector<Config> column_widths(const ProductProblem& problem, const Capabilit
   return {{{"width", 1}}};
 }
 
+void store_row(const Builder& k, const ProductProblem& problem, const Index& row, const Sums& sums) {
+  sums.for_each([&](const Index& column, const Number& sum) { problem.y.store(k, {row, column}, sum); });
+}
+
 void build_rows(Recipe& recipe, const ProductProblem& problem, const Config& config) {
   const int width = config.at("width");
   const Shape jobs{problem.a.count(), problem.x.shape()[1] / width};
   for_each_invocation(recipe, "sparse_rows", jobs, [&](const Builder& k, const Coordinates& at) {
     const Sums sums(k, problem, at[1] * width, width);
-    sums.add_entries(problem.a.start(k, at[0]), problem.a.start(k, at[0] + 1));
-    sums.for_each([&](const Index& column, const Number& sum) { problem.y.store(k, {at[0], column}, sum); });
+    sums.add_entries(problem.a.start(k, at[0]), problem.a.start(k, at[0] + 1), 1, load_batch(recipe.capabilities()));
+    store_row(k, problem, at[0], sums);
   });
 }
 
 void build_walk(Recipe& recipe, const ProductProblem& problem, const Config& config) {
   const int width = config.at("width");
-  const Tiles tiles(recipe, problem, 1);
+  const Tiles tiles(recipe, problem, 1, 1);
   const Shape jobs{tiles.count(), problem.x.shape()[1] / width};
   for_each_invocation(recipe, "sparse_walk", jobs, [&](const Builder& k, const Coordinates& at) {
     const Tiles::Tile tile = tiles.at(k, at[0]);
-    k.loop(max(tiles.rows_of(tile), 0), [&](const Index& step) {
-      const Index row = tile.first_row + step;
+    for_each_between(k, tile.first_row, tile.end_row, [&](const Index& row) {
       const Sums sums(k, problem, at[1] * width, width);
-      sums.add_entries(tiles.start(k, tile, row), tiles.start(k, tile, row + 1));
-      sums.for_each([&](const Index& column, const Number& sum) { tiles.store(k, tile, row, column, sum); });
+      if (problem.has_long_rows) {
+        for_each_between(k, tiles.first_tile_of(k, row), at[0], [&](const Index& earlier) {
+          sums.add([&](const Index& column) { return tiles.carry(k, earlier, column); });
+        });
+      }
+      sums.add_entries(max(problem.a.start(k, row), tile.first_entry), problem.a.start(k, row + 1), 1,
+                       load_batch(recipe.capabilities()));
+      store_row(k, problem, row, sums);
     });
   });
-  tiles.join_parts(recipe, 1);
 }
 
 const Variant<ProductProblem> rows_product{

@@ -46,36 +46,49 @@ void add_range(const Builder& k, std::span<const Terms> levels, const Index& beg
   for_each_between(k, high, end, add);
 }
 
+Number carried_into(const Builder& k, const Tiles& tiles, const NumberType& type, const Index& first_row) {
+  const Index begin = tiles.first_tile_of(k, first_row) + k.local_index();
+  const NumberVariable sum(k, type.of(k, 0));
+  k.loop(ceil_div(max(k.workgroup_index() - begin, 0), stream_workgroup),
+         [&](const Index& step) { sum.set(sum.get() + tiles.carry(k, begin + step * stream_workgroup, 0)); });
+  return sum_across(k, sum.get(), stream_workgroup);
+}
+
 void build_stream(Recipe& recipe, const ProductProblem& problem, const Config& config) {
   const Rows& a = problem.a;
   const NumberType type = problem.x.type();
   const int items = config.at("items");
   // A granule is kept free for a short row that began in the tile before.
-  const Tiles tiles(recipe, problem, items * stream_workgroup / granule - 1);
+  const Tiles tiles(recipe, problem, items * stream_workgroup / granule - 1, 32);
   recipe.kernel("sparse_stream", {tiles.count(), stream_workgroup}, [&](const Builder& k) {
     const Tiles::Tile tile = tiles.at(k, k.workgroup_index());
+    const Index end_entry = a.start(k, tile.end_row);
     std::vector levels{Terms(k, type, items * stream_workgroup)};
     for (int i = 0; i < items; ++i) {
       const Index place = i * stream_workgroup + k.local_index();
       const Index entry = tile.first_entry + place;
-      const Condition exists = entry < tile.end_entry;
+      const Condition exists = entry < end_entry;
       levels[0].store(place,
                       a.values.load(k, {entry}, exists) * problem.x.load(k, {a.column(k, entry, exists), 0}, exists));
     }
     k.barrier();
 
+    const Number zero = type.of(k, 0);
+    Number carried = zero;
     if (problem.has_long_rows) {
       for (const int runs : {stream_workgroup, 16}) levels.push_back(coarsened(k, levels.back(), runs));
+      // Only the tile that ends the row needs them, and a long row has many others.
+      carried = carried_into(k, tiles, type, select(tile.first_row < tile.end_row, tile.first_row, a.count()));
     }
-    k.loop(ceil_div(max(tiles.rows_of(tile) - k.local_index(), 0), stream_workgroup), [&](const Index& step) {
-      const Index row = tile.first_row + k.local_index() + step * stream_workgroup;
-      const auto place_of = [&](const Index& which) { return max(tiles.start(k, tile, which) - tile.first_entry, 0); };
-      const NumberVariable sum(k, type.of(k, 0));
+    const Index first = tile.first_row + k.local_index();
+    k.loop(ceil_div(max(tile.end_row - first, 0), stream_workgroup), [&](const Index& step) {
+      const Index row = first + step * stream_workgroup;
+      const auto place_of = [&](const Index& which) { return max(a.start(k, which) - tile.first_entry, 0); };
+      const NumberVariable sum(k, choose(equal(row, tile.first_row), carried, zero));
       add_range(k, levels, place_of(row), place_of(row + 1), sum);
-      tiles.store(k, tile, row, 0, sum.get());
+      problem.y.store(k, {row, 0}, sum.get());
     });
   });
-  tiles.join_parts(recipe, 8);
 }
 
 }  // namespace

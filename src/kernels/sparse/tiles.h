@@ -10,8 +10,9 @@ class Sums {
  public:
   Sums(const Builder& k, const ProductProblem& problem, Index first_column, int width);
 
-  /// Adds the products of the entries from `begin` up to `end`.
-  void add_entries(const Index& begin, const Index& end) const;
+  /// Adds the products of the entries `begin`, `begin + stride` and so on, below `end`.
+  void add_entries(const Index& begin, const Index& end, int stride, int batch) const;
+  void add(FunctionRef<Number(const Index& column)> term) const;
   void for_each(FunctionRef<void(const Index& column, const Number& sum)> use) const;
 
  private:
@@ -21,42 +22,42 @@ class Sums {
   std::vector<NumberVariable> sums_;
 };
 
-/// Equal stretches of the path. A tile writes the rows that end in it. Where rows are short it sums them whole. Else it
-/// sets aside its parts of its first row and of the row that goes on, and a later kernel adds those up.
+/// Equal stretches of the path. A tile writes the rows that end in it. Where rows are short it sums them whole; else
+/// an earlier kernel leaves a carry for the part of each tile whose row ends later.
 class Tiles {
  public:
   struct Tile {
-    Index number;
     Index first_row;
     Index end_row;
     Index first_entry;
-    Index end_entry;
   };
 
-  Tiles(Recipe& recipe, const ProductProblem& problem, int granules);
+  /// `team` invocations share the work for a carry.
+  Tiles(Recipe& recipe, const ProductProblem& problem, int granules, int team);
 
   const Index& count() const { return count_; }
-  Tile at(const Builder& k, const Index& number) const;
+  Tile at(const Builder& k, const Index& tile) const;
 
-  /// The rows that the tile has a sum for, from its first.
-  Index rows_of(const Tile& tile) const { return tile.end_row - tile.first_row + (problem_.has_long_rows ? 1 : 0); }
-  /// Where the tile's part of a row begins, which is where that of the row before ends.
-  Index start(const Builder& k, const Tile& tile, const Index& row) const;
-  void store(const Builder& k, const Tile& tile, const Index& row, const Index& column, const Number& sum) const;
-
-  /// Follows the tiles' own kernel. `team` invocations share the work for a sum.
-  void join_parts(Recipe& recipe, int team) const;
+  /// The carries from this tile up to the one that `row` ends in are part of its sum.
+  Index first_tile_of(const Builder& k, const Index& row) const;
+  Number carry(const Builder& k, const Index& tile, const Index& column, const Condition& guard = true) const;
 
  private:
   Index rows_before(const Builder& k, const Index& tile) const;
   Index entries_before(const Builder& k, const Index& tile) const;
-  Index place_of_part(const Index& tile, const Condition& goes_on, const Index& column) const;
+  void find_carries(Recipe& recipe, int team);
 
   const ProductProblem& problem_;
   int granules_;
   Index count_;
-  Memory parts_;
+  Memory carries_;
 };
+
+Number sum_across(const Builder& k, const Number& number, int team);
+/// How many loads an invocation has under way at once.
+inline int load_batch(const Capabilities& capabilities) {
+  return capabilities.slow_compiler || capabilities.simd_loops ? 1 : 4;
+}
 
 extern const Variant<ProductProblem> stream_product;
 
