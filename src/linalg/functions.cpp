@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/math.h"
 #include "linalg/arguments.h"
 
 namespace treadle::linalg {
@@ -16,22 +17,29 @@ constexpr double pade_reach = 5.37;
 std::array<Tensor, 2> pade_fraction(const Tensor& a, const Tensor& divisor) {
   std::array<double, pade_degree + 1> c{1};
   for (int k = 1; k <= pade_degree; ++k) c[k] = c[k - 1] * (pade_degree - k + 1) / ((2 * pade_degree - k + 1) * k);
-  const auto queued = [](Tensor x) {
-    eval(x);
-    return x;
-  };
-  const Tensor second = queued(matmul(a / divisor, a / divisor));
-  const Tensor fourth = queued(matmul(second, second));
+  // Products would copy their operands to align the rows.
+  const Slice kept{0, row_count(a)};
+  const int64_t side = round_up(row_count(a), row_count(a) > 32 ? 4 : 1);
+  std::vector<std::pair<int64_t, int64_t>> widths(a.shape().size());
+  widths.back() = widths[widths.size() - 2] = {0, side - row_count(a)};
+  const auto scaled = [&] { return pad(a / divisor, widths); };
+
+  const Tensor second = matmul(scaled(), scaled());
+  eval(second);
+  const Tensor fourth = matmul(second, second);
+  eval(fourth);
   const auto every_other_term = [&](int first) {
-    const auto two_terms = [&](int k) {
-      return c[k + 2] * second + c[k] * eye(row_count(a), row_count(a), 0, options_of(a));
-    };
-    Tensor sum = queued(c[first + 12] * fourth + two_terms(first + 8));
-    for (const int k : {first + 4, first}) sum = queued(matmul(fourth, sum) + two_terms(k));
+    const auto two_terms = [&](int k) { return c[k + 2] * second + c[k] * eye(side, side, 0, options_of(a)); };
+    Tensor sum = c[first + 12] * fourth + two_terms(first + 8);
+    for (const int k : {first + 4, first}) {
+      sum = matmul(fourth, sum) + two_terms(k);
+      eval(sum);
+    }
     return sum;
   };
-  const Tensor odd = queued(matmul(a / divisor, every_other_term(1)));
-  const Tensor even = every_other_term(0);
+  const Tensor odd = index(matmul(scaled(), every_other_term(1)), {Ellipsis(), kept, kept});
+  eval(odd);
+  const Tensor even = index(every_other_term(0), {Ellipsis(), kept, kept});
   return {even - odd, even + odd};
 }
 

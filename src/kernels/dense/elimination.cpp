@@ -29,8 +29,9 @@ void eliminate_in_team(const Team& team, const LuProblem& problem, int width) {
   const auto exists = [&](const Index& i, const Index& j) { return team.exists && i < rows && j < columns; };
   const HeldRows held(team, type, width, width);
   std::vector<NumberVariable> row;
-  for (const Number& element :
-       held.load([&](const Index& i, const Index& j) { return problem.a.load(k, {team.job, i, j}, exists(i, j)); }))
+  for (const Number& element : held.load([&](const Index&i, const Index&j) {
+         return problem.a.load(k, {team.job, i, j}, exists(i, j));
+       }))
     row.emplace_back(k, element);
 
   const Matrix sizes = team.shared({type.dtype}, team.size, 1);
@@ -202,6 +203,8 @@ class ClusterElimination {
     const Number first = row_[0].get();
     const Number finished = choose(is_below, multiplier(choose(is_below, first, one), of_pivot_row(0)), first);
     const Number factor = choose(is_below, -finished, type_.of(k_, 0));
+    // Keeps the assembler from loading the whole pivot row before it divides, which large workgroups have no room for.
+    k_.subgroup_barrier();
     for (size_t j = 1; j < row_.size(); ++j) row_[j - 1].set(multiply_add(factor, of_pivot_row(j), row_[j].get()));
     row_.back().set(finished);
   }

@@ -65,8 +65,9 @@ class BlockedLu {
       const Index matrix = team.job / groups;
       const Buffer pivots = k.shared(DType::i32, width_);
       const Buffer ends = k.shared(DType::i32, 2 * moves);
-      k.when(team.rank < steps,
-             [&] { pivots.store(team.rank, pivots_.memory.in(k).load(pivots_.index({matrix, first + team.rank}))); });
+      k.when(team.rank < steps, [&] {
+        pivots.store(team.rank, pivots_.memory.in(k).load(pivots_.index({matrix, first + team.rank})));
+      });
       team.sync();
       const auto is_made = [&](const Index& move) { return move % width_ < steps; };
       k.when(team.rank < moves && is_made(team.rank), [&] {
@@ -151,8 +152,9 @@ const Variant<LuProblem> small_lu{
 const Variant<LuProblem> resident_lu{
     .name = "resident",
     .applies = [](const LuProblem& problem, const Capabilities& capabilities) -> Condition {
-      return holds_strips(capabilities) &&
-             problem.a.shape()[1] <= capabilities.max_cluster_size * capabilities.max_workgroup_size;
+      // In the largest workgroups, rows of complex128 would spill.
+      const int largest = std::min(capabilities.max_workgroup_size, problem.a.type().bytes(1) > 8 ? 512 : 1024);
+      return holds_strips(capabilities) && problem.a.shape()[1] <= capabilities.max_cluster_size * largest;
     },
     .configurations =
         [](const LuProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {

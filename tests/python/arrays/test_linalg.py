@@ -121,6 +121,20 @@ def test_strips_that_several_workgroups_share(device, rng, dtype, shape):
     assert_small(q @ r - a, one_norm(a), dtype)
 
 
+@each_type
+@pytest.mark.parametrize("rows", [4000, 8000, 9000, 17000])
+def test_the_tallest_strips(cuda, dtype, rows):
+    """Each fills the registers in another way."""
+    a = random_array(np.random.default_rng(0), (rows, 40), dtype)
+    on_device = treadle.asarray(a, device=cuda)
+    places, lower, upper = (each.numpy() for each in linalg.lu(on_device, p_indices=True))
+    assert np.abs(lower).max() <= (1.5 if a.dtype.kind == "c" else 1)
+    assert_small(widened(lower[places]) @ upper - a, one_norm(a), dtype)
+    q, r = read(linalg.qr(on_device))
+    assert_orthonormal(q, dtype)
+    assert_small(q @ r - a, one_norm(a), dtype)
+
+
 @pytest.mark.parametrize("size", [20, 300])
 def test_the_first_of_equal_pivots_is_taken(device, rng, size):
     a = rng.choice([-1, 1], (size, 6)).astype(np.float32)
@@ -287,7 +301,7 @@ def test_least_squares(device, rng, dtype, shape):
 
 
 @each_type
-@pytest.mark.parametrize("shape", [(0, 0), (1, 1), (3, 5, 5), (40, 40)], ids=str)
+@pytest.mark.parametrize("shape", [(0, 0), (1, 1), (3, 5, 5), (41, 41)], ids=str)
 def test_determinants_and_functions(device, rng, dtype, shape):
     a = general(rng, shape, dtype, "clustered") * 2
     on_device, wide = strided(rng, a, device), widened(a)
