@@ -151,8 +151,8 @@ TEST(PackageExport, BenchmarksGetTheirSpecialisedVariants) {
   const std::map<std::string, std::map<std::string, std::string>> expected{
       {"RNN",
        {{"s16-b1-i32-h32", "workgroup_32_vec4"},
-        {"s32-b4-i80-h102", "workgroup_128"},
-        {"s4-b2-i64-h512", "step_4_vec4"},
+        {"s32-b4-i80-h102", "workgroup_128_mixed"},
+        {"s4-b2-i64-h512", "step_2_vec4"},
         {"s64-b1-i256-h2048", "step_1_vec4"},
         {"s64-b8-i256-h256-lengths", "workgroup_256_vec4_sequence_lens"}}},
       {"AveragePool",
@@ -163,7 +163,8 @@ TEST(PackageExport, BenchmarksGetTheirSpecialisedVariants) {
         {"f32-1x64x112x113-k7-s1-p3", "row_reuse"},
         {"f32-2x256x96x96-k96-s1-p0", "plane_vec4"},
         {"f32-1x32x32x64x64-k32-s1-p0", "plane_split"},
-        {"f32-1x64x14x14-k14-s1-p6", "separable"},
+        {"f32-1x64x14x14-k14-s1-p6", "unrolled"},
+        {"f32-2x128x96x96-k7-s1-p3", "staged_7x7_96_vec4"},
         {"f32-1x16x56x56-k28-s28-p0", "window_parallel"}}}};
   for (const auto& [name, variants] : expected) {
     for (const auto& [bench, variant] : variants) {

@@ -130,7 +130,12 @@ const Variant<PoolProblem> row_reuse_pool{
 const Variant<PoolProblem> unrolled_pool{
     .name = "unrolled",
     .applies = fits_in_registers,
-    .preferred = has_small_window,
+    .preferred =
+        [](const PoolProblem& problem, const Capabilities& capabilities) {
+          // So few reads take less time than a second launch would.
+          return has_small_window(problem, capabilities) ||
+                 (!capabilities.simd_loops && problem.outputs() * window_extent(problem) <= 1 << 22);
+        },
     .configurations = run_configurations,
     .build = build_row_reuse,
 };

@@ -128,7 +128,9 @@ std::vector<Regime> pool_regimes() {
   seven_by_seven.insert(
       seven_by_seven.end(),
       {{"before_d", equals, 0}, {"window_h", equals, 7}, {"window_w", equals, 7}, {"before_w", equals, 3}});
-  const Pick staged{"staged", {{"height", 8}, {"width", 128}, {"tall", 8}, {"wide", 4}}};
+  const auto staged = [](int width) {
+    return Pick{"staged", {{"height", 8}, {"width", width}, {"tall", 8}, {"wide", 4}}};
+  };
   const std::string wastes_tall_tiles = "outputs < 1500000 or window_h <= stride_h or extent > 64";
   return {
       {"plane_split",
@@ -139,7 +141,9 @@ std::vector<Regime> pool_regimes() {
       {"plane_vec4", {whole, plane_in_vectors}, {as_rows, team_of(256)}, both, "plane < 1024"},
       {"plane", {whole}, {as_rows, team_of(128)}, both, "plane < 128"},
       {"window_parallel", {}, {team_of(256, 0, "window_parallel")}},
-      {"staged_7x7_vec4", seven_by_seven, {staged}, large, "out_w < 64"},
+      {"staged_7x7_64_vec4", seven_by_seven, {staged(64)}, large, "out_w > 64"},
+      {"staged_7x7_96_vec4", seven_by_seven, {staged(96)}, large, "out_w > 96"},
+      {"staged_7x7_128_vec4", seven_by_seven, {staged(128)}, large},
       {"stride1_vec4_tall", in_vectors(1, 4), {tile(4, 8)}, both, wastes_tall_tiles},
       {"stride1_vec4", in_vectors(1, 4), {tile(4, 2)}},
       {"stride2_vec4", in_vectors(2, 4), {tile(2, 4)}},
