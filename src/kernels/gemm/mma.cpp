@@ -3,6 +3,7 @@
 #include "base/math.h"
 #include "ir/assembler.h"
 #include "kernels/gemm/pipeline.h"
+#include "kernels/registers.h"
 
 namespace treadle::kernels::gemm {
 namespace {
@@ -186,7 +187,8 @@ std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const
   // Through registers only one block is in flight, so depth and more workgroups hide more latency than a second stage.
   if (!capabilities.async_copy) {
     const auto at_most = [&](int bytes) { return static_cast<int>(std::clamp<int64_t>(depth_bytes / 2, 64, bytes)); };
-    return {{128, 128, 2, 4, deep},
+    // Fewer subgroups read fewer fragments.
+    return {{128, 128, 2, has_many_registers(capabilities) ? 2 : 4, deep},
             {128, 64, 2, 2, deep},
             {64, 64, 2, 2, at_most(256)},
             {128, 32, 4, 1, deep},
@@ -219,15 +221,25 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
 
   std::vector<Config> space;
   std::optional<size_t> best;
+  double best_time = 0;
   for (Tile tile : mma_tiles(shape, depth_bytes, capabilities)) {
     while (tile.depth_bytes > 64 && stages_for(sizes.dtype, tile, shape, capabilities) == 0) tile.depth_bytes /= 2;
     const int stages = stages_for(sizes.dtype, tile, shape, capabilities);
     if (tile.m > 32 &&
-        (stages == 0 || words_of_sums(tile, shape, capabilities) > (shape == full_rate_doubles ? 128 : 64) ||
+        (stages == 0 || words_of_sums(tile, shape, capabilities) > (has_many_registers(capabilities) ? 128 : 64) ||
          tile.subgroups() * capabilities.subgroup_width > capabilities.max_workgroup_size))
       continue;
     const int64_t count = hints.bucket(sizes.batch) * ceil_div(m, tile.m) * ceil_div(n, tile.n);
-    if (!best && m * 2 > tile.m && n * 2 > tile.n && count >= capabilities.compute_units) best = space.size();
+    // Without asynchronous copies, a large tile repays leaving some compute units idle.
+    const bool fills = count * (capabilities.async_copy ? 2 : 3) >= 2 * capabilities.compute_units;
+    const double time =
+        static_cast<double>(ceil_div(count, capabilities.compute_units)) * (tile.m * tile.n + 4 * (tile.m + tile.n));
+    // Doubles are bound by their products at any tile size, so a smaller tile wins if it shares them out more evenly.
+    const bool is_better = !best || (shape == full_rate_doubles && time < 0.92 * best_time);
+    if (is_better && m * 2 > tile.m && n * 2 > tile.n && fills) {
+      best = space.size();
+      best_time = time;
+    }
     // Adding up parts takes a launch, which costs most where kernels cannot overlap.
     const int64_t splittable = hints.bucket(sizes.k) / (capabilities.async_copy ? 2 : 6);
     space.push_back({{"m", tile.m},

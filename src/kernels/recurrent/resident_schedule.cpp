@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/math.h"
+#include "kernels/registers.h"
 
 namespace treadle::kernels {
 namespace {
@@ -11,8 +12,7 @@ namespace {
 int spare_registers(const RecurrentProblem& problem, const Capabilities& capabilities, int invocations, int shares) {
   constexpr int register_file = 65536;
   constexpr int for_addresses = 32;
-  // No driver tells, but devices with little shared memory have small register files too.
-  const int most = capabilities.subgroup_width == 32 && capabilities.max_shared_bytes >= 48 << 10 ? 248 : 168;
+  const int most = has_many_registers(capabilities) ? 248 : 168;
   const auto each = static_cast<int>(register_file / round_up(invocations, 128) / 8 * 8);
   const int words = byte_width(problem.compute_dtype()) / 4;
   const int per_share = 2 * problem.cell.gates() + 12 + (problem.parameters ? 3 : 0) + (problem.lengths ? 2 : 0);
