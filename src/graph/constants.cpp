@@ -1,8 +1,11 @@
 #include "graph/constants.h"
 
 #include <algorithm>
+#include <unordered_set>
+#include <utility>
 
 #include "base/error.h"
+#include "base/math.h"
 
 namespace treadle::graph {
 namespace {
@@ -34,6 +37,7 @@ class Settler {
         writers_(plan.buffers.size()),
         contents_(plan.buffers.size()),
         views_(plan.buffers.size()),
+        places_(plan.buffers.size()),
         early_(plan.launches.size()) {}
 
   void run() {
@@ -85,6 +89,11 @@ class Settler {
         last_use[buffer] = early_[index] ? last_use[buffer].value_or(index) : forever;
       }
     }
+    std::vector<size_t> lasting;
+    for (size_t buffer = 0; buffer < plan_.buffers.size(); ++buffer) {
+      if (last_use[buffer] == forever && !contents_[buffer]) lasting.push_back(buffer);
+    }
+    place_together(lasting);
     for (size_t index = 0; index < plan_.launches.size(); ++index) {
       if (!runs[index]) continue;
       run_early(plan_.launches[index]);
@@ -97,12 +106,45 @@ class Settler {
     }
   }
 
+  int64_t bytes_of(size_t buffer) const {
+    if (const auto host = sources_.host_bytes.find(buffer); host != sources_.host_bytes.end())
+      return std::ssize(host->second.view);
+    return byte_size(plan_.buffers[buffer].dtype, sym::constant_of(plan_.buffers[buffer].length));
+  }
+
+  /// Drivers round an allocation up to pages of 2 MiB, which would waste much of a weight of about that size.
+  void place_together(const std::vector<size_t>& buffers) {
+    constexpr int64_t page = int64_t{2} << 20;
+    std::unordered_set<Digest> seen;
+    std::vector<std::pair<size_t, int64_t>> offsets;
+    int64_t total = 0;
+    const auto allocate = [&] {
+      if (offsets.empty()) return;
+      const runtime::Buffer whole = context_.memory().allocate(std::exchange(total, 0));
+      for (const auto& [buffer, offset] : std::exchange(offsets, {}))
+        places_[buffer] = {whole.view.slice(offset, bytes_of(buffer)), whole.lease};
+    };
+    for (const size_t buffer : buffers) {
+      const int64_t bytes = round_up(bytes_of(buffer), device::buffer_alignment);
+      if (bytes < page / 4 || bytes > 8 * page || !seen.insert(keys_[buffer]).second) continue;
+      if (total + bytes > std::min(32 * page, context_.capabilities().max_buffer_bytes)) allocate();
+      offsets.emplace_back(buffer, std::exchange(total, total + bytes));
+    }
+    allocate();
+  }
+
+  runtime::Buffer memory_for(size_t buffer) {
+    return places_[buffer].lease ? std::exchange(places_[buffer], {}) : context_.memory().allocate(bytes_of(buffer));
+  }
+
   const std::shared_ptr<const runtime::Buffer>& on_device(size_t buffer) {
     if (!contents_[buffer]) contents_[buffer] = context_.find_constant(keys_[buffer]);
     if (contents_[buffer]) return contents_[buffer];
     const SharedBytes& bytes = sources_.host_bytes.at(buffer);
     require_room(context_, std::ssize(bytes.view), "a weight");
-    publish(buffer, {context_.upload(bytes.view.data(), std::ssize(bytes.view)), {bytes.owner}});
+    runtime::Buffer memory = memory_for(buffer);
+    if (!bytes.view.empty()) context_.stream().upload(bytes.view.data(), memory.view);
+    publish(buffer, {std::move(memory), {bytes.owner}});
     return contents_[buffer];
   }
 
@@ -117,12 +159,7 @@ class Settler {
     for (size_t i = 0; i < launch.buffers.size(); ++i) {
       const size_t buffer = launch.buffers[i];
       if (writes(launch, i)) {
-        const Plan::Buffer& planned = plan_.buffers[buffer];
-        views_[buffer] =
-            results
-                .emplace_back(buffer,
-                              context_.memory().allocate(byte_size(planned.dtype, sym::constant_of(planned.length))))
-                .second.view;
+        views_[buffer] = results.emplace_back(buffer, memory_for(buffer)).second.view;
       } else {
         const auto& source = static_cast<const ConstantBuffer&>(*on_device(buffer));
         views_[buffer] = source.view;
@@ -159,6 +196,7 @@ class Settler {
   std::vector<int> writers_;
   std::vector<std::shared_ptr<const runtime::Buffer>> contents_;
   std::vector<device::BufferView> views_;
+  std::vector<runtime::Buffer> places_;  ///< Of the constants that share an allocation.
   std::vector<bool> early_;
 };
 

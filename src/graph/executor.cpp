@@ -30,7 +30,11 @@ std::vector<device::BufferView> views_of(std::span<const runtime::Buffer> buffer
 
 /// Inputs that have grown tend to grow again, so an arena that was outgrown gets some room to spare.
 runtime::Buffer allocate_arena(runtime::Context& context, int64_t needed, int64_t outgrown) {
-  const int64_t roomy = std::min(outgrown + outgrown / 2, context.capabilities().max_buffer_bytes);
+  constexpr int64_t small = int64_t{1} << 20;
+  // The pool would keep the old one, which little else fits.
+  if (outgrown > small) context.memory().release_cached();
+  const int64_t spare = outgrown / (outgrown > small ? 8 : 2);
+  const int64_t roomy = std::min(outgrown + spare, context.capabilities().max_buffer_bytes);
   try {
     return context.memory().allocate(std::max(needed, roomy));
   } catch (const OutOfMemory&) {

@@ -3,7 +3,6 @@
 #include "kernels/matmul/row_product.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/math.h"
 #include "kernels/gemm/gemm.h"
@@ -15,10 +14,8 @@ namespace {
 
 constexpr int row_sharers = 256;
 constexpr int most_row_steps = 16;
-
-int trial_number(const char* name, int usual) {
-  return std::getenv(name) != nullptr ? std::atoi(std::getenv(name)) : usual;
-}
+/// Of 16 bytes, for an invocation. With no more, four workgroups share a compute unit's registers.
+constexpr int usual_loads = 8;
 
 struct RowSchedule {
   int invocations;
@@ -61,15 +58,12 @@ class RowKernel {
         weights_.push_back(matrix.memory.in(k_).load_vector(matrix.index({start(step), n}), run_,
                                                             has_step(step) && has_column(n), schedule_.order));
       }
-      for (int i = 0; problem_.gains && i < run_; ++i)
-        gains_.push_back(problem_.gains->load(k_, {start(step) + i}, has_step(step)));
     }
-    if (!problem_.gains || trial_number("X_GAINS", 0) == 0) return;
-    const Buffer held = k_.shared(DType::f32, std::ssize(gains_) * schedule_.invocations);
-    const auto place = [&](int i) { return (i / 4 * schedule_.invocations + k_.local_index()) * 4 + i % 4; };
-    for (int i = 0; i < std::ssize(gains_); ++i) held.store(place(i), gains_[i]);
-    experimental::await_inputs(k_);
-    for (int i = 0; i < std::ssize(gains_); ++i) gains_[i] = held.load(place(i));
+    if (!problem_.gains) return;
+    // Through shared memory, they arrive before the wait too.
+    gains_ = k_.shared(DType::f32, schedule_.steps * run_ * schedule_.invocations);
+    for (int i = 0; i < schedule_.steps * run_; ++i)
+      gains_.store(gain_place(i), problem_.gains->load(k_, {start(i / run_) + i % run_}, has_step(i / run_)));
   }
 
   void multiply() const {
@@ -80,7 +74,7 @@ class RowKernel {
     std::vector<Value> sums(lines_, squares);
     for (int i = 0; i < std::ssize(row); ++i) {
       squares = fma(row[i], row[i], squares);
-      const Value element = problem_.gains ? row[i] * gains_[i] : row[i];
+      const Value element = problem_.gains ? row[i] * gains_.load(gain_place(i)) : row[i];
       for (int line = 0; line < lines_; ++line)
         sums[line] = fma(element, widen(weights_[i / run_ * lines_ + line][i % run_]), sums[line]);
     }
@@ -94,6 +88,7 @@ class RowKernel {
   const Index& depth() const { return problem_.row.shape[1]; }
   Index start(int step) const { return (step * schedule_.invocations + k_.local_index()) * run_; }
   Condition has_step(int step) const { return start(step) < depth(); }
+  Index gain_place(int i) const { return (i / 4 * schedule_.invocations + k_.local_index()) * 4 + i % 4; }
   Condition has_column(const Index& n) const {
     return gemm::in_tiled_range(n, problem_.result.shape[1], schedule_.columns);
   }
@@ -105,14 +100,13 @@ class RowKernel {
   int run_;
   int lines_;                   ///< The workgroup's columns of all the matrices.
   std::vector<Value> weights_;  ///< Runs, by step and then line.
-  std::vector<Value> gains_;
+  Buffer gains_;
 };
 
 RowSchedule row_schedule(std::span<const Input> matrices, const Capabilities& capabilities) {
-  const int usual_loads = trial_number("X_LOADS", 8);
   const Input& matrix = matrices[0];
   const int64_t runs = sym::constant_of(matrix.shape[0]) / gemm::run_length(matrix.dtype);
-  const int64_t steps = ceil_div(runs, trial_number("X_SHARERS", row_sharers));
+  const int64_t steps = ceil_div(runs, row_sharers);
   int64_t columns = floor_power_of_two(std::max<int64_t>(usual_loads / (steps * std::ssize(matrices)), 1));
   while (columns > 1 && sym::constant_of(matrix.shape[1]) < columns * capabilities.compute_units) columns /= 2;
   return {static_cast<int>(round_up(ceil_div(runs, steps), capabilities.subgroup_width)), static_cast<int>(steps),
@@ -130,6 +124,7 @@ bool has_row_product(DType dtype, int64_t depth, int64_t n, const Capabilities& 
   return !capabilities.simd_loops && !capabilities.slow_compiler && capabilities.subgroup_width >= 16 &&
          capabilities.max_workgroup_size >= row_sharers && depth % run == 0 &&
          depth <= int64_t{run} * row_sharers * most_row_steps &&
+         byte_size(DType::f32, 2 * depth + 1024) <= capabilities.max_shared_bytes &&
          byte_size(DType::f32, depth * n) <= capabilities.max_buffer_bytes;
 }
 
@@ -138,14 +133,13 @@ void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<con
   std::vector<Strided> packed;
   for (const Input& matrix : matrices)
     packed.push_back(arranged(recipe, matrix, {1, 0}, gemm::run_length(matrix.dtype)));
-  const ir::LaunchShape launch{
-      .workgroups = ceil_div(problem.result.shape[1], schedule.columns),
-      .workgroup_size = schedule.invocations,
-      .resident_workgroups = schedule.steps * std::ssize(matrices) <= 8 ? trial_number("X_RESIDENT", 4) : 1};
+  const ir::LaunchShape launch{.workgroups = ceil_div(problem.result.shape[1], schedule.columns),
+                               .workgroup_size = schedule.invocations,
+                               .resident_workgroups = schedule.steps * std::ssize(matrices) <= usual_loads ? 4 : 1};
   recipe.kernel("row_product", launch, [&](const Builder& k) {
     RowKernel kernel(k, problem, packed, schedule);
     kernel.fetch();
-    if (!problem.gains || trial_number("X_GAINS", 0) == 0) experimental::await_inputs(k);
+    experimental::await_inputs(k);
     kernel.multiply();
   });
 }

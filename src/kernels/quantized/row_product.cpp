@@ -165,22 +165,17 @@ bool has_quantized_row_product(int bits, int64_t depth, int64_t n, int matrices,
   constexpr int most_registers = 96;
   if (!has_row_product(DType::f16, depth, n, capabilities)) return false;
   const int registers = Kernel::steps_for(depth) * matrices * Kernel::own * (Kernel::stretch * bits / 32 + 2);
-  return registers <= most_registers &&
-         Kernel::invocations_for(depth, capabilities) <= capabilities.max_workgroup_size &&
-         byte_size(DType::f32, 2 * depth + 1024) <= capabilities.max_shared_bytes;
+  return registers <= most_registers && Kernel::invocations_for(depth, capabilities) <= capabilities.max_workgroup_size;
 }
 
 void row_product(Recipe& recipe, const RowProductProblem& problem, std::span<const QuantizedProblem> matrices) {
   std::vector<PackedWeights> packed;
   for (const QuantizedProblem& matrix : matrices) packed.emplace_back(recipe, matrix);
-  const ir::LaunchShape launch{
-      .workgroups = ceil_div(problem.result.shape[1], PanelRowKernel::width),
-      .workgroup_size = PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()),
-      .resident_workgroups =
-          PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities()) > 256
-              ? (std::getenv("X_QBIG") ? 2 : 1)
-          : std::getenv("X_QRES") ? std::atoi(std::getenv("X_QRES"))
-                                  : 2};
+  const int invocations =
+      PanelRowKernel::invocations_for(sym::constant_of(problem.row.shape[1]), recipe.capabilities());
+  const ir::LaunchShape launch{.workgroups = ceil_div(problem.result.shape[1], PanelRowKernel::width),
+                               .workgroup_size = invocations,
+                               .resident_workgroups = PanelRowKernel::most_invocations / invocations};
   recipe.kernel("quantized_row_product", launch, [&](const Builder& k) {
     PanelRowKernel kernel(k, problem, packed, recipe.capabilities());
     kernel.fetch(early_order(recipe.capabilities()));

@@ -8,6 +8,7 @@
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
+#include "runtime/array.h"
 #include "treadle/distributed.h"
 
 namespace treadle::llm {
@@ -91,6 +92,12 @@ graph::Function& Network::function(bool scores_all) {
                       [this, scores_all](std::span<const Value> arguments) { return trace(arguments, scores_all); });
 }
 
+std::vector<treadle::Shape> Network::argument_shapes(int64_t rows, int64_t tokens, int64_t pages) const {
+  std::vector<treadle::Shape> shapes{{rows, tokens, facts_of_a_token}, {rows, pages}};
+  for (const Tensor& cache : caches_) shapes.push_back(cache.shape());
+  return shapes;
+}
+
 Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
   int64_t tokens = 0;
   int64_t longest = 0;
@@ -116,24 +123,32 @@ Network::Result Network::run(const std::vector<Row>& rows, bool scores_all) {
     std::copy_n(row.pages.begin(), std::min(ceil_div(position, page_tokens), width), line);
     line += width;
   }
-  std::vector arguments{Tensor(facts, {std::ssize(rows), tokens, facts_of_a_token}),
-                        Tensor(table, {std::ssize(rows), width})};
+  graph::Function& step = function(scores_all && tokens > 1);
+  // Before the copy, which keeps a new plan's first launch from overlapping the packing of its weights.
+  const auto plan = step.plan_for(argument_shapes(std::ssize(rows), tokens, width));
+  // One block takes one copy, and has the address that the step before was recorded with.
+  const int64_t facts_bytes = byte_size(DType::i32, std::ssize(facts));
+  const int64_t table_start = round_up(facts_bytes, device::buffer_alignment);
+  facts.resize(table_start / sizeof(int32_t));
+  facts.insert(facts.end(), table.begin(), table.end());
+  facts.push_back(0);  // An empty table lies inside it too.
+  const runtime::Buffer block = device_.context()->upload(facts.data(), byte_size(DType::i32, std::ssize(facts)));
+  const auto part = [&](treadle::Shape shape, int64_t start, int64_t bytes) {
+    return Tensor({DType::i32, std::move(shape), device_.context(), {block.view.slice(start, bytes), block.lease}});
+  };
+  std::vector arguments{part({std::ssize(rows), tokens, facts_of_a_token}, 0, facts_bytes),
+                        part({std::ssize(rows), width}, table_start, byte_size(DType::i32, std::ssize(table)))};
   arguments.insert(arguments.end(), caches_.begin(), caches_.end());
   const int64_t bytes = byte_size(DType::f32, std::ssize(rows) * architecture_.vocabulary);
   std::vector<runtime::Buffer> places;
   if (!scores_all && bytes <= logits_.view.bytes) places.push_back({logits_.view.slice(0, bytes), logits_.lease});
-  graph::Function& step = function(scores_all && tokens > 1);
-  const std::vector<Tensor> results = step.run(step.plan_for_arguments(arguments), arguments, places);
+  const std::vector<Tensor> results = step.run(plan, arguments, places);
   return {results[0], results[1]};
 }
 
 void Network::prepare(int64_t rows, int64_t tokens, int64_t context) {
-  std::vector<treadle::Shape> shapes{{rows, tokens, facts_of_a_token}, {rows, table_width(context)}};
-  for (const Tensor& cache : caches_) shapes.push_back(cache.shape());
-  function(false).plan_for(shapes);
-  if (tokens <= short_prompt) return;
-  shapes[1][1] = 0;
-  function(false).plan_for(shapes);
+  function(false).plan_for(argument_shapes(rows, tokens, table_width(context)));
+  if (tokens > short_prompt) function(false).plan_for(argument_shapes(rows, tokens, 0));
 }
 
 }  // namespace treadle::llm

@@ -41,6 +41,7 @@ class Network {
  private:
   std::vector<Value> trace(std::span<const Value> arguments, bool scores_all) const;
   graph::Function& function(bool scores_all);
+  std::vector<treadle::Shape> argument_shapes(int64_t rows, int64_t tokens, int64_t pages) const;
 
   Device device_;
   Architecture architecture_;
