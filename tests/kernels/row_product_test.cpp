@@ -81,7 +81,7 @@ struct CodedMatrix {
     const Tensor shifts = random_tensor(DType::f32, {test.n, blocks}, test.random);
     const auto scale = to_doubles(scales), shift = to_doubles(shifts);
     std::vector<float> zeros;
-    for (const double each : shift) zeros.push_back(static_cast<float>(values / 2 + each));
+    for (const double each : shift) zeros.push_back(static_cast<float>(values / 2.0 + each));
     std::vector<uint8_t> codes;
     for (int64_t at = 0; at < test.n * test.depth; ++at) {
       const int64_t shared = at / test.depth * blocks + at % test.depth / block;

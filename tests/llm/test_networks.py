@@ -96,6 +96,24 @@ def test_quantising_is_rounding_the_weights(device, cpu, small, family, quantiza
     assert relative_error(scored_logits(model), scored_logits(treadle.LanguageModel(folders[1], cpu))) < 1e-4
 
 
+@pytest.mark.parametrize(("family", "quantization"), [("qwen2", "none"), ("gpt2", "int8"), ("qwen3_moe", "int4")])
+def test_a_gpus_decoding_kernels_pass_the_checking_mode(cpu, small, family, quantization):
+    folder = small(family)
+    checked, plain = (
+        treadle.LanguageModel(folder, device, dtype="float32", quantization=quantization, prefill_chunk=34)
+        for device in ("cpu,check", cpu)
+    )
+    assert relative_error(*(model.logits(cases.PROMPT[:35]).numpy()[-1] for model in (checked, plain))) < 1e-5
+
+
+def test_plans_share_their_packed_weights(small):
+    device = treadle.Device("cpu,check")
+    model = treadle.LanguageModel(small(), device, dtype="float32", quantization="int4", batch=2)
+    before = device.statistics().bytes_in_use
+    model.prepare()
+    assert device.statistics().bytes_in_use == before
+
+
 @pytest.mark.parametrize("value", [0, 0.3])
 def test_a_matrix_of_one_value_survives_quantising(cpu, small, value):
     from safetensors.numpy import load_file, save_file

@@ -38,9 +38,7 @@ Index QuantizedProblem::matrix_for(const Builder& k, const Index& batch) const {
 
 gemm::Store QuantizedProblem::store() const {
   return [this](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
-                const Condition& guard) {
-    c.store(k, {batch, m, n}, value, guard);
-  };
+                const Condition& guard) { c.store(k, {batch, m, n}, value, guard); };
 }
 
 void quantized_matmul(Recipe& recipe, const QuantizedProblem& problem) {
