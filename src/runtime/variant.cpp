@@ -5,7 +5,6 @@
 #include <charconv>
 
 #include "base/error.h"
-#include "base/system.h"
 #include "runtime/chooser.h"
 #include "runtime/tuning/choices.h"
 
@@ -121,9 +120,7 @@ Choice choose(std::string_view family, std::span<const Offer> offers,
   }
 
   std::optional<std::string> detail;
-  ForcedVariants requests = forced;
-  if (const auto request = environment(("TREADLE_FORCE_" + choice.family).c_str())) requests[choice.family] = *request;
-  if (const auto found = requests.find(choice.family); found != requests.end()) {
+  if (const auto found = forced.find(choice.family); found != forced.end()) {
     const std::string_view request = found->second;
     const std::string_view name = request.substr(0, request.find_first_of("#:"));
     choice.position = std::ranges::find(names, name) - names.begin();
