@@ -98,28 +98,15 @@ Values interleave_rule(const Site& site) {
 const std::map<std::string_view, Rule>& rules() {
   using At = const Site&;
   static const std::map<std::string_view, Rule> table{
-      {"add",
-       [](At s) {
-         return Values{s.cotangent(), s.cotangent()};
-       }},
-      {"subtract",
-       [](At s) {
-         return Values{s.cotangent(), -s.cotangent()};
-       }},
-      {"multiply",
-       [](At s) {
-         return Values{s.cotangent() * s.input(1), s.cotangent() * s.input(0)};
-       }},
-      {"divide", of_two<[](In, In b, In y) {
-         return Values{1 / b, -y / b};
-       }>},
+      {"add", [](At s) { return Values{s.cotangent(), s.cotangent()}; }},
+      {"subtract", [](At s) { return Values{s.cotangent(), -s.cotangent()}; }},
+      {"multiply", [](At s) { return Values{s.cotangent() * s.input(1), s.cotangent() * s.input(0)}; }},
+      {"divide", of_two<[](In, In b, In y) { return Values{1 / b, -y / b}; }>},
       {"negate", [](At s) { return Values{-s.cotangent()}; }},
       {"max", [](At s) { return choosing(s.cotangent(), s.input(0), s.input(1)); }},
       {"min", [](At s) { return choosing(s.cotangent(), s.input(1), s.input(0)); }},
       {"select",
-       [](At s) {
-         return Values{{}, where(s.input(0), s.cotangent(), 0), where(s.input(0), 0, s.cotangent())};
-       }},
+       [](At s) { return Values{{}, where(s.input(0), s.cotangent(), 0), where(s.input(0), 0, s.cotangent())}; }},
       {"cast", passing},
       {"pow", of_two<pow_slopes>},
       {"remainder", of_two<remainder_slopes>},

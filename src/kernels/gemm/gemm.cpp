@@ -66,9 +66,7 @@ void add_parts(Recipe& recipe, const Sizes& whole, const Store& store, int parts
       recipe.scratch(compute_type(whole.dtype), {whole.batch * parts, whole.m, whole.n}, {0, 1, 2});
   build({whole.batch * parts, whole.m, whole.n, part_depth, whole.dtype, whole.tf32},
         [&](const Builder& k, const Index& batch, const Index& m, const Index& n, const Value& value,
-            const Condition& guard) {
-          partials.memory.in(k).store(partials.index({batch, m, n}), value, guard);
-        });
+            const Condition& guard) { partials.memory.in(k).store(partials.index({batch, m, n}), value, guard); });
   for_each_element(recipe, "add_parts", {whole.batch, whole.m, whole.n}, {0, 1, 2}, partials.memory.dtype,
                    [&](const Builder& k, const Coordinates& at) {
                      const auto part = [&](int i) {
