@@ -2,13 +2,11 @@
 
 #include <ranges>
 
-#include "base/system.h"
 #include "graph/primitives/products.h"
 
 namespace treadle::graph {
 
 void postpone_side_work(Fusion& fusion) {
-  if (environment("TREADLE_NO_SIDE")) return;
   const auto is_product = [&](int step) { return fusion.steps[step].anchor->as<Matmul>() != nullptr; };
   std::vector<bool> leads_to_product(fusion.steps.size());
   for (const int step : std::views::reverse(fusion.schedule)) {

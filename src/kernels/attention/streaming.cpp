@@ -1,5 +1,4 @@
 // For narrow heads and short sequences on Hopper, where a workgroup's start and end weigh as much as its products.
-#include "base/system.h"
 #include "kernels/attention/block_stream.h"
 
 namespace treadle::kernels {
@@ -63,7 +62,6 @@ const Variant<AttentionProblem> streaming_attention{
     .preferred =
         [](const AttentionProblem& problem, const Capabilities& capabilities) {
           const Index all_queries = sym::product(problem.batch_shape()) * problem.query_count();
-          if (environment("TREADLE_FWD")) return Condition(*environment("TREADLE_FWD") == "1");
           return problem.options.causal && problem.query_count() > 64 && problem.key_count() <= 2048 &&
                  all_queries >= StreamSchedule::own_rows * capabilities.compute_units;
         },
