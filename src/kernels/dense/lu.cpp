@@ -152,8 +152,8 @@ const Variant<LuProblem> small_lu{
 const Variant<LuProblem> resident_lu{
     .name = "resident",
     .applies = [](const LuProblem& problem, const Capabilities& capabilities) -> Condition {
-      // In the largest workgroups, rows of complex128 would spill.
-      const int largest = std::min(capabilities.max_workgroup_size, problem.a.type().bytes(1) > 8 ? 512 : 1024);
+      // Doubles spill in workgroups of 1,024, and an H200 then gives wrong factors that `cpu,check` does not.
+      const int largest = std::min(capabilities.max_workgroup_size, problem.a.type().dtype == DType::f64 ? 512 : 1024);
       return holds_strips(capabilities) && problem.a.shape()[1] <= capabilities.max_cluster_size * largest;
     },
     .configurations =
