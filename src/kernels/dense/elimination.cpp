@@ -29,9 +29,8 @@ void eliminate_in_team(const Team& team, const LuProblem& problem, int width) {
   const auto exists = [&](const Index& i, const Index& j) { return team.exists && i < rows && j < columns; };
   const HeldRows held(team, type, width, width);
   std::vector<NumberVariable> row;
-  for (const Number& element : held.load([&](const Index&i, const Index&j) {
-         return problem.a.load(k, {team.job, i, j}, exists(i, j));
-       }))
+  for (const Number& element :
+       held.load([&](const Index& i, const Index& j) { return problem.a.load(k, {team.job, i, j}, exists(i, j)); }))
     row.emplace_back(k, element);
 
   const Matrix sizes = team.shared({type.dtype}, team.size, 1);

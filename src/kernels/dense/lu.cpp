@@ -65,9 +65,8 @@ class BlockedLu {
       const Index matrix = team.job / groups;
       const Buffer pivots = k.shared(DType::i32, width_);
       const Buffer ends = k.shared(DType::i32, 2 * moves);
-      k.when(team.rank < steps, [&] {
-        pivots.store(team.rank, pivots_.memory.in(k).load(pivots_.index({matrix, first + team.rank})));
-      });
+      k.when(team.rank < steps,
+             [&] { pivots.store(team.rank, pivots_.memory.in(k).load(pivots_.index({matrix, first + team.rank}))); });
       team.sync();
       const auto is_made = [&](const Index& move) { return move % width_ < steps; };
       k.when(team.rank < moves && is_made(team.rank), [&] {
