@@ -112,6 +112,12 @@ SizedPlan::SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values,
       lifetimes[entry->second].last = moments[i];
     }
   }
+  // A launch must wait for the last reader of the memory that it reuses, so small tensors keep theirs a little longer.
+  constexpr int64_t small = 256 << 10;
+  constexpr size_t launches_side_by_side = 16;
+  for (Lifetime& lifetime : lifetimes) {
+    if (lifetime.bytes <= small && !context.capabilities().simd_loops) lifetime.last += launches_side_by_side;
+  }
   memory = plan_memory(lifetimes, context.capabilities().max_buffer_bytes);
 }
 
@@ -174,9 +180,11 @@ std::vector<Tensor> Executor::run(const std::shared_ptr<const SizedPlan>& sized,
     return outputs;
   }
   replays_.splice(replays_.begin(), replays_, seen);
-  if (seen->stretches.empty())
-    seen->stretches = make_stretches(*sized->plan, sized->sizes, locate(*sized, arguments, outputs));
-  for (Stretch& stretch : seen->stretches) {
+  const auto stretches = std::static_pointer_cast<std::vector<Stretch>>(context_->memory().keep(seen->slot, [&] {
+    return std::make_shared<std::vector<Stretch>>(
+        make_stretches(*sized->plan, sized->sizes, locate(*sized, arguments, outputs)));
+  }));
+  for (Stretch& stretch : *stretches) {
     if (!stretch.recording) stretch.recording = context_->device().record(stretch.commands);
     stretch.commands = {};
     context_->stream().replay(stretch.recording);

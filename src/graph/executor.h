@@ -49,7 +49,8 @@ class Executor {
   struct Replay {
     Digest addresses;
     std::shared_ptr<const SizedPlan> sized;
-    std::vector<Stretch> stretches;  ///< Recorded when the addresses come up a second time.
+    /// Of stretches, which are recorded when the addresses come up a second time.
+    std::shared_ptr<runtime::MemoryPool::Slot> slot = std::make_shared<runtime::MemoryPool::Slot>();
   };
 
   std::vector<Tensor> prepare_memory(const SizedPlan& sized, std::span<const runtime::Buffer> places = {});

@@ -1,5 +1,8 @@
 #include "runtime/memory_pool.h"
 
+#include <functional>
+#include <utility>
+
 #include "base/error.h"
 #include "base/math.h"
 #include "base/memory_budget.h"
@@ -26,9 +29,26 @@ Buffer MemoryPool::allocate(int64_t bytes) {
 }
 
 void MemoryPool::release_cached() {
+  // These end after the lock does, since they may give memory back.
+  std::vector<Slot> dropped;
   const std::lock_guard lock(mutex_);
+  for (const auto& filled : std::exchange(filled_slots_, {})) {
+    if (const auto slot = filled.lock()) dropped.push_back(std::move(*slot));
+  }
   cached_.clear();
   usage_.cached = 0;
+}
+
+std::shared_ptr<void> MemoryPool::keep(const std::shared_ptr<Slot>& slot, FunctionRef<std::shared_ptr<void>()> make) {
+  std::unique_lock lock(mutex_);
+  if (*slot) return *slot;
+  lock.unlock();
+  const std::shared_ptr<void> made = make();
+  lock.lock();
+  if (filled_slots_.size() == filled_slots_.capacity())
+    std::erase_if(filled_slots_, std::mem_fn(&std::weak_ptr<Slot>::expired));
+  filled_slots_.push_back(slot);
+  return *slot = made;
 }
 
 MemoryPool::Usage MemoryPool::usage() const {

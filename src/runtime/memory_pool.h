@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "device/device.h"
+#include "treadle/function_ref.h"
 
 namespace treadle::runtime {
 
@@ -26,7 +27,14 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
 
   /// Throws `OutOfMemory`.
   Buffer allocate(int64_t bytes);
+  /// Also empties the slots.
   void release_cached();
+
+  /// Holds what keeps freed memory alive, such as a recording, and can be made again.
+  using Slot = std::shared_ptr<void>;
+  /// Gives what `slot` holds, after filling it with `make` if it is empty.
+  std::shared_ptr<void> keep(const std::shared_ptr<Slot>& slot, FunctionRef<std::shared_ptr<void>()> make);
+
   Usage usage() const;
 
  private:
@@ -37,6 +45,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   std::shared_ptr<device::Device> device_;
   mutable std::mutex mutex_;
   std::multimap<int64_t, std::shared_ptr<device::Allocation>> cached_;
+  std::vector<std::weak_ptr<Slot>> filled_slots_;
   Usage usage_;
 };
 
