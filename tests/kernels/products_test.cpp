@@ -130,7 +130,7 @@ TEST_P(Products, WarpgroupsShareAndKeepTheRightOperand) {
   for (const bool is_constant : {false, true}) {
     for (const char* way : {"cluster=2,keeps_b=0", "cluster=1,keeps_b=1"}) {
       SCOPED_TRACE(way);
-      graph::Options options;
+      graph::Options options{.poison = true};
       options.kernels.variants["matmul"] =
           formatted("wgmma:m=128,n=128,consumers=2,alternate=0,parts=1,resident=1,stages=3,{}", way);
       const auto tracer = [&](auto in) {
@@ -140,6 +140,48 @@ TEST_P(Products, WarpgroupsShareAndKeepTheRightOperand) {
       EXPECT_TRUE(is_close(product, expected.elements, tolerance_for(DType::f16, false)));
     }
   }
+}
+
+TEST_P(Products, WarpgroupsRefuseAConfigurationThatDoesNotFit) {
+  if (!capabilities().warpgroup_mma) GTEST_SKIP() << "no warpgroup products";
+  std::mt19937 random(4);
+  const std::vector operands{random_tensor(DType::f16, {70, 320}, random),
+                             random_tensor(DType::f16, {320, 72}, random)};
+  for (const char* settings :
+       {"parts=2", "n=48", "m=96,consumers=1", "m=64,consumers=2,alternate=0", "stages=1", "consumers=1,alternate=1"}) {
+    graph::Options options;
+    options.kernels.variants["matmul"] = formatted("wgmma:{}", settings);
+    const auto function =
+        make_function(operands, [](auto in) { return std::vector{ops::matmul(in[0], in[1])}; }, options);
+    EXPECT_THROW(function->run(operands), InvalidArgument) << settings;
+  }
+}
+
+TEST_P(Products, TowersRunSideBySideAndJoin) {
+  constexpr int height = 4;
+  std::mt19937 random(5);
+  const Tensor x = random_tensor(DType::f32, {8, 32}, random);
+  const std::array weights{random_tensor(DType::f32, {32, 32}, random, 0.3),
+                           random_tensor(DType::f32, {32, 32}, random, 0.3)};
+  std::array towers{as_array(x), as_array(x)};
+  for (int floor = 0; floor < 2 * height; ++floor)
+    towers[floor % 2] = reference::matmul(towers[floor % 2], as_array(weights[floor % 2]));
+  const auto tracer = [&](std::span<const ops::Value> in) {
+    std::array tops{in[0], in[0]};
+    for (int floor = 0; floor < 2 * height; ++floor)
+      tops[floor % 2] = ops::matmul(tops[floor % 2], as_constant(weights[floor % 2]));
+    return std::vector{ops::operator-(tops[0], tops[1])};
+  };
+  const auto function = make_function({x}, tracer, {.poison = true});
+  const Tensor on_device = x.to(Device(device_name()));
+  // The later runs are replays.
+  for (int run = 0; run < 4; ++run)
+    EXPECT_TRUE(is_close(function->run({&on_device, 1})[0], zip(towers[0], towers[1], std::minus()).elements, 2e-5));
+  if (capabilities().simd_loops) return;
+  std::set<int64_t> offsets;
+  const auto& places = function->plan_for(std::vector<Shape>{x.shape()})->memory.places;
+  for (const auto& place : places) offsets.insert(place.offset);
+  EXPECT_EQ(offsets.size(), places.size());
 }
 
 struct ConvCase {

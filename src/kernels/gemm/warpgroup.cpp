@@ -77,8 +77,7 @@ struct Tiling {
         across(ceil_div(sizes.n, schedule.n)),
         count(sizes.batch * down * across),
         stride(compute_units * schedule.resident / schedule.cluster) {
-    require(!schedule.keeps_b || (sizes.batch == 1 && sizes.k.constant() && (stride % across) == 0),
-            "B can be kept only if it is one matrix, whose columns of tiles the workgroups share evenly");
+    require(!schedule.keeps_b || stride % across == 0, "to keep B, the workgroups must share its columns evenly");
   }
 
   Index clusters() const { return min(count, stride); }
@@ -318,6 +317,8 @@ TensorSource in_parts(TensorSource source, int parts, const Index& part_depth) {
 
 void build_warpgroup(Recipe& recipe, const TensorProblem& problem, const Config& config) {
   Schedule schedule = Schedule::from(config);
+  require(schedule.is_valid_for(problem.sizes), "the warpgroup configuration {} does not fit this product",
+          runtime::describe(config));
   if (!problem.b.along_depth) {
     // Such a B comes in whole panels, which take more room.
     const auto padded = static_cast<int>(round_up(schedule.n, 64));

@@ -107,6 +107,14 @@ Config Schedule::to_config() const {
           {"keeps_b", keeps_b ? 1 : 0}};
 }
 
+bool Schedule::is_valid_for(const Sizes& sizes) const {
+  if (std::min({m, n, consumers, parts, resident, cluster}) < 1 || std::max(consumers, cluster) > 2) return false;
+  const bool covers_tile = m % (block_rows * sharers()) == 0 && n % 32 == 0 && std::max(m, n) <= 256;
+  const bool can_keep_b = sizes.batch == 1 && parts == 1 && cluster == 1 && sizes.k.constant();
+  return covers_tile && stages >= 2 && (!alternate || consumers == 2) && (!keeps_b || can_keep_b) &&
+         is_multiple(ceil_div(sizes.k * byte_width(sizes.dtype), block_bytes), parts);
+}
+
 bool has_warpgroup_product(const Sizes& sizes, const Capabilities& capabilities) {
   using enum DType;
   const DType dtype = sizes.dtype;

@@ -23,6 +23,7 @@ struct WarpgroupSchedule {
 
   static WarpgroupSchedule from(const Config& config);
   Config to_config() const;
+  bool is_valid_for(const Sizes& sizes) const;
 
   int sharers() const { return alternate ? 1 : consumers; }
   int blocks_per_consumer() const { return m / sharers() / block_rows; }
