@@ -3,10 +3,9 @@
 #include <iostream>
 #include <iterator>
 
-#include <unistd.h>
-
 #include "json.h"
 #include "language_arguments.h"
+#include "terminal.h"
 #include "text.h"
 #include "treadle/distributed.h"
 #include "treadle/error.h"
@@ -43,7 +42,7 @@ Completion streamed(const Generation& generation, bool prints) {
   }
   if (prints) write_out("\n");
   const double seconds = std::chrono::duration<double>(Clock::now() - first).count();
-  if (whole.tokens.size() > 1 && isatty(STDERR_FILENO) != 0)
+  if (whole.tokens.size() > 1 && is_terminal(stderr))
     std::fprintf(stderr, "[%zu tokens, %.1f a second]\n", whole.tokens.size(),
                  static_cast<double>(whole.tokens.size() - 1) / seconds);
   return whole;
@@ -77,7 +76,7 @@ std::string answer(const LanguageModel& model, const Tokens& prompt, const Gener
 /// The next line that is not empty.
 bool read_turn(std::string& line) {
   do {
-    if (isatty(STDIN_FILENO) != 0) std::fputs("> ", stderr);
+    if (is_terminal(stdin)) std::fputs("> ", stderr);
     if (!std::getline(std::cin, line)) return false;
     if (line.ends_with('\r')) line.pop_back();
   } while (line.empty());

@@ -7,10 +7,9 @@
 #include <limits>
 #include <map>
 
-#include <unistd.h>
-
 #include "command.h"
 #include "json.h"
+#include "terminal.h"
 #include "text.h"
 #include "treadle/array.h"
 #include "treadle/io.h"
@@ -106,7 +105,7 @@ sparse::Solution run_method(SolveArguments& given, const sparse::Matrix& a, cons
   if (given.method == "auto") given.method = looks_positive_definite(a) ? "cg" : "gmres";
   if (given.preconditioner == "auto") given.preconditioner = holds(all(not_equal(a.diagonal(), 0))) ? "jacobi" : "none";
   if (given.preconditioner != "none") given.options.preconditioner = preconditioners.at(given.preconditioner)(a);
-  const bool draws = given.progress || isatty(STDERR_FILENO) != 0;
+  const bool draws = given.progress || is_terminal(stderr);
   if (draws)
     given.options.on_residual = ResidualBar(size_of_b, std::max(given.options.rtol * size_of_b, given.options.atol));
   const auto method = given.method == "cg" ? sparse::cg : given.method == "gmres" ? sparse::gmres : sparse::bicgstab;

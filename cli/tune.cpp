@@ -1,10 +1,9 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include <unistd.h>
-
 #include "json.h"
 #include "model_arguments.h"
+#include "terminal.h"
 #include "treadle/tuning.h"
 
 namespace treadle::cli {
@@ -60,7 +59,7 @@ Exit run_tuner(const TuneArguments& arguments, const CommonOptions& common) {
   const TuningReport report = tune_model(model, arguments.model.inputs_for(model),
                                          {.file = arguments.output,
                                           .seconds = static_cast<double>(arguments.seconds),
-                                          .progress_bar = arguments.progress || isatty(STDERR_FILENO) != 0});
+                                          .progress_bar = arguments.progress || is_terminal(stderr)});
   if (common.json) {
     to_json(report).print();
     return Exit::success;

@@ -11,6 +11,8 @@ from treadle._device import list_devices
 from treadle._errors import InvalidArgument
 from treadle.onnxruntime import InferenceSession
 
+__all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
+
 
 class PreparedModel(base.BackendRep):
     def __init__(self, session: InferenceSession) -> None:

@@ -5,6 +5,8 @@
 
 namespace treadle::formats {
 
+inline bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
 /// What is not valid Unicode becomes the replacement character, in either direction.
 std::string to_utf8(std::u32string_view text);
 std::u32string from_utf8(std::string_view text);

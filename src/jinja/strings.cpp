@@ -10,7 +10,7 @@
 namespace treadle::jinja {
 namespace {
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+using formats::continues_character;
 
 std::string_view strip_while(std::string_view text, Ends ends, FunctionRef<bool(std::string_view)> is_unwanted) {
   while (ends != Ends::right && !text.empty() && is_unwanted(text.substr(0, character_size(text))))

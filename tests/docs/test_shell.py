@@ -10,7 +10,8 @@ ABOUT_THE_PROJECT = {"README-1", "arrays-1", "contributing-1", "devices-1", "mod
 TUNE = "treadle tune encoder.onnx --dim batch_size=1 --seconds 1 --dim sequence_length"
 
 SETTINGS = {
-    "README-2": Setting(after="test -s results/probabilities.npy", needs="full"),
+    "README-2": Setting(after="test -s results/probabilities.npy"),
+    "README-3": Setting(needs="full"),
     "cli-1": Setting(after="test -s results/last_hidden_state.npy"),
     "cli-2": Setting(after="test -s results/logits.npy"),
     "cli-3": Setting(after="grep -q matmul report.txt", changes={"vulkan": "cpu"}),

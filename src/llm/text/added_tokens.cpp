@@ -6,7 +6,7 @@
 namespace treadle::llm {
 namespace {
 
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+using formats::continues_character;
 
 std::string_view first_character(std::string_view text) {
   size_t end = 1;

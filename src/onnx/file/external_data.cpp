@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "formats/array.h"
 
 namespace treadle::onnx {
@@ -18,10 +19,6 @@ fs::path real_path(const fs::path& path) {
   return real;
 }
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
-}
-
 fs::path resolve(const fs::path& model, std::string_view location, const ExternalData::Fetch& fetch) {
   require<FileError>(!location.empty() && location.find('\0') == std::string_view::npos,
                      "the external data has no valid location");
@@ -31,7 +28,7 @@ fs::path resolve(const fs::path& model, std::string_view location, const Externa
   if (fetch) fetch(relative.string());
   fs::path real = real_path(model.parent_path() / relative);
   require<FileError>(
-      is_within(real, real_path(model.parent_path())) || real.parent_path() == real_path(model).parent_path(),
+      lies_in(real, real_path(model.parent_path())) || real.parent_path() == real_path(model).parent_path(),
       "the external data '{}' links to a file outside the model's folder", location);
   return real;
 }

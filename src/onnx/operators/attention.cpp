@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "onnx/operators/common.h"
+#include "onnx/operators/microsoft/heads.h"
 #include "ops/matmul.h"
 
 namespace treadle::onnx {
@@ -12,10 +13,6 @@ namespace {
 Value with_heads(const Call& call, const Value& x, std::string_view head_count) {
   require_rank(x, 3, 4, "an input");
   return x.rank() == 4 ? x : swap_axes(reshape(x, {x.shape()[0], x.shape()[1], call.integer(head_count), -1}), 1, 2);
-}
-
-Value without_heads(const Value& x) {
-  return reshape(swap_axes(x, 1, 2), {x.shape()[0], x.shape()[2], x.shape()[1] * x.shape()[3]});
 }
 
 Value repeat_heads(const Value& x, const Expr& heads) {
@@ -102,7 +99,7 @@ Results attention_node(Call& call) {
   };
   const Value k = with_past(1, 4);
   const Value v = with_past(2, 5);
-  const auto shaped = [&](const Value& y) { return call.input(0).rank() == 3 ? without_heads(y) : y; };
+  const auto shaped = [&](const Value& y) { return call.input(0).rank() == 3 ? merge_heads(y) : y; };
   if (!call.wants(3) && v.dtype() == q.dtype()) return {shaped(attend(call, q, k, v)), k, v};
   const auto [y, scores] = attend_in_stages(call, q, k, v);
   return {shaped(y), k, v, scores};
@@ -140,7 +137,7 @@ Value rotary_embedding(Call& call) {
       {expand_dims(table(1) * a - table(2) * b, {pair_axis}), expand_dims(table(2) * a + table(1) * b, {pair_axis})},
       pair_axis);
   const Value y = concat({reshape(pairs, parts[0].shape()), parts[1]}, 3);
-  return call.input(0).rank() == 3 ? without_heads(y) : y;
+  return call.input(0).rank() == 3 ? merge_heads(y) : y;
 }
 
 }  // namespace

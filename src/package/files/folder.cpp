@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "jinja/strings.h"
 
 namespace treadle::package {
@@ -12,10 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t most_files = 4096;
-
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
-}
 
 }  // namespace
 
