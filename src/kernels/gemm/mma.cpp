@@ -177,7 +177,8 @@ int stages_for(DType dtype, const Tile& tile, const MatrixShape& shape, const Ca
 }
 
 /// From large to small.
-std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const Capabilities& capabilities) {
+std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, bool has_whole_tiles,
+                            const Capabilities& capabilities) {
   const int deep = depth_bytes >= 256 ? 128 : 64;
   if (capabilities.slow_compiler) return {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
   if (shape == full_rate_doubles) {
@@ -187,8 +188,8 @@ std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const
   // Through registers only one block is in flight, so depth and more workgroups hide more latency than a second stage.
   if (!capabilities.async_copy) {
     const auto at_most = [&](int bytes) { return static_cast<int>(std::clamp<int64_t>(depth_bytes / 2, 64, bytes)); };
-    // Fewer subgroups read fewer fragments.
-    return {{128, 128, 2, has_many_registers(capabilities) ? 2 : 4, deep},
+    // Fewer subgroups read fewer fragments, but have no registers left for the guards of ragged tiles.
+    return {{128, 128, 2, has_whole_tiles && has_many_registers(capabilities) ? 2 : 4, deep},
             {128, 64, 2, 2, deep},
             {64, 64, 2, 2, at_most(256)},
             {128, 32, 4, 1, deep},
@@ -222,7 +223,8 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
   std::vector<Config> space;
   std::optional<size_t> best;
   double best_time = 0;
-  for (Tile tile : mma_tiles(shape, depth_bytes, capabilities)) {
+  for (Tile tile :
+       mma_tiles(shape, depth_bytes, is_multiple(sizes.m, 128) && is_multiple(sizes.n, 128), capabilities)) {
     while (tile.depth_bytes > 64 && stages_for(sizes.dtype, tile, shape, capabilities) == 0) tile.depth_bytes /= 2;
     const int stages = stages_for(sizes.dtype, tile, shape, capabilities);
     if (tile.m > 32 &&
@@ -230,13 +232,11 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
          tile.subgroups() * capabilities.subgroup_width > capabilities.max_workgroup_size))
       continue;
     const int64_t count = hints.bucket(sizes.batch) * ceil_div(m, tile.m) * ceil_div(n, tile.n);
-    // Without asynchronous copies, a large tile repays leaving some compute units idle.
-    const bool fills = count * (capabilities.async_copy ? 2 : 3) >= 2 * capabilities.compute_units;
     const double time =
         static_cast<double>(ceil_div(count, capabilities.compute_units)) * (tile.m * tile.n + 4 * (tile.m + tile.n));
     // Doubles are bound by their products at any tile size, so a smaller tile wins if it shares them out more evenly.
     const bool is_better = !best || (shape == full_rate_doubles && time < 0.92 * best_time);
-    if (is_better && m * 2 > tile.m && n * 2 > tile.n && fills) {
+    if (is_better && m * 2 > tile.m && n * 2 > tile.n && count >= capabilities.compute_units) {
       best = space.size();
       best_time = time;
     }
