@@ -71,7 +71,7 @@ def quantize(exported: bytes, form: Form) -> bytes:
         if node.op_type == "Conv" and len(node.input) == 2 and form == "int8":
             name = node.input[1]
         replacement = [node]
-        if name in weights:
+        if name is not None and name in weights:
             replacement, constants = quantized_node(node, name, numpy_helper.to_array(weights[name]), form)
             graph.initializer.extend(numpy_helper.from_array(array, label) for label, array in constants.items())
         # Products of one input share its quantisation.

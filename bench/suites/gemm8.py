@@ -50,6 +50,6 @@ def of_floats(m: int, n: int, k: int, device: str) -> Problem:
 
 def cases(perturb: Perturbation) -> Iterator[Case]:
     for label, build in (("int8", of_integers), ("fp8", of_floats)):
-        for shape in SHAPES:
-            sizes = [perturb(size, multiple=16) for size in shape]
+        for m, n, k in SHAPES:
+            sizes = perturb(m, multiple=16), perturb(n, multiple=16), perturb(k, multiple=16)
             yield Case(f"{label} {shape_name(*sizes)}", partial(build, *sizes))
