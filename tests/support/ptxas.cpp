@@ -13,12 +13,6 @@
 namespace treadle::testing {
 namespace {
 
-const std::string& ptxas_path() {
-  static const std::string path = find_program(
-      "ptxas", formatted("{}/bin:{}:/usr/local/cuda/bin", environment("CUDA_HOME").value_or("/usr"), search_path()));
-  return path;
-}
-
 bool is_clean(const std::string& log) {
   const auto has = [&](std::string_view text) { return log.find(text) != std::string::npos; };
   return has(" 0 bytes spill stores") && !has("warning") && !has("Performance Loss") && !has("serialized") &&
@@ -26,6 +20,12 @@ bool is_clean(const std::string& log) {
 }
 
 }  // namespace
+
+const std::string& ptxas_path() {
+  static const std::string path = find_program(
+      "ptxas", formatted("{}/bin:{}:/usr/local/cuda/bin", environment("CUDA_HOME").value_or("/usr"), search_path()));
+  return path;
+}
 
 bool has_ptxas() { return !ptxas_path().empty(); }
 

@@ -9,6 +9,7 @@
 // Checks NVIDIA kernels with no GPU. ptxas is looked for in CUDA_HOME, on the PATH and in /usr/local/cuda.
 namespace treadle::testing {
 
+const std::string& ptxas_path();
 bool has_ptxas();
 
 struct Assembly {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "device/cuda/cubin.h"
 
 namespace treadle::device::cuda {
 namespace {
@@ -31,6 +32,8 @@ std::shared_ptr<CUmod_st> load_ptx(const SharedContext& context, const std::stri
 }  // namespace
 
 std::string assemble(const Context& context, const std::string& ptx) {
+  // Only the linker hands back machine code, but it ignores `setmaxnreg`.
+  if (ptx.find("setmaxnreg") != std::string::npos) return ptx;
   const Context::Scope scope(context);
   std::array<char, 4096> log{};
   std::array options{JitOption::error_log, JitOption::error_log_size};
@@ -46,13 +49,15 @@ std::string assemble(const Context& context, const std::string& ptx) {
   if (result == Result::success) result = driver().cuLinkComplete(state, &cubin, &bytes);
   // The linker calls some mistakes in the text, such as an undefined function, unknown errors.
   check(result == Result::unknown ? Result::invalid_ptx : result, formatted("compiling PTX ({})", log.data()));
-  return {static_cast<const char*>(cubin), bytes};
+  const std::string code(static_cast<const char*>(cubin), bytes);
+  // For linking, CUDA 13.0 can lose a register that it spilled round a call, such as the slow path of a division.
+  return uses_stack(code) ? ptx : code;
 }
 
 Function::Function(SharedContext context, const std::string& code, const std::string& entry)
     : context_(std::move(context)), entry_(entry) {
   const Context::Scope scope(*context_);
-  module_ = (code.starts_with(".version") ? load_ptx : load_cubin)(context_, code, entry);
+  module_ = (is_cubin(code) ? load_cubin : load_ptx)(context_, code, entry);
   check(driver().cuModuleGetFunction(&handle_, module_.get(), entry.c_str()), "finding " + entry);
 }
 

@@ -6,7 +6,8 @@
 
 namespace treadle::device::cuda {
 
-/// Machine code for the context's GPU. Unlike loading PTX as a module, this runs on many threads at once.
+/// Machine code for the context's GPU, or `ptx` itself if it must be compiled whole as it is loaded. Unlike loading PTX
+/// as a module, this runs on many threads at once.
 std::string assemble(const Context& context, const std::string& ptx);
 
 using Extent = std::array<uint32_t, 3>;
@@ -24,7 +25,7 @@ struct Geometry {
 /// An entry point of machine code, loaded on a GPU.
 class Function {
  public:
-  /// `code` is a cubin, or PTX that starts with its version.
+  /// `code` comes from `assemble`.
   Function(SharedContext context, const std::string& code, const std::string& entry);
 
   int attribute(FunctionAttribute attribute) const;

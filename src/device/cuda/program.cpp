@@ -30,10 +30,7 @@ std::string CudaProgram::compile(const Context& context, const ir::Kernel& trace
   const ptx::Module module = ptx::emit(ir::lower(traced, capabilities), target);
   if (debugging(Debug::source)) log_line(module.text);
   const Header header{static_cast<uint32_t>(module.shared_bytes)};
-  // Only the linker hands back machine code, and it ignores `setmaxnreg`. The driver's own cache keeps such a kernel.
-  const bool stays_text = module.text.find("setmaxnreg") != std::string::npos;
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header) +
-         (stays_text ? module.text : assemble(context, module.text));
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + assemble(context, module.text);
 }
 
 CudaProgram::CudaProgram(SharedContext context, const ir::Kernel& traced, std::string_view compiled)

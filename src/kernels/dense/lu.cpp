@@ -151,7 +151,7 @@ const Variant<LuProblem> small_lu{
 const Variant<LuProblem> resident_lu{
     .name = "resident",
     .applies = [](const LuProblem& problem, const Capabilities& capabilities) -> Condition {
-      // Doubles spill in workgroups of 1,024, and an H200 then gives wrong factors that `cpu,check` does not.
+      // In workgroups of 1,024, doubles would spill.
       const int largest = std::min(capabilities.max_workgroup_size, problem.a.type().dtype == DType::f64 ? 512 : 1024);
       return holds_strips(capabilities) && problem.a.shape()[1] <= capabilities.max_cluster_size * largest;
     },
