@@ -9,6 +9,8 @@ struct CUstream_st;
 // far.
 namespace treadle {
 
+class Tensor;
+
 namespace device {
 class Completion;
 }
@@ -19,6 +21,10 @@ TREADLE_API Device new_stream(const Device& device);
 /// The same device with its work on a CUDA stream that the caller owns, and keeps for as long as this is used. Null is
 /// CUDA's default stream.
 TREADLE_API Device on_cuda_stream(const Device& device, CUstream_st* stream);
+
+/// `tensor`, for another library's work on `stream`, which follows the work queued so far. The stream need not outlive
+/// the call: unless it is a default stream, dropping the result waits until the whole GPU is idle.
+TREADLE_API Tensor lend_to_cuda_stream(const Tensor& tensor, CUstream_st* stream);
 
 /// The CUDA stream that the device's work goes on, for other libraries to queue theirs on.
 TREADLE_API CUstream_st* cuda_stream(const Device& device);

@@ -111,8 +111,15 @@ Tensor import_from_cuda_address(nb::handle owner, uintptr_t address, const std::
 }
 
 /// Work on `stream` waits for ours, and the memory is not reused before that work is done.
-Tensor lend(const Tensor& tensor, const Device& device, uintptr_t stream) {
-  return tensor.to(on_cuda_stream(device, std::bit_cast<CUstream_st*>(stream)));
+Tensor lend(const Tensor& tensor, uintptr_t stream) {
+  return lend_to_cuda_stream(tensor, std::bit_cast<CUstream_st*>(stream));
+}
+
+/// That may wait for the GPU, whose queued work may call back into Python.
+void drop_tensor(void* tensor) noexcept {
+  std::optional<nb::gil_scoped_release> released;
+  if (nb::is_alive()) released.emplace();
+  delete static_cast<Tensor*>(tensor);
 }
 
 /// An object whose `__dlpack__` gives the tensor's memory.
@@ -128,7 +135,7 @@ nb::ndarray<nb::array_api, Qualifiers...> view_of(const Tensor& tensor, int devi
   return {const_cast<void*>(first),
           shape.size(),
           shape.data(),
-          nb::cast(tensor),
+          nb::capsule(new Tensor(tensor), drop_tensor),
           steps.data(),
           dtype,
           device_type,

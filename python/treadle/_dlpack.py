@@ -75,7 +75,7 @@ def export_tensor(
     if device_type not in (CPU, CUDA):
         raise BufferError("only host and CUDA memory can cross by DLPack; call to_host() first")
     if device and device_type == CUDA and stream != UNORDERED:
-        tensor = _native.lend(tensor, device._handle, stream or DEFAULT_STREAM)
+        tensor = _native.lend(tensor, stream or DEFAULT_STREAM)
     elif device and device_type == CPU:
         device.synchronize()
     # A host tensor may be borrowing memory that must not be written.

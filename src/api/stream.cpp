@@ -1,10 +1,31 @@
 #include "treadle/stream.h"
 
+#include <bit>
+
 #include "api/arguments.h"
 #include "base/error.h"
+#include "device/cuda/event.h"
 #include "runtime/streams.h"
 
 namespace treadle {
+namespace {
+
+/// Its owner may have destroyed it by the time that a point in it is asked for.
+class FleetingStream : public device::cuda::CudaStream {
+ public:
+  FleetingStream(const device::cuda::SharedContext& gpu, CUstream_st* stream)
+      : CudaStream(gpu, false, stream), gpu_(gpu) {}
+
+  std::shared_ptr<device::Completion> mark(bool timed) override {
+    gpu_->release_when_idle([] {});
+    return std::make_shared<device::cuda::Event>(gpu_, nullptr, timed);
+  }
+
+ private:
+  device::cuda::SharedContext gpu_;
+};
+
+}  // namespace
 
 Device new_stream(const Device& device) {
   const runtime::Context& sibling = *device.context();
@@ -22,6 +43,17 @@ Device on_cuda_stream(const Device& device, CUstream_st* stream) {
   std::shared_ptr<runtime::Context> context = known.lock();
   if (!context) known = context = std::make_shared<runtime::Context>(*device.context(), gpu.borrow_stream(stream));
   return Device(context);
+}
+
+Tensor lend_to_cuda_stream(const Tensor& tensor, CUstream_st* stream) {
+  const std::optional<Device> device = tensor.device();
+  require(device.has_value(), "a tensor on the host cannot be lent to a CUDA stream");
+  const Device& home = *device;
+  constexpr uintptr_t last_default_stream = 2;
+  if (std::bit_cast<uintptr_t>(stream) <= last_default_stream) return tensor.to(on_cuda_stream(home, stream));
+  const auto& gpu = api::cuda_device(*home.context(), "a CUDA stream").context();
+  return tensor.to(
+      Device(std::make_shared<runtime::Context>(*home.context(), std::make_unique<FleetingStream>(gpu, stream))));
 }
 
 CUstream_st* cuda_stream(const Device& device) {
