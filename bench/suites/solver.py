@@ -24,7 +24,11 @@ def positive_definite(a: torch.Tensor) -> torch.Tensor:
 
 
 FACTORIZATIONS = {
-    "LU": Factorization(linalg.lu_factor, lambda a: torch.linalg.lu_factor_ex(a)[:2], lambda factors, _: factors),
+    "LU": Factorization(
+        partial(linalg.lu_factor, check_finite=False),
+        lambda a: torch.linalg.lu_factor_ex(a)[:2],
+        lambda factors, _: factors,
+    ),
     "Cholesky": Factorization(linalg.cholesky, lambda a: torch.linalg.cholesky_ex(a).L, lambda x: x, positive_definite),
     "QR": Factorization(partial(linalg.qr, mode="r"), lambda a: torch.geqrf(a)[0], lambda r: r.triu().abs()),
     "eigen": Factorization(linalg.eigh, torch.linalg.eigh, lambda w, v: v * w @ v.mT, lambda a: a + a.mT),

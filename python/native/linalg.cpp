@@ -1,6 +1,7 @@
 #include "treadle/linalg.h"
 
 #include "arrays.h"
+#include "treadle/array/evaluation.h"
 
 namespace treadle::python {
 namespace {
@@ -61,6 +62,7 @@ void bind_linalg(nb::module_& parent) {
   define(module, "inv", linalg::inv);
   define(module, "solve_triangular", linalg::solve_triangular);
   define(module, "solve_tridiagonal", linalg::solve_tridiagonal);
+  module.def("is_tracing", is_tracing);
   define(module, "lu_solve", solve_by_factors);
   define(module, "cho_solve", linalg::cho_solve);
   module.def("solve_refined", refined_solution);

@@ -11,6 +11,7 @@ class FftFunctions:
 
 class LinalgFunctions:
     eigh: Callable[..., list[Tensor]]
+    is_tracing: Callable[[], bool]
     lstsq: Callable[..., list[Tensor]]
     lu_factor: Callable[..., list[Tensor]]
     qr: Callable[..., list[Tensor]]

@@ -6,6 +6,7 @@ Leading axes are a batch, and broadcast. A right-hand side of rank 1 is a vector
 from math import inf
 from typing import Literal, NamedTuple, TypeAlias, overload
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from treadle import _native
@@ -73,15 +74,26 @@ def _triangle(uplo: Triangle) -> int:
     return choice("UPLO", uplo.upper(), ("L", "U"))
 
 
-def lu_factor(a: ArrayLike) -> tuple[Tensor, Tensor]:
+def _require_finite(is_wanted: bool, *arrays: ArrayLike) -> None:
+    """SciPy's `check_finite`. It waits for the device, which a compiled function cannot do."""
+    if not is_wanted or _linalg.is_tracing():
+        return
+    if not all((native.isfinite(x) if isinstance(x, Tensor) else np.isfinite(x)).all() for x in arrays):
+        raise InvalidArgument("the arrays must hold no NaN or infinity; pass check_finite=False to let them through")
+
+
+def lu_factor(a: ArrayLike, *, check_finite: bool = True) -> tuple[Tensor, Tensor]:
     """L and U in one matrix, and the row that each was swapped with. A singular matrix leaves a zero in U."""
+    _require_finite(check_finite, a)
     factors, pivots = _linalg.lu_factor(a)
     return factors, pivots
 
 
-def lu(a: ArrayLike, permute_l: bool = False, *, p_indices: bool = False) -> tuple[Tensor, ...]:
+def lu(
+    a: ArrayLike, permute_l: bool = False, *, p_indices: bool = False, check_finite: bool = True
+) -> tuple[Tensor, ...]:
     """P, L and U with a = P @ L @ U; or P @ L and U. With `p_indices`, a = L[P] @ U."""
-    factors, pivots = lu_factor(a)
+    factors, pivots = lu_factor(a, check_finite=check_finite)
     rows, inner = factors.shape[-2], min(factors.shape[-2:])
     like = (factors.dtype, factors.device)
     lower = native.tril(factors[..., :inner], -1) + native.eye(rows, inner, 0, like)
@@ -100,7 +112,8 @@ def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Tensor:
     return _linalg.cholesky(x, int(upper))
 
 
-def cho_factor(a: ArrayLike, lower: bool = False) -> tuple[Tensor, bool]:
+def cho_factor(a: ArrayLike, lower: bool = False, *, check_finite: bool = True) -> tuple[Tensor, bool]:
+    _require_finite(check_finite, a)
     return cholesky(a, upper=not lower), lower
 
 
@@ -151,22 +164,36 @@ def solve_refined(a: ArrayLike, b: ArrayLike, /, *, precision: Literal["f32", "t
 
 
 def solve_triangular(
-    a: ArrayLike, b: ArrayLike, trans: Transposition = 0, lower: bool = False, unit_diagonal: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    trans: Transposition = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    *,
+    check_finite: bool = True,
 ) -> Tensor:
+    _require_finite(check_finite, a, b)
     return _linalg.solve_triangular(a, b, int(not lower), _op(trans), int(unit_diagonal))
 
 
-def solve_tridiagonal(below: ArrayLike, diagonal: ArrayLike, above: ArrayLike, b: ArrayLike, /) -> Tensor:
+def solve_tridiagonal(
+    below: ArrayLike, diagonal: ArrayLike, above: ArrayLike, b: ArrayLike, /, *, check_finite: bool = True
+) -> Tensor:
     """The diagonals beside the main one are an element shorter."""
+    _require_finite(check_finite, below, diagonal, above, b)
     return _linalg.solve_tridiagonal(below, diagonal, above, b)
 
 
-def lu_solve(lu_and_piv: tuple[ArrayLike, ArrayLike], b: ArrayLike, trans: Transposition = 0) -> Tensor:
+def lu_solve(
+    lu_and_piv: tuple[ArrayLike, ArrayLike], b: ArrayLike, trans: Transposition = 0, *, check_finite: bool = True
+) -> Tensor:
+    _require_finite(check_finite, b)
     return _linalg.lu_solve(*lu_and_piv, b, _op(trans))
 
 
-def cho_solve(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Tensor:
+def cho_solve(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike, *, check_finite: bool = True) -> Tensor:
     factor, lower = c_and_lower
+    _require_finite(check_finite, factor, b)
     return _linalg.cho_solve(factor, b, int(not lower))
 
 

@@ -364,6 +364,25 @@ def test_bad_matrices_are_reported_as_in_numpy(device, rng, size):
     assert np.isnan(linalg.inv(undefined).numpy()).any() and np.isnan(linalg.qr(undefined, "r").numpy()).any()
 
 
+@pytest.mark.parametrize("flaw", [np.nan, np.inf])
+def test_values_that_are_not_finite_are_refused_as_in_scipy(device, flaw):
+    good, bad = (treadle.eye(3, dtype="float32", device=device) for _ in range(2))
+    bad[1, 2] = flaw
+    for call in [
+        lambda: linalg.lu(bad),
+        lambda: linalg.lu_factor(bad.numpy()),
+        lambda: linalg.lu_solve(linalg.lu_factor(good), bad),
+        lambda: linalg.cho_factor(bad, lower=True),
+        lambda: linalg.cho_solve((good, True), bad),
+        lambda: linalg.solve_triangular(bad, good),
+        lambda: linalg.solve_tridiagonal(good[0, 1:], good.diagonal(), good[0, 1:], bad[1]),
+    ]:
+        with pytest.raises(ValueError, match="no NaN or infinity"):
+            call()
+    for factors, _ in (linalg.lu_factor(bad, check_finite=False), treadle.compile(linalg.lu_factor)(bad)):
+        assert not np.isfinite(factors.numpy()).all()
+
+
 @pytest.mark.parametrize("pivots", [[0, 1, 3], [-1, 1, 2], [0, 2**32 + 1, 2]], ids=str)
 @pytest.mark.parametrize("trans", [0, 1])
 def test_pivots_out_of_range_are_reported(cpu, pivots, trans):
