@@ -10,6 +10,11 @@
 #endif
 
 namespace treadle {
+namespace {
+
+constexpr int64_t huge_page = 2 << 20;
+
+}  // namespace
 
 std::string_view to_string(InstructionSet instruction_set) {
   constexpr std::array<std::string_view, 3> names{"baseline", "avx2", "avx512"};
@@ -43,7 +48,6 @@ std::string processor_name() {
 }
 
 void* allocate_aligned(int64_t bytes, int64_t alignment) {
-  constexpr int64_t huge_page = 2 << 20;
   const bool is_large = bytes >= huge_page;
   void* address = nullptr;
   if (posix_memalign(&address, is_large ? huge_page : alignment, bytes) != 0) return nullptr;
@@ -53,6 +57,10 @@ void* allocate_aligned(int64_t bytes, int64_t alignment) {
   return address;
 }
 
-void free_aligned(void* address) { std::free(address); }
+void free_aligned(void* address, int64_t bytes) {
+  // `free` keeps the pages of a block that it cut from its heap.
+  if (bytes >= huge_page) madvise(address, bytes - bytes % huge_page, MADV_DONTNEED);
+  std::free(address);
+}
 
 }  // namespace treadle

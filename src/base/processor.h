@@ -16,7 +16,8 @@ std::string processor_name();
 
 /// Null if there is no room. Large blocks ask for huge pages. `alignment` is a power of two.
 void* allocate_aligned(int64_t bytes, int64_t alignment);
-void free_aligned(void* address);
+/// The pages of a large block go back to the system. `bytes` is at most what was asked for.
+void free_aligned(void* address, int64_t bytes);
 
 /// Tells the processor that this thread is waiting in a loop.
 inline void relax_processor() {

@@ -206,15 +206,12 @@ def test_ten_thousand_changing_shapes_leave_memory_flat(device):
     assert host_growth < 8e6 and device_growth < 4e6
 
 
-def test_released_memory_is_not_held_by_replays(cpu: treadle.Device) -> None:
-    def resident_bytes() -> int:
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
+def test_released_memory_is_not_held_by_replays(cpu):
     model = treadle.Model(parse("relu (float[n] x) => (float[n] y) { y = Relu(x) }"), cpu)
     cpu.release_memory()
     before = resident_bytes()
     for size in (2**23, 2**24):
-        x = treadle.asarray(np.ones(size, np.float32), device=cpu, copy=True)
+        x = treadle.ones(size, dtype=treadle.float32, device=cpu)
         for _ in range(3):
             model.run({"x": x})
     del x

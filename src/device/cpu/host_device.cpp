@@ -44,7 +44,7 @@ HostAllocation::HostAllocation(int64_t bytes) : Allocation(bytes) {
                        format_bytes(limit));
 }
 
-HostAllocation::~HostAllocation() { free_aligned(address_); }
+HostAllocation::~HostAllocation() { free_aligned(address_, bytes()); }
 
 void HostStream::submit(std::span<const Command> commands) {
   for (const Command& command : commands) {
