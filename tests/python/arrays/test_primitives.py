@@ -49,7 +49,11 @@ def test_selection_matches_numpy(placed, rng, size):
 def test_histograms_match_numpy_on_the_edges_too(device, placed, rng):
     require_type(device, "float64")
     edges = np.linspace(-1, 2, 31)
-    x = np.r_[rng.standard_normal(3000), edges, np.nextafter(edges, -9), np.nan, np.inf]
+    below = np.nextafter(edges, -9)
+    if device.backend in ("vulkan", "webgpu"):
+        # Their drivers may read a subnormal as zero, so the nearest normal number stands below that edge.
+        below[edges == 0] = -np.finfo(float).tiny
+    x = np.r_[rng.standard_normal(3000), edges, below, np.nan, np.inf]
     assert_all_equal(primitives.histogram(placed(x), 30, (-1, 2)), np.histogram(x, 30, (-1, 2)))
     assert_all_equal(primitives.histogram(placed(x), edges[[0, 3, 20]]), np.histogram(x, edges[[0, 3, 20]]))
     assert_all_equal(primitives.histogram(placed(x[:3000])), np.histogram(x[:3000]))
