@@ -3,116 +3,18 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/element_evaluator.h"
 #include "graph/primitives/fft.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/norm_gradient.h"
 #include "graph/primitives/reduce.h"
 #include "kernels/pointwise/pointwise.h"
-#include "runtime/context.h"
 
 namespace treadle::graph {
 namespace {
 
 using kernel::Builder;
 using kernels::Strided;
-
-/// The memory that a step reads and writes.
-class StepMemory {
- public:
-  StepMemory(const Fusion& fusion, int step, LoweredStep& result, const Predecessors& predecessors)
-      : fusion_(fusion), step_(step), result_(result) {
-    for (const auto* nodes : {&fusion.steps[step].loaded, &fusion.steps[step].stored}) {
-      for (const Node* node : *nodes) {
-        if (const auto found = predecessors.find(node); found != predecessors.end() && !is_loaded(*node)) {
-          layouts_[node] = {layout(*found->second).memory, 0, sym::dense_strides(node->shape(), fusion[*node].order)};
-          overwrites_ = true;
-          continue;
-        }
-        const Strided& layout = layouts_[node] =
-            result.recipe.scratch(node->type.dtype, node->shape(), fusion[*node].order);
-        result.nodes[layout.memory.slot] = node;
-      }
-    }
-    for (const Node* node : fusion.steps[step].computed) result.recipe.cover(sym::product(node->shape()));
-  }
-
-  bool is_loaded(const Node& node) const { return fusion_.is_loaded_in(step_, node); }
-  bool overwrites() const { return overwrites_; }
-  const Strided& layout(const Node& node) const { return layouts_.at(&node); }
-
-  kernels::Memory status_word(const std::string& fault) {
-    if (result_.status_slot < 0) result_.status_slot = result_.recipe.scratch(DType::u32, Expr(1)).slot;
-    if (std::ranges::count(result_.faults, fault) == 0) result_.faults.push_back(fault);
-    return result_.recipe.memories()[result_.status_slot];
-  }
-
-  /// `node` as a strided tensor, if it is a linear view of something in memory.
-  std::optional<Strided> strided_view(const Node& node) const {
-    const Coordinates symbols = position_symbols(node.shape());
-    Coordinates at = symbols;
-    const Node* base = &node;
-    for (; !is_loaded(*base); base = &base->input(0)) {
-      const auto* view = base->as<View>();
-      if (view == nullptr || !view->has_source(at).always()) return std::nullopt;
-      at = view->source(*base, at);
-    }
-    return Strided::from_index(layout(*base).memory, layout(*base).index(at), symbols);
-  }
-
- private:
-  const Fusion& fusion_;
-  int step_;
-  LoweredStep& result_;
-  std::unordered_map<const Node*, Strided> layouts_;
-  bool overwrites_ = false;
-};
-
-/// Lives for one element of a step's work, so everything that it remembers is in scope.
-class ElementEvaluator final : public Evaluator {
- public:
-  ElementEvaluator(const Builder& k, StepMemory& memory) : k_(k), memory_(memory) {}
-
-  /// Gives the value of an anchor. Fusion has made sure that only this element of it is asked for.
-  void define(const Node& node, const kernel::Value& value) {
-    defined_[&node] = k_.value(compute_type(node.type.dtype), value);
-  }
-
-  /// The same for both parts of a complex number, as a vector.
-  void define_pair(const Node& node, const kernel::Value& pair) { defined_[&node] = pair; }
-
-  const Builder& builder() const override { return k_; }
-
-  kernel::Value element(const Node& node, const Coordinates& at, const Condition& guard) override {
-    if (const auto found = defined_.find(&node); found != defined_.end()) {
-      const kernel::Value& value = found->second;
-      return value.lanes() == 1 ? value : select(equal(at.back(), 0), value[0], value[1]);
-    }
-    if (std::ranges::count(node.shape(), Expr(0)) != 0) return k_.value(compute_type(node.type.dtype), 0);
-    Digest key = Digest().add(reinterpret_cast<uintptr_t>(&node)).add(hash_of(guard.indicator()));
-    for (const Expr& coordinate : at) key.add(hash_of(coordinate));
-    if (const auto found = computed_.find(key); found != computed_.end()) return found->second;
-    if (!memory_.is_loaded(node)) return computed_[key] = node.as<Pointwise>()->element(*this, node, at, guard);
-    const Strided& layout = memory_.layout(node);
-    return computed_[key] = widen(layout.memory.in(k_).load(layout.index(at), guard));
-  }
-
-  void report(const kernel::Value& happened, const std::string& message) override {
-    k_.when(happened, [&] {
-      memory_.status_word(message).in(k_).atomic(kernel::Atomic::max, 0, runtime::Context::fault_code(message));
-    });
-  }
-
-  void store(const Node& node, const Coordinates& at, const Condition& guard) {
-    const Strided& layout = memory_.layout(node);
-    layout.memory.in(k_).store(layout.index(at), element(node, at, guard), guard);
-  }
-
- private:
-  const Builder& k_;
-  StepMemory& memory_;
-  std::unordered_map<const Node*, kernel::Value> defined_;
-  std::unordered_map<Digest, kernel::Value> computed_;
-};
 
 /// How the axes of a reduction's input make up rows and columns, each in the order that they have in memory.
 class RowLayout {
