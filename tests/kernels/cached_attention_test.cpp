@@ -72,6 +72,15 @@ struct CachedCase {
   }
 };
 
+/// The inputs of the first step and of the later one, then the cache and its pages.
+std::vector<Tensor> both_steps(const CachedCase& test, std::mt19937& random) {
+  std::vector<Tensor> inputs = test.step(0, test.first, random);
+  for (const Tensor& input : test.step(test.first, test.first + test.later, random)) inputs.push_back(input);
+  inputs.push_back(test.cache_of_nans());
+  inputs.push_back(Tensor::from_bytes(DType::i32, {2, 3}, test.pages.data(), sizeof test.pages));
+  return inputs;
+}
+
 TREADLE_DEVICE_SUITE(CachedAttention, GraphTest);
 
 TEST_P(CachedAttention, ReadsScatteredPagesThatAnEarlierStepWrote) {
@@ -79,10 +88,7 @@ TEST_P(CachedAttention, ReadsScatteredPagesThatAnEarlierStepWrote) {
   for (const CachedCase& test :
        {CachedCase{DType::f16, 32, 1, 0, 3e-3}, {DType::f32, 32, 3, 0, 1e-5}, {DType::bf16, 12, 20, 25, 1e-2}}) {
     SCOPED_TRACE(formatted("{} with {} features", test.dtype, test.features));
-    std::vector<Tensor> inputs = test.step(0, test.first, random);
-    for (const Tensor& input : test.step(test.first, test.first + test.later, random)) inputs.push_back(input);
-    inputs.push_back(test.cache_of_nans());
-    inputs.push_back(Tensor::from_bytes(DType::i32, {2, 3}, test.pages.data(), sizeof test.pages));
+    const std::vector<Tensor> inputs = both_steps(test, random);
     const auto tracer = [&](std::span<const ops::Value> in) {
       using ops::operator+, ops::operator*;
       const ops::Value filled = ops::cached_attention(in[0], {in[6], in[7], in[1], in[2]}, test.scale, test.window);
@@ -103,10 +109,7 @@ TEST_P(CachedAttention, TakesTokensOneAtATime) {
   for (const CachedCase& test :
        {CachedCase{DType::bf16, 64, 3, 0, 1e-2}, {DType::f32, 96, 3, 0, 1e-5}, {DType::f16, 24, 3, 2, 3e-3}}) {
     SCOPED_TRACE(formatted("{} with {} features", test.dtype, test.features));
-    std::vector<Tensor> inputs = test.step(0, test.first, random);
-    for (const Tensor& input : test.step(test.first, test.first + test.later, random)) inputs.push_back(input);
-    inputs.push_back(test.cache_of_nans());
-    inputs.push_back(Tensor::from_bytes(DType::i32, {2, 3}, test.pages.data(), sizeof test.pages));
+    const std::vector<Tensor> inputs = both_steps(test, random);
     const auto tracer = [&](std::span<const ops::Value> in) {
       using ops::operator+, ops::operator*;
       std::vector results{ops::cached_attention(in[0], {in[6], in[7], in[1], in[2]}, test.scale, test.window)};

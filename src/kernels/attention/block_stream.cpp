@@ -84,9 +84,8 @@ void BlockStream::start(const Place& own) const {
 
 void BlockStream::await_own() const { wait(has_own(), 0); }
 
-void BlockStream::run(
-    const Index& first, const Index& end, FunctionRef<Elements(const Index& slot, Elements scores)> weigh,
-    FunctionRef<std::vector<Term>(const Index& slot, const Elements& weights, Elements second)> terms) const {
+void BlockStream::run(const Index& first, const Index& end,
+                      FunctionRef<Elements(const Index& slot, Elements scores)> weigh, Terms terms) const {
   k_.loop(end - first, [&](const Index& turn) {
     const Index slot = first + turn;
     std::vector<Variable> products(own_.size());
@@ -102,6 +101,22 @@ void BlockStream::run(
     add(terms(slot, weights, has_second ? elements_of(products[1]) : Elements()), slot);
     k_.when(equal(k_.lane_index(), 0), [&] { arrive(empty(slot)); });
   });
+}
+
+void BlockStream::run_softmax(const OnlineSoftmax& softmax, const QueryRows& rows, const Index& first_query,
+                              const Variable& sums, Terms terms) const {
+  const auto run_blocks = [&](const Index& first, const Index& end, bool masking) {
+    const auto weigh = [&](const Index& slot, Elements scores) {
+      std::array<Value, 2> earlier;
+      scores = softmax.weigh(std::move(scores), slot * schedule_.streamed, masking, earlier);
+      scale(sums, earlier);
+      return scores;
+    };
+    run(first, end, weigh, terms);
+  };
+  const Index seen_by_all = rows.end_key(first_query + 1) / schedule_.streamed;
+  run_blocks(0, seen_by_all, false);
+  if (rows.needs_masking(schedule_.streamed)) run_blocks(seen_by_all, count_, true);
 }
 
 Variable BlockStream::new_sums(int operand) const {

@@ -52,15 +52,18 @@ class BlockStream {
   void start(const Place& own) const;
   void await_own() const;
 
+  using Terms = FunctionRef<std::vector<Term>(const Index& slot, const Elements& weights, Elements second)>;
+
   /// For the blocks from `first` to `end`. `weigh` turns the scores into weights while any second product still runs.
   /// `terms` gets those weights and that product.
   void run(const Index& first, const Index& end, FunctionRef<Elements(const Index& slot, Elements scores)> weigh,
-           FunctionRef<std::vector<Term>(const Index& slot, const Elements& weights, Elements second)> terms) const;
+           Terms terms) const;
+  /// The same for all the blocks of keys, weighed by `softmax`, which rescales `sums` as it goes.
+  void run_softmax(const OnlineSoftmax& softmax, const QueryRows& rows, const Index& first_query, const Variable& sums,
+                   Terms terms) const;
 
   /// Zeros, for each own token and each feature of a streamed operand.
   Variable new_sums(int operand) const;
-  /// Multiplies each of a lane's two rows by its factor.
-  void scale(const Variable& sums, const std::array<Value, 2>& factors) const;
   static Elements elements_of(const Variable& accumulator);
 
   Index stage_of(const Index& slot) const { return slot % schedule_.stages; }
@@ -76,6 +79,8 @@ class BlockStream {
   void fetch(const Index& slot) const;
   void start_product(const Variable& product, size_t operand, const Index& slot) const;
   void add(const std::vector<Term>& terms, const Index& slot) const;
+  /// Multiplies each of a lane's two rows by its factor.
+  void scale(const Variable& sums, const std::array<Value, 2>& factors) const;
   void set(const Variable& sums, const Elements& elements) const;
 
   const Builder& k_;

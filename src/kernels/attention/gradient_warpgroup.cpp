@@ -39,22 +39,11 @@ class WarpgroupGradients {
     const OnlineSoftmax softmax(k, rows, first_row);
     const Variable sums = stream.new_sums(0);
     stream.await_own();
-    const auto run = [&](const Index& first, const Index& end, bool masking) {
-      const auto weigh = [&](const Index& slot, Elements scores) {
-        std::array<Value, 2> earlier;
-        scores = softmax.weigh(std::move(scores), slot * schedule.streamed, masking, earlier);
-        stream.scale(sums, earlier);
-        return scores;
-      };
-      stream.run(first, end, weigh, [&](const Index&, const Elements& weights, Elements pulls) {
-        for (size_t i = 0; i < pulls.size(); ++i)
-          pulls[i] = weights[i] * (pulls[i] - agreement[OnlineSoftmax::row_of(i)]);
-        return std::vector{BlockStream::Term{sums, 0, pulls}};
-      });
-    };
-    const Index seen_by_all = rows.end_key(first_query + 1) / schedule.streamed;
-    run(0, seen_by_all, false);
-    if (rows.needs_masking(schedule.streamed)) run(seen_by_all, count, true);
+    stream.run_softmax(softmax, rows, first_query, sums, [&](const Index&, const Elements& weights, Elements pulls) {
+      for (size_t i = 0; i < pulls.size(); ++i)
+        pulls[i] = weights[i] * (pulls[i] - agreement[OnlineSoftmax::row_of(i)]);
+      return std::vector{BlockStream::Term{sums, 0, pulls}};
+    });
 
     softmax.store(scaled(softmax.normalize(BlockStream::elements_of(sums))));
     const Index lane = k.lane_index();

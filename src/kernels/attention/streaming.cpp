@@ -19,20 +19,9 @@ void attend_in_stream(const Builder& k, const AttentionProblem& problem, const S
   const OnlineSoftmax softmax(k, rows, first_query + k.subgroup_index() * 16);
   const Variable sums = stream.new_sums(1);
   stream.await_own();
-  const auto run = [&](const Index& first, const Index& end, bool masking) {
-    const auto weigh = [&](const Index& slot, Elements scores) {
-      std::array<Value, 2> earlier;
-      scores = softmax.weigh(std::move(scores), slot * schedule.streamed, masking, earlier);
-      stream.scale(sums, earlier);
-      return scores;
-    };
-    stream.run(first, end, weigh, [&](const Index&, const Elements& weights, const Elements&) {
-      return std::vector{BlockStream::Term{sums, 1, weights}};
-    });
-  };
-  const Index seen_by_all = rows.end_key(first_query + 1) / schedule.streamed;
-  run(0, seen_by_all, false);
-  if (rows.needs_masking(schedule.streamed)) run(seen_by_all, count, true);
+  stream.run_softmax(softmax, rows, first_query, sums, [&](const Index&, const Elements& weights, const Elements&) {
+    return std::vector{BlockStream::Term{sums, 1, weights}};
+  });
   softmax.store(softmax.normalize(BlockStream::elements_of(sums)));
 }
 
