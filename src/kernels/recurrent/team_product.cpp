@@ -142,12 +142,13 @@ void TeamProduct::add_runs(Accumulators& sums, const OperandRows& operand, int f
                            WeightSource weight) const {
   if ((count > 0).never()) return;
   // Several runs a turn keep enough loads in flight. Those past a symbolic hidden size are zero.
-  int burst = static_cast<int>(
+  const auto burst = static_cast<int>(
       std::clamp<int64_t>(longest_burst / (shape_.units * sums.round().gates), 1, range_of(count).max));
-  while (count.constant() && !is_multiple(count, burst)) --burst;
-  k_.loop(ceil_div(count, burst), [&](const Index& turn) {
+  const int64_t rest = count.constant().value_or(0) % burst;
+  k_.loop(ceil_div(count - rest, burst), [&](const Index& turn) {
     for (int i = 0; i < burst; ++i) add_run(sums, operand, first + turn * burst + i, weight);
   });
+  for (int64_t i = rest; i > 0; --i) add_run(sums, operand, first + count - i, weight);
 }
 
 RecurrentProduct::Sums TeamProduct::multiply(const Cell::Round& round, const OperandRows& operand) const {
