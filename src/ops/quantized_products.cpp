@@ -119,22 +119,21 @@ PackedOperands packed_operands(const Quantized& b, int64_t matrices) {
   const int middle = 1 << (bits - 1);
   const Expr& depth = b.codes.shape()[0];
   const Expr columns = b.codes.shape()[1] / matrices;
-  const auto by_block = [&](const Value& parameter) {
-    return reindex(cast(parameter, DType::f32), {matrices, columns, ceil_div(depth, block)},
-                   [&](const Coordinates& at) {
-                     const Expr column = at[0] * columns + at[1];
-                     return Coordinates{parameter.shape()[0] == 1 ? 0 : at[2],
-                                        parameter.shape()[1] == 1 ? 0 : column / b.blocks[1]};
-                   });
+  const auto by_block = [&](const Value& parameter, DType dtype) {
+    return reindex(cast(parameter, dtype), {matrices, columns, ceil_div(depth, block)}, [&](const Coordinates& at) {
+      const Expr column = at[0] * columns + at[1];
+      return Coordinates{parameter.shape()[0] == 1 ? 0 : at[2], parameter.shape()[1] == 1 ? 0 : column / b.blocks[1]};
+    });
   };
   // Flipping a signed code's top bit adds `middle` to it.
   const int bias = is_signed_integer(b.format) ? middle : 0;
   const Value codes = bias != 0 ? bitcast(b.codes, DType::u8) ^ bias : b.codes;
-  std::vector<Value> inputs{reshape(swap_axes(codes, 0, 1), {matrices, columns, depth}), by_block(b.scale)};
+  std::vector<Value> inputs{reshape(swap_axes(codes, 0, 1), {matrices, columns, depth}), by_block(b.scale, DType::f32)};
   if (b.table || is_float(b.format)) {
     inputs.push_back(b.table ? b.table : decode(iota(DType::u8, {1 << bits}, 0), b.format));
   } else if (!is_everywhere(b.zero, middle - bias)) {
-    inputs.push_back(by_block(b.zero ? b.zero : reshape(scalar(DType::f32, 0), {1, 1})) + bias);
+    const Value zero = b.zero ? b.zero : reshape(scalar(DType::i32, 0), {1, 1});
+    inputs.push_back(by_block(zero, is_float(zero.dtype()) ? DType::f32 : DType::i32) + bias);
   }
   return {std::move(inputs), bits, block};
 }

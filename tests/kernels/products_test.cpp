@@ -3,13 +3,15 @@
 #include <set>
 
 #include "base/format.h"
-#include "kernels/gemm/gemm.h"
+#include "codegen/ptx/target.h"
+#include "kernels/matmul/matmul.h"
 #include "ops/conv.h"
 #include "ops/create.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/views.h"
 #include "support/graphs.h"
+#include "support/ptxas.h"
 
 namespace treadle::testing {
 namespace {
@@ -92,7 +94,7 @@ TEST_P(Products, MatmulWithAnEpilogueMatchesFloat64) {
       {DType::f32, {2, 67, 35}, {35, 41}, "cs"},       {DType::f32, {70, 44}, {44, 36}, "t"},
       {DType::f32, {8, 900}, {900, 12}, ""},           {DType::f64, {37, 21}, {50, 21}, "b"},
       {DType::f32, {1, 130}, {130, 50}, "c"},          {DType::f16, {9, 0}, {0, 16}, ""},
-      {DType::f32, {3, 21, 40}, {3, 40, 96}, ""},
+      {DType::f32, {3, 21, 40}, {3, 40, 96}, ""},      {DType::f16, {72, 150}, {72, 140}, "a"},
   };
   std::mt19937 random(1);
   for (const MatmulCase& test : cases) {
@@ -155,6 +157,29 @@ TEST_P(Products, WarpgroupsRefuseAConfigurationThatDoesNotFit) {
         make_function(operands, [](auto in) { return std::vector{ops::matmul(in[0], in[1])}; }, options);
     EXPECT_THROW(function->run(operands), InvalidArgument) << settings;
   }
+}
+
+/// The kernel for a[m, k] times b[n, k], transposed.
+ir::Kernel product_on_hopper(int64_t m, int64_t n, int64_t k) {
+  const ir::Capabilities capabilities = ptx::capabilities_of(90);
+  const kernels::Options options;
+  kernels::Recipe recipe(capabilities, options, {});
+  const auto input = [&](const sym::Shape& shape, const sym::AxisOrder& order) {
+    return kernels::Input::from(recipe.scratch(DType::bf16, shape, order), shape, order);
+  };
+  const auto c = kernels::Output::to(input({m, n}, {0, 1}).strided.value(), {m, n}, {0, 1});
+  kernels::matmul(recipe, {input({m, k}, {0, 1}), input({k, n}, {1, 0}), c});
+  return recipe.passes().back().kernel.value();
+}
+
+TEST(ProductsOnHopper, RaggedTilesStoreWholeVectors) {
+  const std::string ptx = assemble(product_on_hopper(3201, 3368, 864), 90).ptx;
+  EXPECT_NE(ptx.find("st.global.v4"), std::string::npos);
+  EXPECT_EQ(ptx.find("st.global.b16"), std::string::npos);
+}
+
+TEST(ProductsOnHopper, MisalignedLinesAreSharedByACluster) {
+  EXPECT_EQ(product_on_hopper(3130, 3584, 744).launch.cluster_size, 2);
 }
 
 TEST_P(Products, TowersRunSideBySideAndJoin) {

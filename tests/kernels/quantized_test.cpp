@@ -82,7 +82,7 @@ std::vector<PackedProduct> packed_products() {
   using enum PackedProduct::Offset;
   return {{f32, 3, 150, 21, u4, 32, zeros}, {f16, 1, 576, 80, u4, 32, middle},  {f16, 37, 160, 40, u4, 16, zeros},
           {f32, 1, 75, 49, u8, 75, zeros},  {f32, 20, 300, 70, u8, 96, middle}, {bf16, 2, 96, 16, u2, 48, zeros},
-          {f32, 1, 64, 33, u4, 64, table},  {f32, 18, 40, 9, u8, 8, table}};
+          {f32, 1, 64, 33, u4, 64, table},  {f32, 18, 40, 9, u8, 8, table},     {f32, 70, 176, 130, u2, 16, zeros}};
 }
 
 TEST_P(QuantizedProducts, PackedWeightsMatchFloat64) {
@@ -94,6 +94,22 @@ TEST_P(QuantizedProducts, PackedWeightsMatchFloat64) {
         product.m > 1 ? Sizes::symbolic : Sizes::fixed);
     if (device_name() != "cpu" && !is_full_run() && (capabilities().slow_compiler || product.m > 32)) break;
   }
+}
+
+TEST_P(QuantizedProducts, Float32ActivationsKeepEveryBit) {
+  if (capabilities().slow_compiler && !is_full_run()) GTEST_SKIP() << "only NVIDIA's matrix units cut them up";
+  using Limits = std::numeric_limits<float>;
+  const std::vector<float> values{1 + Limits::epsilon(), -1.9999999F, 0.1F, Limits::max(), 3e-30F, -Limits::infinity()};
+  constexpr int64_t depth = 32;
+  std::vector<float> rows(values.size() * depth);
+  for (size_t row = 0; row < values.size(); ++row) rows[row * depth + row * 5] = values[row];
+  const Tensor a(rows, {std::ssize(values), depth});
+  const auto times_ones = [](std::span<const ops::Value> in) {
+    const ops::Value codes = constant_of(Tensor(std::vector<uint8_t>(depth, 1), {depth, 1}));
+    return std::vector{ops::matmul(in[0], ops::quantized(codes, DType::u4, ops::scalar(DType::f32, 1), {}, 0))};
+  };
+  for_each_variant("quantized", {a}, times_ones,
+                   [&](const std::vector<Tensor>& out) { EXPECT_EQ(out[0].to_vector<float>(), values); });
 }
 
 TEST_P(QuantizedProducts, Float16PrecisionRoundsTheActivations) {

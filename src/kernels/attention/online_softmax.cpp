@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "ir/assembler.h"
+#include "kernels/fragments.h"
 #include "kernels/reduce/reduce.h"
 
 namespace treadle::kernels {
@@ -91,12 +91,9 @@ void OnlineSoftmax::store(const Share& share, const Elements& sums) const {
 
 Value OnlineSoftmax::fragment(const Elements& elements, int position, kernel::FragmentRole role, DType dtype,
                               int columns) {
-  ir::Assembler& out = *elements[0].assembler();
-  ir::Instruction whole{ir::Op::vector,
-                        ir::Type::fragment({16, columns, columns, dtype}, role, out.capabilities().subgroup_width)};
-  for (int i = 0; i < whole.type.lanes; ++i)
-    whole.operands.push_back(cast(elements[position * whole.type.lanes + i], whole.type.dtype).id());
-  return {out, out.add(std::move(whole))};
+  const int width = elements[0].assembler()->capabilities().subgroup_width;
+  const ir::Type type = ir::Type::fragment({16, columns, columns, dtype}, role, width);
+  return make_fragment(type, [&](int i) { return elements[position * type.lanes + i]; });
 }
 
 Index visible_keys(const AttentionProblem& problem, const Index& end_query) {

@@ -74,7 +74,8 @@ runtime::ProblemKey conv_key(const ConvProblem& problem) {
 
 void conv(Recipe& recipe, const ConvProblem& problem) {
   build_best(recipe, "conv", problem,
-             {&simd_depthwise_conv, &direct_conv, &simd_conv, &unfold_conv, &warpgroup_conv, &mma_conv, &plain_conv},
+             {&simd_depthwise_conv, &direct_conv, &simd_conv, &unfold_conv, &warpgroup_conv, &unstaged_conv, &mma_conv,
+              &plain_conv},
              conv_key(problem));
 }
 

@@ -58,6 +58,7 @@ extern const Variant<ConvProblem> direct_conv;
 extern const Variant<ConvProblem> simd_conv;
 extern const Variant<ConvProblem> unfold_conv;
 extern const Variant<ConvProblem> warpgroup_conv;
+extern const Variant<ConvProblem> unstaged_conv;
 extern const Variant<ConvProblem> mma_conv;
 extern const Variant<ConvProblem> plain_conv;
 

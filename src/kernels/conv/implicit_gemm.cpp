@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernels/conv/conv.h"
+#include "kernels/gemm/unstaged.h"
 #include "kernels/gemm/warpgroup_schedule.h"
 #include "kernels/pointwise/pointwise.h"
 
@@ -145,9 +146,30 @@ const Variant<ConvProblem> warpgroup_conv{
         },
     .configurations =
         [](const ConvProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
-          return gemm::warpgroup_configurations(sizes_of(problem, channel_block(problem)), capabilities, hints);
+          const Index channels = round_up(problem.x.shape[1], channel_run(problem));
+          return gemm::warpgroup_configurations(sizes_of(problem, channel_block(problem)),
+                                                {.a = gemm::line_alignment(channels, problem.x.dtype)}, capabilities,
+                                                hints);
         },
     .build = build_with_warpgroups,
+};
+
+const Variant<ConvProblem> unstaged_conv{
+    .name = "unstaged",
+    .applies =
+        [](const ConvProblem& problem, const Capabilities& capabilities) {
+          return gemm::UnstagedSchedule::runs_on(capabilities, problem.x.dtype) && has_terms(problem);
+        },
+    .preferred =
+        [](const ConvProblem& problem, const Capabilities& capabilities) {
+          return gemm::suits_unstaged(sizes_of(problem, channel_run(problem)), capabilities);
+        },
+    .configurations =
+        [](const ConvProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::unstaged_configurations(sizes_of(problem, channel_run(problem)), capabilities, hints);
+        },
+    .build = [](Recipe& recipe, const ConvProblem& problem,
+                const Config& config) { gemm::build_unstaged(recipe, as_gemm(recipe, problem), config); },
 };
 
 const Variant<ConvProblem> mma_conv{

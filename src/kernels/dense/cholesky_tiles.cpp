@@ -7,8 +7,8 @@
 
 #include <cmath>
 
-#include "ir/assembler.h"
 #include "kernels/dense/matrix.h"
+#include "kernels/fragments.h"
 #include "kernels/gemm/pipeline.h"
 
 namespace treadle::kernels::dense {
@@ -141,15 +141,13 @@ class CholeskyTile {
   /// The matrix is padded with the identity.
   void load_negated() {
     for (int fragment = 0; fragment < subgroup_rows / shape_.m * across(); ++fragment) {
-      ir::Instruction negated{ir::Op::vector, sum_type_};
-      for (int element = 0; element < sum_type_.lanes; ++element) {
+      sums_.push_back(k_.variable(make_fragment(sum_type_, [&](int element) {
         const ir::FragmentPosition at = ir::fragment_position(sum_type_, k_.lane_index(), element);
         const Index i = row_ * tile_side + first_row(fragment) + at.row;
         const Index j = column_ * tile_side + first_column(fragment) + at.column;
         const Value given = factor_.problem.a.load(k_, {matrix_, i, j}, i < size_ && j <= i).real;
-        negated.operands.push_back((-select(i >= size_ && equal(i, j), 1, cast(given, DType::f64))).id());
-      }
-      sums_.push_back(k_.variable({k_.assembler(), k_.assembler().add(std::move(negated))}));
+        return -select(i >= size_ && equal(i, j), 1, cast(given, DType::f64));
+      })));
     }
   }
 

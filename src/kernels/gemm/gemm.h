@@ -73,6 +73,16 @@ struct TensorSource {
 /// is copied first if the engine cannot follow its strides.
 TensorSource tensor_source(Recipe& recipe, const Input& matrices, size_t depth_axis, bool along_depth);
 
+/// The largest power of two, up to a cache line of 128 bytes, that divides the distance between the lines of each
+/// operand. The engine takes longer over lines that are less aligned.
+struct LineAlignments {
+  int a = 128;
+  int b = 128;
+};
+int line_alignment(const Index& stride, DType dtype);
+/// That of what `tensor_source` gives.
+int line_alignment(const Input& matrices, size_t depth_axis, bool along_depth);
+
 struct TensorProblem {
   Sizes sizes;
   TensorSource a;
@@ -96,7 +106,8 @@ void build_mma(Recipe& recipe, const Problem& problem, const Config& config);
 
 /// One warp feeds tensor copies to warpgroups that multiply straight from shared memory.
 bool has_warpgroup_product(const Sizes& sizes, const Capabilities& capabilities);
-std::vector<Config> warpgroup_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints);
+std::vector<Config> warpgroup_configurations(const Sizes& sizes, const LineAlignments& alignments,
+                                             const Capabilities& capabilities, sym::Hints& hints);
 void build_warpgroup(Recipe& recipe, const TensorProblem& problem, const Config& config);
 
 /// Builds `problem` with its depth cut into `parts` that run side by side, and then adds them up in order.

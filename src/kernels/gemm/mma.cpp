@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/math.h"
-#include "ir/assembler.h"
+#include "kernels/fragments.h"
 #include "kernels/gemm/pipeline.h"
 #include "kernels/registers.h"
 
@@ -62,9 +62,9 @@ class MmaKernel {
   void accumulate(int stages) const {
     if (is_in_place()) start_from_minuend();
     const SharedTiles a(k_, layout_of(sizes_.dtype, tile_.m, tile_, stages, problem_.a.along_depth), problem_.a,
-                        {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k});
+                        {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k, false});
     const SharedTiles b(k_, layout_of(sizes_.dtype, tile_.n, tile_, stages, problem_.b.along_depth), problem_.b,
-                        {place_.batch, place_.n * tile_.n, sizes_.n, sizes_.k});
+                        {place_.batch, place_.n * tile_.n, sizes_.n, sizes_.k, false});
     run_pipeline(k_, a, b, sizes_.k, [&](const Index&, const Index& stage) {
       for (int depth = 0; depth < a.layout().depth; depth += shape_.k) {
         std::vector<Value> right(across_);
@@ -115,12 +115,10 @@ class MmaKernel {
   /// These loads wait alongside those of the operands, where an epilogue's would wait one after another.
   void start_from_minuend() const {
     for (int fragment = 0; fragment < down_ * across_; ++fragment) {
-      ir::Instruction negated{ir::Op::vector, sum_type()};
-      for (int i = 0; i < negated.type.lanes; ++i) {
-        const auto [index, exists] = place_in_minuend(fragment, i);
-        negated.operands.push_back(cast(-problem_.minuend->memory.in(k_).load(index, exists), shape_.accumulator).id());
-      }
-      sums_[fragment].set({k_.assembler(), k_.assembler().add(std::move(negated))});
+      sums_[fragment].set(make_fragment(sum_type(), [&](int element) {
+        const auto [index, exists] = place_in_minuend(fragment, element);
+        return -problem_.minuend->memory.in(k_).load(index, exists);
+      }));
     }
   }
 
@@ -139,9 +137,7 @@ class MmaKernel {
     Value fragment = load_fragment(stored, role, tiles.memory(), index, tiles.layout().stride(),
                                    tiles.layout().along_depth == (role == FragmentRole::b));
     if (stored == shape_) return fragment;
-    ir::Instruction wide{ir::Op::vector, ir::Type::fragment(shape_, role, k_.subgroup_width())};
-    for (int i = 0; i < wide.type.lanes; ++i) wide.operands.push_back(cast(fragment[i], shape_.input).id());
-    return {k_.assembler(), k_.assembler().add(std::move(wide))};
+    return make_fragment(ir::Type::fragment(shape_, role, k_.subgroup_width()), [&](int i) { return fragment[i]; });
   }
 
   Index row(int fragment) const { return (k_.subgroup_index() / tile_.subgroups_n * down_ + fragment) * shape_.m; }
@@ -177,8 +173,7 @@ int stages_for(DType dtype, const Tile& tile, const MatrixShape& shape, const Ca
 }
 
 /// From large to small.
-std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, bool has_whole_tiles,
-                            const Capabilities& capabilities) {
+std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const Capabilities& capabilities) {
   const int deep = depth_bytes >= 256 ? 128 : 64;
   if (capabilities.slow_compiler) return {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
   if (shape == full_rate_doubles) {
@@ -188,8 +183,7 @@ std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, bool 
   // Through registers only one block is in flight, so depth and more workgroups hide more latency than a second stage.
   if (!capabilities.async_copy) {
     const auto at_most = [&](int bytes) { return static_cast<int>(std::clamp<int64_t>(depth_bytes / 2, 64, bytes)); };
-    // Fewer subgroups read fewer fragments, but have no registers left for the guards of ragged tiles.
-    return {{128, 128, 2, has_whole_tiles && has_many_registers(capabilities) ? 2 : 4, deep},
+    return {{128, 128, 2, has_many_registers(capabilities) ? 2 : 4, deep},
             {128, 64, 2, 2, deep},
             {64, 64, 2, 2, at_most(256)},
             {128, 32, 4, 1, deep},
@@ -223,8 +217,7 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
   std::vector<Config> space;
   std::optional<size_t> best;
   double best_time = 0;
-  for (Tile tile :
-       mma_tiles(shape, depth_bytes, is_multiple(sizes.m, 128) && is_multiple(sizes.n, 128), capabilities)) {
+  for (Tile tile : mma_tiles(shape, depth_bytes, capabilities)) {
     while (tile.depth_bytes > 64 && stages_for(sizes.dtype, tile, shape, capabilities) == 0) tile.depth_bytes /= 2;
     const int stages = stages_for(sizes.dtype, tile, shape, capabilities);
     if (tile.m > 32 &&

@@ -72,6 +72,12 @@ Condition SharedTiles::in_operand(const Index& outer, const Index& depth) const 
          in_tiled_range(depth, window_.depth_size, layout_.depth);
 }
 
+Index SharedTiles::nearest_line(const Index& outer) const {
+  const bool overhangs =
+      !window_.pads_with_zeros && source_.along_depth && !is_multiple(window_.outer_size, layout_.outer);
+  return overhangs ? min(outer, window_.outer_size - 1) : outer;
+}
+
 bool SharedTiles::is_plain_copy() const {
   return source_.memory && source_.memory->dtype == layout_.dtype && source_.along_depth == layout_.along_depth;
 }
@@ -96,7 +102,7 @@ std::vector<Value> SharedTiles::fetch(const Index& block, const Condition& wante
   std::vector<Value> fetched;
   for_own_runs([&](const Index& outer, const Index& depth, const Condition& in_tile) {
     for (int i = 0; i < (is_plain_copy() ? 1 : run_); ++i) {
-      const Index from_outer = window_.first_outer + outer + (source_.along_depth ? 0 : i);
+      const Index from_outer = nearest_line(window_.first_outer + outer + (source_.along_depth ? 0 : i));
       const Index from_depth = block * layout_.depth + depth + (source_.along_depth ? i : 0);
       const Condition guard = wanted && in_tile && in_operand(from_outer, from_depth);
       if (is_plain_copy()) {

@@ -26,6 +26,7 @@ class SharedTiles {
     Index first_outer;
     Index outer_size;
     Index depth_size;
+    bool pads_with_zeros = true;  ///< Else lines past `outer_size` may repeat the last, which saves their guards.
   };
 
   SharedTiles(const Builder& k, const Layout& layout, const Source& source, Window window);
@@ -45,6 +46,7 @@ class SharedTiles {
   /// Visits the first element of each of this invocation's runs.
   void for_own_runs(FunctionRef<void(const Index& outer, const Index& depth, const Condition& in_tile)> visit) const;
   Condition in_operand(const Index& outer, const Index& depth) const;
+  Index nearest_line(const Index& outer) const;
   bool is_plain_copy() const;
 
   const Builder& k_;

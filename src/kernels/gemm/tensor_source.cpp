@@ -6,32 +6,64 @@
 namespace treadle::kernels::gemm {
 namespace {
 
-bool engine_can_follow(const Input& input, size_t inner, size_t second) {
+constexpr int cache_line = 128;
+
+struct Axes {
+  size_t inner;
+  size_t second;
+
+  Axes(const Input& matrices, size_t depth_axis, bool along_depth)
+      : inner(depth_axis), second(2 * matrices.shape.size() - 3 - depth_axis) {
+    if (!along_depth) std::swap(inner, second);
+  }
+};
+
+/// A copy pads long lines to whole cache lines.
+int padding_multiple(const Input& input, const Axes& axes) {
+  const int width = byte_width(input.dtype);
+  return (input.shape[axes.inner] * width >= 4 * cache_line).always() ? cache_line / width : run_length(input.dtype);
+}
+
+bool is_read_in_place(const Input& input, const Axes& axes) {
   constexpr size_t most_axes = 5;
-  if (!input.strided || input.shape.size() > most_axes ||
-      !input.strided->is_aligned_along(inner, run_length(input.dtype)))
+  // Copying a constant costs nothing once it is loaded.
+  const int alignment = input.constant ? padding_multiple(input, axes) : run_length(input.dtype);
+  if (!input.strided || input.shape.size() > most_axes || !input.strided->is_aligned_along(axes.inner, alignment))
     return false;
   const std::vector<Index>& strides = input.strided->strides;
-  return (strides[second] > 0).always() &&
+  return (strides[axes.second] > 0).always() &&
          std::ranges::all_of(strides, [](const Index& stride) { return (stride >= 0).always(); });
 }
 
 }  // namespace
 
+int line_alignment(const Index& stride, DType dtype) {
+  int bytes = cache_line;
+  while (bytes > 16 && !is_multiple(stride * byte_width(dtype), bytes)) bytes /= 2;
+  return bytes;
+}
+
+int line_alignment(const Input& matrices, size_t depth_axis, bool along_depth) {
+  const Axes axes(matrices, depth_axis, along_depth);
+  const Index stride = is_read_in_place(matrices, axes)
+                           ? matrices.strided->strides[axes.second]
+                           : round_up(matrices.shape[axes.inner], padding_multiple(matrices, axes));
+  return line_alignment(stride, matrices.dtype);
+}
+
 TensorSource tensor_source(Recipe& recipe, const Input& matrices, size_t depth_axis, bool along_depth) {
   const Shape& shape = matrices.shape;
-  const size_t outer_axis = 2 * shape.size() - 3 - depth_axis;
-  const size_t inner = along_depth ? depth_axis : outer_axis;
-  const size_t second = along_depth ? outer_axis : depth_axis;
+  const Axes axes(matrices, depth_axis, along_depth);
+  const auto [inner, second] = axes;
   Shape batch_shape(shape.begin(), shape.end() - 2);
 
   Strided strided;
-  if (engine_can_follow(matrices, inner, second)) {
+  if (is_read_in_place(matrices, axes)) {
     strided = *matrices.strided;
   } else {
     AxisOrder order = sym::row_major_order(batch_shape.size());
     order.insert(order.end(), {static_cast<int>(second), static_cast<int>(inner)});
-    strided = arranged(recipe, matrices, order, run_length(matrices.dtype));
+    strided = arranged(recipe, matrices, order, padding_multiple(matrices, axes));
     // The copy is dense, so one axis covers the whole batch.
     if (batch_shape.size() > 1) {
       strided.strides[0] = strided.strides[batch_shape.size() - 1];

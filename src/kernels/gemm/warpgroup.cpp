@@ -128,6 +128,16 @@ class WarpgroupKernel {
     return {tile.batch, (tile.m * schedule_.cluster + cluster_rank(k_)) * schedule_.m, tile.n * schedule_.n};
   }
 
+  /// The engine is slow to make up lines that lie outside a tensor, so a tile that overhangs is computed further back.
+  TilePlace moved_inside(const TilePlace& tile) const {
+    const auto moved = [&](const Index& first, const Index& size, int length, int span) {
+      const int run = std::max(run_length(sizes_.dtype), 8);
+      return is_multiple(size, span) ? first : min(first / run, max(ceil_div(size, run) - length / run, 0)) * run;
+    };
+    return {tile.batch, moved(tile.m, sizes_.m, schedule_.m, schedule_.m * schedule_.cluster),
+            moved(tile.n, sizes_.n, schedule_.n, schedule_.n)};
+  }
+
   Index stage_of_b(const Index& slot, const Index& block) const {
     return schedule_.keeps_b ? block : slot % schedule_.stages;
   }
@@ -145,7 +155,7 @@ class WarpgroupKernel {
 
   void produce() const {
     k_.loop(turns_, [&](const Index& turn) {
-      const TilePlace tile = origin(turn);
+      const TilePlace tile = moved_inside(origin(turn));
       const int parts = schedule_.parts;
       const Index batch_of_b =
           problem_.pick ? problem_.pick(k_, tile.batch / parts) * parts + tile.batch % parts : tile.batch;
@@ -283,11 +293,15 @@ class WarpgroupKernel {
   }
 
   void store(const TilePlace& tile, const Index& row, const Index& column, const Value& value) const {
-    const Index m = tile.m + row;
-    const Index n = tile.n + column;
+    const TilePlace moved = moved_inside(tile);
+    const Index m = moved.m + row;
+    const Index n = moved.n + column;
+    const auto is_own = [](const Index& index, const Index& first, const Index& size, int span) {
+      return is_multiple(size, span) ? true : index / 8 >= first / 8 && index < size;
+    };
     problem_.store(
         k_, tile.batch, m, n, value,
-        in_tiled_range(m, sizes_.m, schedule_.m * schedule_.cluster) && in_tiled_range(n, sizes_.n, schedule_.n));
+        is_own(m, tile.m, sizes_.m, schedule_.m * schedule_.cluster) && is_own(n, tile.n, sizes_.n, schedule_.n));
   }
 
   const Builder& k_;

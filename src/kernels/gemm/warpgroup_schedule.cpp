@@ -17,19 +17,29 @@ struct Work {
   int64_t blocks;  ///< Of depth.
   int units;
   bool has_one_b;  ///< Of known sizes.
+  LineAlignments alignments;
 
   int64_t tiles(const Schedule& schedule) const {
     return batch * schedule.parts * round_up(ceil_div(m, schedule.m), schedule.cluster) * ceil_div(n, schedule.n);
   }
 };
 
-/// In cycles. The constants are fitted to timings of common layers on an H100.
+/// For the copy engine to move one line of a block.
+double line_cycles(int alignment, double if_aligned) {
+  return alignment >= 128 ? if_aligned : alignment == 64 ? 2.6 : alignment == 32 ? 3 : 5.3;
+}
+
+/// In cycles. The constants are fitted to timings of common layers and odd shapes on Hopper.
 double estimated_time(const Schedule& schedule, const Work& work) {
   const auto rounds = static_cast<double>(ceil_div(work.tiles(schedule), work.units));
   const double area = schedule.m * schedule.n;
   // A block takes as long as its products, its loads, or a trip round the ring.
   const double products = area * (0.0335 + 0.13 / schedule.n) * (schedule.cluster > 1 ? 0.98 : 1);
-  const double loads = schedule.m * 2.2 + (schedule.keeps_b ? 0 : schedule.n * 1.55 / schedule.cluster);
+  // Aligned lines of B come sooner where the columns of tiles repeat in fours.
+  const int64_t columns = ceil_div(work.n, schedule.n);
+  const double line_of_b = line_cycles(work.alignments.b, columns < 4 || columns % 4 == 0 ? 1.55 : 2.6);
+  const double loads = schedule.m * line_cycles(work.alignments.a, 2.2) +
+                       (schedule.keeps_b ? 0 : schedule.n * line_of_b / schedule.cluster);
   // The closer the two are, the worse one hides the other.
   const auto [shorter, longer] = std::minmax(products, loads);
   const double block = std::max(longer + 0.25 * shorter * (shorter / longer) * (shorter / longer), 240.0);
@@ -78,7 +88,8 @@ std::vector<Schedule> tile_shapes() {
 std::vector<Schedule> ways_to_load(const Schedule& schedule, const Work& work) {
   std::vector<Schedule> ways{schedule};
   if (schedule.parts > 1) return ways;
-  if (schedule.resident == 1 && schedule.m >= 128 && schedule.n >= 128 && work.m > schedule.m)
+  const int smallest = work.alignments.b < 128 && !schedule.alternate ? 64 : 128;
+  if (schedule.resident == 1 && std::min(schedule.m, schedule.n) >= smallest && work.m > schedule.m)
     ways.emplace_back(schedule).cluster = 2;
   const int64_t workgroups = int64_t{work.units} * schedule.resident;
   const int64_t columns = ceil_div(work.n, schedule.n);
@@ -123,11 +134,16 @@ bool has_warpgroup_product(const Sizes& sizes, const Capabilities& capabilities)
   return takes_type && capabilities.warpgroup_mma && capabilities.tensor_copy;
 }
 
-std::vector<Config> warpgroup_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints) {
+std::vector<Config> warpgroup_configurations(const Sizes& sizes, const LineAlignments& alignments,
+                                             const Capabilities& capabilities, sym::Hints& hints) {
   const int64_t blocks = ceil_div(hints.bucket(sizes.k) * byte_width(sizes.dtype), Schedule::block_bytes);
-  const Work work{hints.bucket(sizes.batch),  hints.bucket(sizes.m),
-                  hints.bucket(sizes.n),      blocks,
-                  capabilities.compute_units, sizes.batch == 1 && sizes.n.constant() && sizes.k.constant()};
+  const Work work{hints.bucket(sizes.batch),
+                  hints.bucket(sizes.m),
+                  hints.bucket(sizes.n),
+                  blocks,
+                  capabilities.compute_units,
+                  sizes.batch == 1 && sizes.n.constant() && sizes.k.constant(),
+                  alignments};
 
   std::vector<Schedule> schedules;
   // Parts are whole numbers of blocks, which only a known depth can promise.

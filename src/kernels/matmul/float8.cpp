@@ -45,7 +45,10 @@ const Variant<MatmulProblem> float8_matmul{
     },
     .configurations =
         [](const MatmulProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
-          return gemm::warpgroup_configurations(coded_sizes(problem, problem.codes.value()[0]), capabilities, hints);
+          const auto& [a, b] = problem.codes.value();
+          const gemm::LineAlignments alignments{gemm::line_alignment(a.bytes, a.bytes.shape.size() - 1, true),
+                                                gemm::line_alignment(b.bytes, b.bytes.shape.size() - 2, true)};
+          return gemm::warpgroup_configurations(coded_sizes(problem, a), alignments, capabilities, hints);
         },
     .build = build_float8,
 };

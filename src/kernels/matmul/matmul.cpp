@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/gemm/unstaged.h"
 #include "kernels/pointwise/pointwise.h"
 #include "kernels/problem_key.h"
 #include "kernels/reduce/reduce.h"
@@ -33,6 +34,10 @@ struct Side {
   bool runs_along_depth() const {
     return input.strided ? input.strided->strides[outer_axis] != 1 : input.order.back() != static_cast<int>(outer_axis);
   }
+
+  /// Only 16-bit types can be transposed as they are multiplied.
+  bool is_copied_along_depth() const { return input.constant || runs_along_depth() || bit_width(input.dtype) != 16; }
+  int line_alignment() const { return gemm::line_alignment(input, depth_axis, is_copied_along_depth()); }
 
   /// Whether whole runs of 16 bytes can be read along `axis`.
   bool has_runs_along(size_t axis) const {
@@ -68,8 +73,7 @@ gemm::Source read_in_runs(Recipe& recipe, const Side& side) {
 }
 
 gemm::TensorSource read_by_tensor_copies(Recipe& recipe, const Side& side) {
-  const bool along_depth = side.input.constant || side.runs_along_depth() || bit_width(side.input.dtype) != 16;
-  return gemm::tensor_source(recipe, side.input, side.depth_axis, along_depth);
+  return gemm::tensor_source(recipe, side.input, side.depth_axis, side.is_copied_along_depth());
 }
 
 gemm::Source as_picked(const MatmulProblem& problem, const gemm::Source& b) {
@@ -78,6 +82,11 @@ gemm::Source as_picked(const MatmulProblem& problem, const gemm::Source& b) {
                                        const Condition& guard) {
             return b.load(k, problem.matrix_of_b(k, batch), outer, depth, guard);
           }};
+}
+
+gemm::Problem in_runs(Recipe& recipe, const MatmulProblem& problem) {
+  return {problem.sizes(), read_in_runs(recipe, Side::a(problem)),
+          as_picked(problem, read_in_runs(recipe, Side::b(problem))), problem.store()};
 }
 
 /// Every output is a reduction of its own, which streams a large operand at full speed when the other is a vector.
@@ -118,7 +127,9 @@ const Variant<MatmulProblem> warpgroup_matmul{
         },
     .configurations =
         [](const MatmulProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
-          return gemm::warpgroup_configurations(problem.sizes(), capabilities, hints);
+          return gemm::warpgroup_configurations(problem.sizes(),
+                                                {Side::a(problem).line_alignment(), Side::b(problem).line_alignment()},
+                                                capabilities, hints);
         },
     .build =
         [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
@@ -130,6 +141,25 @@ const Variant<MatmulProblem> warpgroup_matmul{
         },
 };
 
+const Variant<MatmulProblem> unstaged_matmul{
+    .name = "unstaged",
+    .applies = [](const MatmulProblem& problem, const Capabilities& capabilities) -> Condition {
+      return gemm::UnstagedSchedule::runs_on(capabilities, problem.a.dtype);
+    },
+    .preferred =
+        [](const MatmulProblem& problem, const Capabilities& capabilities) {
+          const auto reads_runs = [](const Side& side) { return side.input.constant || side.runs_along_depth(); };
+          return (reads_runs(Side::a(problem)) && reads_runs(Side::b(problem)) && !problem.picks) &&
+                 gemm::suits_unstaged(problem.sizes(), capabilities);
+        },
+    .configurations =
+        [](const MatmulProblem& problem, const Capabilities& capabilities, sym::Hints& hints) {
+          return gemm::unstaged_configurations(problem.sizes(), capabilities, hints);
+        },
+    .build = [](Recipe& recipe, const MatmulProblem& problem,
+                const Config& config) { gemm::build_unstaged(recipe, in_runs(recipe, problem), config); },
+};
+
 const Variant<MatmulProblem> mma_matmul{
     .name = "mma",
     .applies = [](const MatmulProblem& problem, const Capabilities& capabilities) -> Condition {
@@ -137,13 +167,8 @@ const Variant<MatmulProblem> mma_matmul{
     },
     .configurations = [](const MatmulProblem& problem, const Capabilities& capabilities,
                          sym::Hints& hints) { return gemm::mma_configurations(problem.sizes(), capabilities, hints); },
-    .build =
-        [](Recipe& recipe, const MatmulProblem& problem, const Config& config) {
-          gemm::build_mma(recipe,
-                          {problem.sizes(), read_in_runs(recipe, Side::a(problem)),
-                           as_picked(problem, read_in_runs(recipe, Side::b(problem))), problem.store()},
-                          config);
-        },
+    .build = [](Recipe& recipe, const MatmulProblem& problem,
+                const Config& config) { gemm::build_mma(recipe, in_runs(recipe, problem), config); },
 };
 
 const Variant<MatmulProblem> plain_matmul{
@@ -192,10 +217,10 @@ void matmul(Recipe& recipe, const MatmulProblem& problem) {
       formatted("{} {} {}{}{}", key_part(problem.a, problem.tf32), key_part(problem.b), key_part(problem.c),
                 problem.picks ? " picked" : "", problem.codes ? " from f8" : ""),
       {{"batch", sizes.batch}, {"m", sizes.m}, {"n", sizes.n}, {"k", sizes.k}}};
-  build_best(
-      recipe, "matmul", problem,
-      {&simd_matmul, &simd_int8_matmul, &dot_matmul, &float8_matmul, &warpgroup_matmul, &mma_matmul, &plain_matmul},
-      key);
+  build_best(recipe, "matmul", problem,
+             {&simd_matmul, &simd_int8_matmul, &dot_matmul, &float8_matmul, &warpgroup_matmul, &unstaged_matmul,
+              &mma_matmul, &plain_matmul},
+             key);
 }
 
 }  // namespace treadle::kernels

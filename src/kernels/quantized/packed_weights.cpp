@@ -26,7 +26,7 @@ Value panel_word(const Builder& k, const QuantizedProblem& problem, const ir::Qu
 
   // Each load gives zero outside its own rows.
   const auto bits_of = [&](const Input& input, const Coordinates& from, const Condition& guard) {
-    return bitcast(input.load(k, from, guard), DType::u32);
+    return bitcast(cast(input.load(k, from, guard), DType::f32), DType::u32);
   };
   Value word = bits_of(problem.scales, {matrix, n, block}, in_blocks && equal(row, 0));
   if (problem.zeros) word = word | bits_of(*problem.zeros, {matrix, n, block}, in_blocks && equal(row, 1));

@@ -51,7 +51,8 @@ void quantized_matmul(Recipe& recipe, const QuantizedProblem& problem) {
   for (int64_t first = 0; first < columns; first += most_columns) {
     const QuantizedProblem part = with_columns(problem, first, std::min(most_columns, columns - first));
     const gemm::Sizes sizes = part.sizes();
-    build_best(recipe, "quantized", part, {&simd_quantized, &stream_quantized, &mma_quantized, &plain_quantized},
+    build_best(recipe, "quantized", part,
+               {&simd_quantized, &terms_quantized, &stream_quantized, &mma_quantized, &plain_quantized},
                {formatted("{} {}{}", key_part(part.a, part.tf32), part.table ? "table" : "linear",
                           part.picks ? " picked" : ""),
                 {{"bits", part.bits},

@@ -11,7 +11,7 @@ struct QuantizedProblem {
   Input a;
   Input codes;  ///< Unsigned.
   Input scales;
-  std::optional<Input> zeros;  ///< Without them or a table, each is 2^(bits - 1).
+  std::optional<Input> zeros;  ///< float32, or codes. Without them or a table, each is 2^(bits - 1).
   std::optional<Input> table;
   int bits = 4;
   int block = 32;  ///< A multiple of the codes in 32 bits.
@@ -28,6 +28,7 @@ void quantized_matmul(Recipe& recipe, const QuantizedProblem& problem);
 
 extern const Variant<QuantizedProblem> simd_quantized;
 extern const Variant<QuantizedProblem> stream_quantized;
+extern const Variant<QuantizedProblem> terms_quantized;
 extern const Variant<QuantizedProblem> mma_quantized;
 extern const Variant<QuantizedProblem> plain_quantized;
 
