@@ -150,9 +150,9 @@ TEST(PackageExport, TestsReachEveryVariant) {
 TEST(PackageExport, BenchmarksGetTheirSpecialisedVariants) {
   const std::map<std::string, std::map<std::string, std::string>> expected{
       {"RNN",
-       {{"s16-b1-i32-h32", "workgroup_32_vec4"},
+       {{"s16-b1-i32-h32", "workgroup_32_short_vec4"},
         {"s32-b4-i80-h102", "workgroup_128_mixed"},
-        {"s4-b2-i64-h512", "step_2_vec4"},
+        {"s4-b2-i64-h512", "step_2_short_vec4"},
         {"s64-b1-i256-h2048", "step_1_vec4"},
         {"s64-b8-i256-h256-lengths", "workgroup_256_vec4_sequence_lens"}}},
       {"AveragePool",

@@ -112,6 +112,10 @@ void add_float_controls(const VkPhysicalDeviceVulkan12Properties& offered, spirv
                                    offered.shaderDenormPreserveFloat64, offered.denormBehaviorIndependence);
   target.rounds_to_even = widths(offered.shaderRoundingModeRTEFloat16, offered.shaderRoundingModeRTEFloat32,
                                  offered.shaderRoundingModeRTEFloat64, offered.roundingModeIndependence);
+  // NVIDIA's driver rounds float32 to even unasked, and asking makes some kernels a third slower.
+  if (offered.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY &&
+      offered.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE)
+    target.rounds_to_even &= ~32;
 }
 
 void add_subgroups(const Survey& survey, Adapter& adapter) {

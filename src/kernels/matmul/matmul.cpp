@@ -112,9 +112,12 @@ void build_dot(Recipe& recipe, const MatmulProblem& problem, const Config&) {
 const Variant<MatmulProblem> dot_matmul{
     .name = "dot",
     .applies = [](const MatmulProblem&, const Capabilities&) -> Condition { return true; },
-    .preferred = [](const MatmulProblem& problem, const Capabilities&) -> Condition {
+    .preferred = [](const MatmulProblem& problem, const Capabilities& capabilities) -> Condition {
       const gemm::Sizes sizes = problem.sizes();
-      return (sizes.m <= 1).always() || (sizes.n <= 1).always() || (sizes.m * sizes.n <= 64).always() || sizes.k == 0;
+      // Without matrix units, a tiny product is over before a tiled one has filled its pipeline.
+      const bool is_tiny = capabilities.matrix_shapes.empty() && !capabilities.simd_loops &&
+                           (sizes.batch * sizes.m * sizes.n * sizes.k <= 1 << 20).always() && sizes.k.constant();
+      return is_tiny || (sizes.m <= 1).always() || (sizes.n <= 1).always() || (sizes.m * sizes.n <= 64).always() || sizes.k == 0;
     },
     .build = build_dot,
 };

@@ -198,7 +198,7 @@ std::vector<Config> staged_configurations(const PoolProblem& problem, const Capa
   std::vector<Limits> choices{{128, 8, 8, 4}, {128, 16, 8, 8}, {128, 32, 16, 8}, {128, 16, 16, 8}, {16, 16, 1, 4}};
   // A long window shares many rows between tiles, so those are as high as shared memory leaves enough of them running.
   if ((problem.axes.end()[-2].span(1) >= 16).always())
-    std::swap(choices[0], choices[capabilities.max_shared_bytes > 64 << 10 ? 2 : 1]);
+    std::swap(choices[0], choices[capabilities.max_shared_bytes > 64 << 10 ? 2 : 3]);
   if (capabilities.slow_compiler) choices = {{64, 16, 2, 4}, {32, 8, 1, 8}, choices.back()};
   std::vector<Config> space;
   for (const Limits& limits : choices) {

@@ -145,9 +145,13 @@ void TeamProduct::add_runs(Accumulators& sums, const OperandRows& operand, int f
   const auto burst = static_cast<int>(
       std::clamp<int64_t>(longest_burst / (shape_.units * sums.round().gates), 1, range_of(count).max));
   const int64_t rest = count.constant().value_or(0) % burst;
-  k_.loop(ceil_div(count - rest, burst), [&](const Index& turn) {
+  const Index turns = ceil_div(count - rest, burst);
+  const auto take_turn = [&](const Index& turn) {
     for (int i = 0; i < burst; ++i) add_run(sums, operand, first + turn * burst + i, weight);
-  });
+  };
+  // An exported shader's compiler does not unroll, so its template writes a few turns out.
+  const Condition is_written_out = !count.constant() && shape_.register_runs == 0 && turns <= 2;
+  k_.when(is_written_out, [&] { k_.unrolled(turns, take_turn); }, [&] { k_.loop(turns, take_turn); });
   for (int64_t i = rest; i > 0; --i) add_run(sums, operand, first + count - i, weight);
 }
 

@@ -196,7 +196,9 @@ std::vector<Regime> rnn_regimes() {
   // The projection comes first.
   const std::vector<Pick> resident{plain_product(32), {"workgroup"}};
   const std::vector<Pick> stepwise{plain_product(32), {"step"}};
+  const std::string projects_much = "steps * batch * directions * hidden * inputs > 1048576";
   return {
+      {"workgroup_32_short_vec4", facts(true, 1, 32), {{"dot"}, team_of(8), {"workgroup"}}, large, projects_much},
       {"workgroup_32_vec4", facts(true, 1, 32), resident, large},
       {"workgroup_64_vec4", facts(true, 1, 64), resident, large},
       {"workgroup_128_vec4", facts(true, 1, 128), resident, large},
@@ -205,6 +207,7 @@ std::vector<Regime> rnn_regimes() {
       {"workgroup_256_vec4", facts(true, 1, 256), resident, large},
       {"workgroup_256", facts(false, 1, 256), resident, large},
       {"step_1_vec4", facts(true, 1), stepwise, both, "batch > 1"},
+      {"step_2_short_vec4", facts(true, 2), {{"dot"}, team_of(16), {"step"}}, large, "batch > 2 or " + projects_much},
       {"step_2_vec4", facts(true, 2), stepwise, large, "batch > 2"},
       {"step_4_vec4", facts(true, 4), stepwise, large, "batch > 4"},
       {"step_8_vec4", facts(true, 8), {plain_product(64), {"step"}}, both, "batch > 128"},
