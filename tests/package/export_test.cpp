@@ -160,7 +160,7 @@ TEST(PackageExport, BenchmarksGetTheirSpecialisedVariants) {
         {"f16-8x64x112x112-k3-s1-p1", "stride1_vec4_tall_f16"},
         {"f32-1x64x224x224-k7-s2-p3", "stride2_vec4"},
         {"f32-8x64x112x114-k3-s1-p1", "stride1_vec2"},
-        {"f32-1x64x112x113-k7-s1-p3", "row_reuse"},
+        {"f32-1x64x112x113-k7-s1-p3", "row_reuse_tall"},
         {"f32-2x256x96x96-k96-s1-p0", "plane_vec4"},
         {"f32-1x32x32x64x64-k32-s1-p0", "plane_split"},
         {"f32-1x64x14x14-k14-s1-p6", "unrolled"},

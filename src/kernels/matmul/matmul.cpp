@@ -117,7 +117,8 @@ const Variant<MatmulProblem> dot_matmul{
       // Without matrix units, a tiny product is over before a tiled one has filled its pipeline.
       const bool is_tiny = capabilities.matrix_shapes.empty() && !capabilities.simd_loops &&
                            (sizes.batch * sizes.m * sizes.n * sizes.k <= 1 << 20).always() && sizes.k.constant();
-      return is_tiny || (sizes.m <= 1).always() || (sizes.n <= 1).always() || (sizes.m * sizes.n <= 64).always() || sizes.k == 0;
+      return is_tiny || (sizes.m <= 1).always() || (sizes.n <= 1).always() || (sizes.m * sizes.n <= 64).always() ||
+             sizes.k == 0;
     },
     .build = build_dot,
 };

@@ -32,7 +32,9 @@ class Stopwatch {
     batch_ = device.record([&] { call(input_sets[0]); });
     batch_.replay();
     const double most_calls = std::clamp(0x1p28 / static_cast<double>(bytes), 1.0, 128.0);
-    const double calls = std::min(std::ceil(seconds_a_sample / std::max(time_batch(), 1e-9)), most_calls);
+    // One stall would otherwise leave a batch of one call, whose submission is then what is timed.
+    const double one_call = std::min({time_batch(), time_batch(), time_batch()});
+    const double calls = std::min(std::ceil(seconds_a_sample / std::max(one_call, 1e-9)), most_calls);
     if (calls < 2) return;
     calls_ = static_cast<int>(calls);
     while (std::ssize(input_sets) < calls_) {
