@@ -6,7 +6,6 @@
 #include "base/math.h"
 #include "device/overlap.h"
 #include "device/webgpu/foreign_shader.h"
-#include "device/webgpu/kernel_pipeline.h"
 #include "ir/legalize/fold_grid.h"
 
 namespace treadle::device::webgpu {
@@ -46,8 +45,7 @@ void append_scalars(const Launch& launch, std::string& bytes) {
 
 }  // namespace
 
-CommandList::CommandList(WebGpuDevice& device, std::span<const Command> commands, bool is_replayed)
-    : context_(device.context()), is_replayed_(is_replayed) {
+CommandList::CommandList(WebGpuDevice& device, std::span<const Command> commands) : context_(device.context()) {
   for (const Command& command : commands) add(device, command);
   upload_scalars();
   for (size_t i = 0; i < commands_.size(); ++i) {
@@ -110,10 +108,8 @@ void CommandList::upload_scalars() {
 }
 
 Dispatch CommandList::bind(const WebGpuDevice& device, const Launch& launch, size_t position) const {
-  const auto* kernel = dynamic_cast<const KernelPipeline*>(launch.program.get());
-  require(kernel != nullptr, "a kernel was loaded on another device");
-  const Pipeline& as_loaded = *kernel;
-  const Pipeline& pipeline = is_replayed_ ? kernel->fastest_for(launch) : as_loaded;
+  const auto* pipeline = dynamic_cast<const Pipeline*>(launch.program.get());
+  require(pipeline != nullptr, "a kernel was loaded on another device");
   std::vector<api::BindGroupEntry> entries;
   const auto add_entry = [&](api::Buffer buffer, int64_t offset, int64_t bytes) {
     entries.push_back({.binding = static_cast<uint32_t>(entries.size()),
@@ -126,16 +122,16 @@ Dispatch CommandList::bind(const WebGpuDevice& device, const Launch& launch, siz
     require<Unsupported>(view.bytes <= device.capabilities().max_buffer_bytes,
                          "kernel {} needs a tensor of {}, but {} binds at most {}; use a smaller batch, or another "
                          "device",
-                         pipeline.signature().name, format_bytes(view.bytes), device.description().name,
+                         pipeline->signature().name, format_bytes(view.bytes), device.description().name,
                          format_bytes(device.capabilities().max_buffer_bytes));
     add_entry(Memory::buffer_of(view, *context_), view.offset, view.bytes);
   }
   const int64_t scalar_bytes = scalar_offsets_[position + 1] - scalar_offsets_[position];
   if (scalar_bytes > 0) add_entry(scalars_.get(), scalar_offsets_[position], scalar_bytes);
   const ir::Grid grid = ir::folded_grid(launch.workgroups);
-  return {pipeline.handle(),
+  return {pipeline->handle(),
           context_->create(wgpu().DeviceCreateBindGroup,
-                           {.layout = pipeline.layout(), .count = entries.size(), .entries = entries.data()}),
+                           {.layout = pipeline->layout(), .count = entries.size(), .entries = entries.data()}),
           {grid.columns, grid.rows, 1}};
 }
 

@@ -8,7 +8,7 @@ namespace treadle::device::webgpu {
 /// Commands whose bind groups and scalars are on the device, so that running them only takes encoding.
 class CommandList : public Recording {
  public:
-  CommandList(WebGpuDevice& device, std::span<const Command> commands, bool is_replayed);
+  CommandList(WebGpuDevice& device, std::span<const Command> commands);
 
   Owned<api::CommandBuffer> encode() const;
 
@@ -24,7 +24,6 @@ class CommandList : public Recording {
   Dispatch bind_foreign(const WebGpuDevice& device, const Launch& launch, size_t position) const;
 
   std::shared_ptr<const Context> context_;
-  bool is_replayed_;
   /// With copies and fills that WebGPU lacks turned into launches. They keep their programs and memory alive.
   std::vector<Command> commands_;
   Owned<api::Buffer> scalars_;

@@ -4,6 +4,15 @@
 #include "base/math.h"
 
 namespace treadle::device::webgpu {
+namespace {
+
+std::vector<uint32_t> binding_types_of(const Signature& signature) {
+  std::vector<uint32_t> types(signature.buffers.size(), api::storage_binding);
+  if (!signature.scalars.empty()) types.push_back(api::uniform_binding);
+  return types;
+}
+
+}  // namespace
 
 Memory::Memory(std::shared_ptr<const Context> context, int64_t bytes)
     : Allocation(bytes),
@@ -19,6 +28,9 @@ api::Buffer Memory::buffer_of(const BufferView& view, const Context& context) {
       "a view of {} bytes at {} lies outside its allocation of {}", view.bytes, view.offset, memory->bytes());
   return memory->buffer_.get();
 }
+
+Pipeline::Pipeline(std::shared_ptr<const Context> context, const Signature& signature, std::string_view source)
+    : Pipeline(std::move(context), signature, source, binding_types_of(signature)) {}
 
 Pipeline::Pipeline(std::shared_ptr<const Context> context, Signature signature, std::string_view source,
                    std::span<const uint32_t> binding_types)

@@ -22,14 +22,13 @@ class Memory : public Allocation {
 
 class Pipeline : public Program {
  public:
+  /// Its globals are all bound writable, so that any of them may be views of one buffer.
+  Pipeline(std::shared_ptr<const Context> context, const Signature& signature, std::string_view source);
   Pipeline(std::shared_ptr<const Context> context, Signature signature, std::string_view source,
            std::span<const uint32_t> binding_types);
 
   api::ComputePipeline handle() const { return pipeline_.get(); }
   api::BindGroupLayout layout() const { return layout_.get(); }
-
- protected:
-  const std::shared_ptr<const Context>& context() const { return context_; }
 
  private:
   std::shared_ptr<const Context> context_;

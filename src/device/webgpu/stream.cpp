@@ -20,7 +20,7 @@ class QueueStream : public Stream {
       : device_(std::move(device)), context_(device_->context()) {}
 
   void submit(std::span<const Command> commands) override {
-    context_->submit(CommandList(*device_, commands, false).encode());
+    context_->submit(CommandList(*device_, commands).encode());
   }
 
   void replay(const std::shared_ptr<Recording>& recording) override {

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/math.h"
 #include "device/webgpu/command_list.h"
-#include "device/webgpu/kernel_pipeline.h"
 #include "device/webgpu/probe.h"
 #include "device/webgpu/resources.h"
 #include "device/webgpu/stream.h"
@@ -71,7 +70,7 @@ std::shared_ptr<Allocation> WebGpuDevice::allocate(int64_t bytes, MemoryKind kin
 std::unique_ptr<Stream> WebGpuDevice::create_stream() { return make_stream(shared_from_this()); }
 
 std::shared_ptr<Recording> WebGpuDevice::record(std::vector<Command> commands) {
-  return std::make_shared<CommandList>(*this, commands, true);
+  return std::make_shared<CommandList>(*this, commands);
 }
 
 std::string WebGpuDevice::compiler_identity() const {
@@ -107,7 +106,7 @@ void WebGpuDevice::write_browser_shader(const ir::Kernel& traced) const {
 
 std::shared_ptr<Program> WebGpuDevice::load(const ir::Kernel& traced, std::string_view compiled) {
   return with_context(formatted("kernel {}", traced.name),
-                      [&] { return std::make_shared<KernelPipeline>(context_, Signature::of(traced), compiled); });
+                      [&] { return std::make_shared<Pipeline>(context_, Signature::of(traced), compiled); });
 }
 
 }  // namespace treadle::device::webgpu

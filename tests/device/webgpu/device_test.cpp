@@ -4,7 +4,6 @@
 #include "base/system.h"
 #include "device/conformance.h"
 #include "device/registry.h"
-#include "device/webgpu/kernel_pipeline.h"
 #include "device/webgpu/webgpu_device.h"
 #include "ir/trace.h"
 #include "support/errors.h"
@@ -110,31 +109,6 @@ TEST_P(WebGpu, ReadsAndWritesViewsOfOneBuffer) {
   for (int i = 0; i < 3; ++i) stream->replay(recording);
   stream->download(first, numbers.data())->wait();
   EXPECT_TRUE(same(numbers, tabulate(64, [](int i) { return i + 6; })));
-}
-
-TEST_P(WebGpu, LargeRecordedLaunchesBindSeparateInputsReadOnly) {
-  constexpr int count = 1 << 15;
-  constexpr int64_t bytes = int64_t{count} * 4;
-  const ir::Kernel kernel =
-      ir::trace("increment", {count / 128, 128}, DType::i32, device()->capabilities(), [](const Builder& k) {
-        const Value read = k.global(0, DType::i32, count).load(k.global_index());
-        k.global(1, DType::i32, count).store(k.global_index(), read + 1);
-      });
-  const auto program = device()->load(kernel, device()->compile(kernel));
-  const BufferView arena{device()->allocate(2 * bytes, MemoryKind::device), 0, 2 * bytes};
-  const BufferView apart{device()->allocate(bytes, MemoryKind::device), 0, bytes};
-  const device::Launch separate{program, count / 128, {apart, arena.slice(0, bytes)}};
-  const device::Launch sharing{program, count / 128, {arena.slice(0, bytes), arena.slice(bytes, bytes)}};
-  const auto& pipeline = dynamic_cast<const device::webgpu::KernelPipeline&>(*program);
-  EXPECT_NE(pipeline.fastest_for(separate).handle(), pipeline.handle());
-  EXPECT_EQ(pipeline.fastest_for(sharing).handle(), pipeline.handle());
-
-  const auto stream = device()->create_stream();
-  std::vector<int32_t> numbers = tabulate(count, [](int i) { return i; });
-  stream->upload(numbers.data(), apart);
-  stream->replay(device()->record({separate, sharing}));
-  stream->download(arena.slice(bytes, bytes), numbers.data())->wait();
-  EXPECT_TRUE(same(numbers, tabulate(count, [](int i) { return i + 2; })));
 }
 
 TEST_P(WebGpu, DefaultLimitsRefuseWhatExceedsThem) {
