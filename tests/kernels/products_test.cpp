@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "codegen/ptx/target.h"
+#include "kernels/gemm/unstaged.h"
 #include "kernels/matmul/matmul.h"
 #include "ops/conv.h"
 #include "ops/create.h"
@@ -153,8 +154,8 @@ TEST_P(Products, WarpgroupsRefuseAConfigurationThatDoesNotFit) {
        {"parts=2", "n=48", "m=96,consumers=1", "m=64,consumers=2,alternate=0", "stages=1", "consumers=1,alternate=1"}) {
     graph::Options options;
     options.kernels.variants["matmul"] = formatted("wgmma:{}", settings);
-    const auto function =
-        make_function(operands, [](auto in) { return std::vector{ops::matmul(in[0], in[1])}; }, options);
+    const auto function = make_function(
+        operands, [](auto in) { return std::vector{ops::matmul(in[0], in[1])}; }, options);
     EXPECT_THROW(function->run(operands), InvalidArgument) << settings;
   }
 }
@@ -180,6 +181,13 @@ TEST(ProductsOnHopper, RaggedTilesStoreWholeVectors) {
 
 TEST(ProductsOnHopper, MisalignedLinesAreSharedByACluster) {
   EXPECT_EQ(product_on_hopper(3130, 3584, 744).launch.cluster_size, 2);
+}
+
+TEST(UnstagedProducts, SuitAllOfABucketOrNone) {
+  const auto suits =
+      kernels::gemm::suits_unstaged({1, sym::symbol("m", 1), 704, 256, DType::f16}, {.compute_units = 8});
+  EXPECT_TRUE(sym::evaluate(suits, {{"m", 64}}));
+  for (const int m : {65, 128}) EXPECT_FALSE(sym::evaluate(suits, {{"m", m}}));
 }
 
 TEST_P(Products, TowersRunSideBySideAndJoin) {

@@ -140,6 +140,22 @@ TEST_P(QuantizedProducts, SiblingsBecomeOneProduct) {
   EXPECT_EQ(std::ranges::count_if(steps, [](const auto& step) { return !step.choices.empty(); }), 1);
 }
 
+TEST_P(QuantizedProducts, SiblingsMayDifferInTheTypeOfTheirZeroPoints) {
+  if (capabilities().matrix_shapes.empty()) GTEST_SKIP() << "siblings stay apart without matrix units";
+  const PackedProduct product{DType::f32, 12, 64, 16, DType::u4, 32, PackedProduct::Offset::zeros};
+  const auto function = make_function({product.a}, [&](std::span<const ops::Value> in) {
+    const auto layer = [&](DType dtype) {
+      ops::Quantized weights = product.weights();
+      weights.zero = ops::cast(weights.zero, dtype);
+      const ops::Value bias = constant_of(Tensor(std::vector<float>(product.n), {product.n}));
+      return ops::maximum(ops::operator+(ops::matmul(in[0], weights), bias), -1);
+    };
+    return std::vector{layer(DType::u8), layer(DType::f32)};
+  });
+  for (const Tensor& y : function->run({&product.a, 1}))
+    EXPECT_TRUE(is_close(y, product.expected(), product.tolerance()));
+}
+
 /// Bytes, less zero points for the rows and the columns.
 struct ByteProduct {
   int64_t m, k, n;

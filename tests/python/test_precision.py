@@ -100,3 +100,10 @@ def test_8_bit_floats_multiply_as_codes(device: treadle.Device, precision: str, 
     expected = (2 * x).astype(float8).astype(np.float64) / 2 @ (w.astype(np.float64) * scales)
     assert relative_error(loaded.run({"x": x})["y"].numpy(), expected) < tolerance
     assert any("float8_matmul" in step.operations for step in loaded.steps({"x": x}))
+
+
+def test_a_zero_point_of_another_type_than_its_codes_is_refused(cpu):
+    model = parse("g (uint8[2] x, float s, int32 z) => (float[2] y) { y = DequantizeLinear(x, s, z) }")
+    feeds = {"x": np.zeros(2, np.uint8), "s": np.array(1, np.float32), "z": np.array(1002, np.int32)}
+    with pytest.raises(treadle.Error, match="zero point must be uint8"):
+        treadle.Model(model, cpu).run(feeds)

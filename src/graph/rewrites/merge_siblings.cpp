@@ -41,7 +41,8 @@ bool are_alike(const Node& a, const Node& b) {
     const auto* quantized = node.as<QuantizedMatmul>();
     return quantized != nullptr ? std::pair(quantized->bits, quantized->block) : std::pair(0, 0);
   };
-  return format(a) == format(b) && a.inputs.size() == b.inputs.size() && a.inputs[0].shape() == b.inputs[0].shape();
+  return format(a) == format(b) && std::ranges::equal(a.inputs, b.inputs, {}, &Value::dtype, &Value::dtype) &&
+         a.inputs[0].shape() == b.inputs[0].shape();
 }
 
 std::optional<Layer> as_layer(const Node& node) {

@@ -62,9 +62,9 @@ class MmaKernel {
   void accumulate(int stages) const {
     if (is_in_place()) start_from_minuend();
     const SharedTiles a(k_, layout_of(sizes_.dtype, tile_.m, tile_, stages, problem_.a.along_depth), problem_.a,
-                        {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k, false});
+                        {place_.batch, place_.m * tile_.m, sizes_.m, sizes_.k, SharedTiles::Overhang::repeats});
     const SharedTiles b(k_, layout_of(sizes_.dtype, tile_.n, tile_, stages, problem_.b.along_depth), problem_.b,
-                        {place_.batch, place_.n * tile_.n, sizes_.n, sizes_.k, false});
+                        {place_.batch, place_.n * tile_.n, sizes_.n, sizes_.k, SharedTiles::Overhang::repeats});
     run_pipeline(k_, a, b, sizes_.k, [&](const Index&, const Index& stage) {
       for (int depth = 0; depth < a.layout().depth; depth += shape_.k) {
         std::vector<Value> right(across_);
@@ -173,7 +173,8 @@ int stages_for(DType dtype, const Tile& tile, const MatrixShape& shape, const Ca
 }
 
 /// From large to small.
-std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const Capabilities& capabilities) {
+std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, bool has_whole_columns,
+                            const Capabilities& capabilities) {
   const int deep = depth_bytes >= 256 ? 128 : 64;
   if (capabilities.slow_compiler) return {{2 * shape.m, 2 * shape.n, 2, 2, 2 * shape.k * byte_width(shape.input)}};
   if (shape == full_rate_doubles) {
@@ -183,7 +184,8 @@ std::vector<Tile> mma_tiles(const MatrixShape& shape, int64_t depth_bytes, const
   // Through registers only one block is in flight, so depth and more workgroups hide more latency than a second stage.
   if (!capabilities.async_copy) {
     const auto at_most = [&](int bytes) { return static_cast<int>(std::clamp<int64_t>(depth_bytes / 2, 64, bytes)); };
-    return {{128, 128, 2, has_many_registers(capabilities) ? 2 : 4, deep},
+    // Fewer subgroups read fewer fragments, but have no registers left for the guards of ragged columns.
+    return {{128, 128, 2, has_whole_columns && has_many_registers(capabilities) ? 2 : 4, deep},
             {128, 64, 2, 2, deep},
             {64, 64, 2, 2, at_most(256)},
             {128, 32, 4, 1, deep},
@@ -217,7 +219,7 @@ std::vector<Config> mma_configurations(const Sizes& sizes, const Capabilities& c
   std::vector<Config> space;
   std::optional<size_t> best;
   double best_time = 0;
-  for (Tile tile : mma_tiles(shape, depth_bytes, capabilities)) {
+  for (Tile tile : mma_tiles(shape, depth_bytes, is_multiple(sizes.n, 128), capabilities)) {
     while (tile.depth_bytes > 64 && stages_for(sizes.dtype, tile, shape, capabilities) == 0) tile.depth_bytes /= 2;
     const int stages = stages_for(sizes.dtype, tile, shape, capabilities);
     if (tile.m > 32 &&

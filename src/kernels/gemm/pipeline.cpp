@@ -74,7 +74,7 @@ Condition SharedTiles::in_operand(const Index& outer, const Index& depth) const 
 
 Index SharedTiles::nearest_line(const Index& outer) const {
   const bool overhangs =
-      !window_.pads_with_zeros && source_.along_depth && !is_multiple(window_.outer_size, layout_.outer);
+      window_.overhang == Overhang::repeats && source_.along_depth && !is_multiple(window_.outer_size, layout_.outer);
   return overhangs ? min(outer, window_.outer_size - 1) : outer;
 }
 

@@ -20,13 +20,16 @@ class SharedTiles {
     int64_t bytes() const { return byte_size(dtype, int64_t{stages} * stage_length()); }
   };
 
+  /// What lines past the operand's end hold. Repeating the last line saves their guards.
+  enum class Overhang : uint8_t { zeros, repeats };
+
   /// Where the workgroup's blocks lie in the operand.
   struct Window {
     Index batch;
     Index first_outer;
     Index outer_size;
     Index depth_size;
-    bool pads_with_zeros = true;  ///< Else lines past `outer_size` may repeat the last, which saves their guards.
+    Overhang overhang = Overhang::zeros;
   };
 
   SharedTiles(const Builder& k, const Layout& layout, const Source& source, Window window);

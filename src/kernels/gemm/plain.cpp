@@ -25,8 +25,10 @@ Index spread(const Index& position, int count, int i) { return (position + i / g
 void trace(const Builder& k, const Problem& problem, const PlainTile& tile, const TilePlace& place,
            const SharedTiles::Layout& a_layout, const SharedTiles::Layout& b_layout) {
   const Sizes& sizes = problem.sizes;
-  const SharedTiles a(k, a_layout, problem.a, {place.batch, place.m * tile.m, sizes.m, sizes.k, false});
-  const SharedTiles b(k, b_layout, problem.b, {place.batch, place.n * tile.n, sizes.n, sizes.k, false});
+  const SharedTiles a(k, a_layout, problem.a,
+                      {place.batch, place.m * tile.m, sizes.m, sizes.k, SharedTiles::Overhang::repeats});
+  const SharedTiles b(k, b_layout, problem.b,
+                      {place.batch, place.n * tile.n, sizes.n, sizes.k, SharedTiles::Overhang::repeats});
 
   const int across = tile.n / tile.own_n;
   // Each 32 invocations form a patch of 4 by 8, which reads the fewest different elements.

@@ -26,9 +26,8 @@ int padding_multiple(const Input& input, const Axes& axes) {
 
 bool is_read_in_place(const Input& input, const Axes& axes) {
   constexpr size_t most_axes = 5;
-  // Copying a constant costs nothing once it is loaded.
-  const int alignment = input.constant ? padding_multiple(input, axes) : run_length(input.dtype);
-  if (!input.strided || input.shape.size() > most_axes || !input.strided->is_aligned_along(axes.inner, alignment))
+  if (!input.strided || input.shape.size() > most_axes ||
+      !input.strided->is_aligned_along(axes.inner, run_length(input.dtype)))
     return false;
   const std::vector<Index>& strides = input.strided->strides;
   return (strides[axes.second] > 0).always() &&

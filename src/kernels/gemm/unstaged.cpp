@@ -110,7 +110,8 @@ void UnstagedTile::finish(std::span<const Value> sums, const Store& store) const
   const int fragments = schedule_.bands() * schedule_.panels();
   if (schedule_.sharers == 1) {
     for (int i = 0; i < fragments; ++i)
-      store_fragment(i, [&](int element) { return sums[i * lane_elements + element]; }, store);
+      store_fragment(
+          i, [&](int element) { return sums[i * lane_elements + element]; }, store);
     return;
   }
   const int lanes = schedule_.across * UnstagedSchedule::subgroup_width;
@@ -145,10 +146,14 @@ void UnstagedTile::store_fragment(const Index& fragment, FunctionRef<Value(int)>
 }
 
 Condition suits_unstaged(const Sizes& sizes, const Capabilities& capabilities) {
+  const std::optional<int64_t> columns = (sizes.batch * sizes.n).constant();
+  const std::optional<int64_t> depth = sizes.k.constant();
   // Tiles share no loads, and the depth is never cut between workgroups.
-  const Index outputs = sizes.batch * sizes.m * sizes.n;
-  const int64_t units = capabilities.compute_units;
-  return outputs <= units * 6'000 && outputs * sizes.k <= units * 3'500'000 && sizes.k <= 6144;
+  if (!columns || !depth || *columns * *depth == 0 || *depth > 6144) return false;
+  const int64_t most_rows = capabilities.compute_units * std::min<int64_t>(6'000, 3'500'000 / *depth) / *columns;
+  if (sizes.m.constant()) return sizes.m <= most_rows;
+  // A bound inside a bucket would give it a second plan, which `prepare` may not visit.
+  return most_rows >= 16 && sizes.m <= floor_power_of_two(std::max<int64_t>(most_rows, 1));
 }
 
 std::vector<Config> unstaged_configurations(const Sizes& sizes, const Capabilities& capabilities, sym::Hints& hints) {

@@ -115,8 +115,9 @@ const Variant<MatmulProblem> dot_matmul{
     .preferred = [](const MatmulProblem& problem, const Capabilities& capabilities) -> Condition {
       const gemm::Sizes sizes = problem.sizes();
       // Without matrix units, a tiny product is over before a tiled one has filled its pipeline.
-      const bool is_tiny = capabilities.matrix_shapes.empty() && !capabilities.simd_loops &&
-                           (sizes.batch * sizes.m * sizes.n * sizes.k <= 1 << 20).always() && sizes.k.constant();
+      const bool has_runs = (sizes.k >= 32).always() && (problem.b.constant || Side::b(problem).runs_along_depth());
+      const bool is_tiny = capabilities.matrix_shapes.empty() && !capabilities.simd_loops && has_runs &&
+                           (sizes.batch * sizes.m * sizes.n * sizes.k <= 1 << 20).always();
       return is_tiny || (sizes.m <= 1).always() || (sizes.n <= 1).always() || (sizes.m * sizes.n <= 64).always() ||
              sizes.k == 0;
     },

@@ -12,6 +12,9 @@ Value optional_decoded(const Call& call, size_t input) { return call.has(input) 
 
 /// `x` with the parameters of QuantizeLinear or DequantizeLinear.
 Quantized with_linear_parameters(const Call& call, const Value& x, DType format) {
+  if (call.has(2))
+    require(type_of(call, 2) == format, "the zero point must be {}, as the codes are, got {}", format,
+            type_of(call, 2));
   // The zero point of a small float is there to name the type. Its codes show that it is 0, which its value would not.
   const bool is_centred = is_float(format) && call.has(2) && is_everywhere(call.input(2), 0);
   return quantized(x, format, decoded(call, 1), is_centred ? Value() : optional_decoded(call, 2),
