@@ -154,8 +154,8 @@ TEST_P(Products, WarpgroupsRefuseAConfigurationThatDoesNotFit) {
        {"parts=2", "n=48", "m=96,consumers=1", "m=64,consumers=2,alternate=0", "stages=1", "consumers=1,alternate=1"}) {
     graph::Options options;
     options.kernels.variants["matmul"] = formatted("wgmma:{}", settings);
-    const auto function = make_function(
-        operands, [](auto in) { return std::vector{ops::matmul(in[0], in[1])}; }, options);
+    const auto function =
+        make_function(operands, [](auto in) { return std::vector{ops::matmul(in[0], in[1])}; }, options);
     EXPECT_THROW(function->run(operands), InvalidArgument) << settings;
   }
 }

@@ -110,8 +110,7 @@ void UnstagedTile::finish(std::span<const Value> sums, const Store& store) const
   const int fragments = schedule_.bands() * schedule_.panels();
   if (schedule_.sharers == 1) {
     for (int i = 0; i < fragments; ++i)
-      store_fragment(
-          i, [&](int element) { return sums[i * lane_elements + element]; }, store);
+      store_fragment(i, [&](int element) { return sums[i * lane_elements + element]; }, store);
     return;
   }
   const int lanes = schedule_.across * UnstagedSchedule::subgroup_width;

@@ -151,8 +151,7 @@ void TeamProduct::add_runs(Accumulators& sums, const OperandRows& operand, int f
   };
   // An exported shader's compiler does not unroll, so its template writes a few turns out.
   const Condition is_written_out = !count.constant() && shape_.register_runs == 0 && turns <= 2;
-  k_.when(
-      is_written_out, [&] { k_.unrolled(turns, take_turn); }, [&] { k_.loop(turns, take_turn); });
+  k_.when(is_written_out, [&] { k_.unrolled(turns, take_turn); }, [&] { k_.loop(turns, take_turn); });
   for (int64_t i = rest; i > 0; --i) add_run(sums, operand, first + count - i, weight);
 }
 
