@@ -51,9 +51,7 @@ int64_t padded(const Lifetime& lifetime) {
   return round_up(std::max<int64_t>(lifetime.bytes, 1), device::buffer_alignment);
 }
 
-}  // namespace
-
-MemoryPlan plan_memory(std::span<const Lifetime> lifetimes, int64_t arena_limit) {
+MemoryPlan place_in_turn(std::span<const Lifetime> lifetimes, int64_t arena_limit) {
   std::vector<size_t> by_start(lifetimes.size());
   std::iota(by_start.begin(), by_start.end(), 0);
   std::ranges::stable_sort(by_start, {}, [&](size_t i) { return lifetimes[i].first; });
@@ -79,6 +77,36 @@ MemoryPlan plan_memory(std::span<const Lifetime> lifetimes, int64_t arena_limit)
   }
   for (const Arena& arena : arenas) plan.arena_bytes.push_back(arena.bytes());
   return plan;
+}
+
+/// One arena, in which the tensors of under `small` bytes lie after all the others.
+MemoryPlan with_small_ones_apart(std::span<const Lifetime> lifetimes, int64_t small) {
+  MemoryPlan plan{.places = std::vector<MemoryPlan::Place>(lifetimes.size())};
+  int64_t end = 0;
+  for (const bool takes_small : {false, true}) {
+    const auto is_taken = [&](const Lifetime& lifetime) { return (lifetime.bytes < small) == takes_small; };
+    std::vector<Lifetime> taken;
+    std::ranges::copy_if(lifetimes, std::back_inserter(taken), is_taken);
+    const MemoryPlan part = place_in_turn(taken, INT64_MAX);
+    for (size_t i = 0, next = 0; i < lifetimes.size(); ++i) {
+      if (is_taken(lifetimes[i])) plan.places[i].offset = end + part.places[next++].offset;
+    }
+    if (!taken.empty()) end += part.arena_bytes[0];
+  }
+  plan.arena_bytes = {end};
+  return plan;
+}
+
+}  // namespace
+
+MemoryPlan plan_memory(std::span<const Lifetime> lifetimes, int64_t arena_limit) {
+  MemoryPlan together = place_in_turn(lifetimes, arena_limit);
+  if (together.arena_bytes.size() != 1 || 4 * together.arena_bytes[0] <= 5 * together.largest_live_bytes)
+    return together;
+  // A small tensor in the gap that a large one left can keep the next large one out of it.
+  MemoryPlan apart = with_small_ones_apart(lifetimes, together.largest_live_bytes / 16);
+  apart.largest_live_bytes = together.largest_live_bytes;
+  return apart.arena_bytes[0] < together.arena_bytes[0] ? apart : together;
 }
 
 }  // namespace treadle::graph

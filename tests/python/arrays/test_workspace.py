@@ -67,6 +67,11 @@ def test_dense(where, name):
     assert workspace_ratio(where, DENSE[name], treadle.asarray(a @ a.T / size + np.eye(size), device=where)) <= 3
 
 
+def test_solving_reuses_the_memory_of_one_triangle_for_the_other(webgpu):
+    a = treadle.asarray(np.random.default_rng(0).standard_normal((300, 300), np.float32), device=webgpu)
+    assert workspace_ratio(webgpu, DENSE["solve"], a) <= 2.5
+
+
 @pytest.mark.parametrize("name", SPARSE)
 @pytest.mark.parametrize("kind", ["stencil", "power law"])
 def test_sparse(where, kind, name):
