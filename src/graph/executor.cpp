@@ -121,7 +121,8 @@ SizedPlan::SizedPlan(std::shared_ptr<const Plan> compiled, sym::Bindings values,
   memory = plan_memory(lifetimes, context.capabilities().max_buffer_bytes);
 }
 
-std::vector<Tensor> Executor::prepare_memory(const SizedPlan& sized, std::span<const runtime::Buffer> places) {
+void Executor::reserve(const SizedPlan& sized) {
+  const auto held = context_->lock();
   const std::vector<int64_t>& needed = sized.memory.arena_bytes;
   arenas_.resize(std::max(arenas_.size(), needed.size()));
   for (size_t i = 0; i < needed.size(); ++i) {
@@ -130,6 +131,10 @@ std::vector<Tensor> Executor::prepare_memory(const SizedPlan& sized, std::span<c
     const int64_t outgrown = std::exchange(arenas_[i], {}).view.bytes;
     arenas_[i] = allocate_arena(*context_, needed[i], outgrown);
   }
+}
+
+std::vector<Tensor> Executor::prepare_memory(const SizedPlan& sized, std::span<const runtime::Buffer> places) {
+  reserve(sized);
   std::vector<Tensor> outputs;
   for (const treadle::Shape& shape : sized.output_shapes) {
     const size_t i = outputs.size();

@@ -42,6 +42,9 @@ class Executor {
   std::vector<Tensor> run(const std::shared_ptr<const SizedPlan>& sized, std::span<const Tensor> arguments,
                           std::span<const runtime::Buffer> places = {});
 
+  /// Sets aside the memory for the temporaries of `sized` now, so that no later run up to that size has to.
+  void reserve(const SizedPlan& sized);
+
   /// Runs each launch `repeats` times on its own, and gives the seconds that one took, in the order of the plan's.
   std::vector<double> time_launches(const SizedPlan& sized, std::span<const Tensor> arguments, int repeats);
 

@@ -191,6 +191,11 @@ void Function::prepare(const Ranges& ranges) {
     require(range.first >= 0 && range.first <= range.second, "the range of '{}' must rise from 0 or more, got {} to {}",
             name, range.first, range.second);
   }
+  // Growing the memory later would drop every recording, in the middle of a run.
+  try {
+    executor_.reserve(*plan_for(largest_shapes(parameters_, ranges)));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): smaller sizes may fit, and other faults recur below.
+  }
   const std::lock_guard lock(mutex_);
   follow_tuning();
   // Compile at the top corner of a box, and halve the box until one plan is known to serve all of it.

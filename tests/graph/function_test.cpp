@@ -4,6 +4,7 @@
 #include "ops/create.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
+#include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
 #include "support/errors.h"
@@ -41,6 +42,19 @@ TEST_P(Functions, PreparedRangesCompileNothingMore) {
   EXPECT_EQ(device.statistics().kernels_compiled, compiled);
 }
 
+TEST_P(Functions, PreparingSetsAsideTheMemoryOfTheLargestSizes) {
+  const Device device(device_name());
+  Function function(device, one_matrix, [](auto in) {
+    const Value products = ops::matmul(in[0], ops::swap_axes(in[0], 0, 1));
+    return std::vector{ops::matmul(products, in[0])};
+  });
+  function.prepare({{"rows", {200, 256}}, {"columns", {2, 2}}});
+  const int64_t prepared = device.statistics().bytes_in_use;
+  EXPECT_GE(prepared, 256 * 256 * 4);
+  for (const int64_t rows : {200, 256}) function.run(std::vector{ones(rows, 2)})[0].to_vector<float>();
+  EXPECT_LT(device.statistics().bytes_in_use - prepared, 200 * 200 * 4);
+}
+
 TEST_P(Functions, ADecisionAboutSizesGuardsItsPlan) {
   Function function(Device(device_name()), {{"a", DType::f32, {{"n", "?"}}}, {"b", DType::f32, {{"n", "?"}}}},
                     [](auto in) { return std::vector{in[0] + in[1]}; });
@@ -52,8 +66,9 @@ TEST_P(Functions, ADecisionAboutSizesGuardsItsPlan) {
 
 TEST_P(Functions, ReplaysSeeNewInputsAndLeaveOldOutputsAlone) {
   const Device device(device_name());
-  Function function(device, one_matrix,
-                    [](auto in) { return std::vector{sum(swap_axes(in[0] - max(in[0], {0}) * 2, 0, 1), {0, 1})}; });
+  Function function(device, one_matrix, [](auto in) {
+    return std::vector{sum(swap_axes(in[0] - max(in[0], {0}) * 2, 0, 1), {0, 1})};
+  });
   const Tensor first = function.run(std::vector{ones(3, 4)})[0];
   int64_t peak = 0;
   for (int run = 1; run < 8; ++run) {
@@ -131,6 +146,15 @@ TEST(MemoryPlan, BuffersThatLiveTogetherNeverOverlap) {
       }
     }
   }
+}
+
+TEST(MemoryPlans, KeepSmallTensorsOutOfTheGapsThatLargeOnesNeed) {
+  constexpr int64_t large = 1 << 20;
+  const std::vector<graph::Lifetime> lifetimes{{large, 0, 1}, {256, 1, 5}, {256, 2, 5}, {large, 3, 4}};
+  const graph::MemoryPlan plan = graph::plan_memory(lifetimes, INT64_MAX);
+  EXPECT_EQ(plan.arena_bytes, std::vector{large + 512});
+  const std::vector<int64_t> offsets{0, large, large + 256, 0};
+  for (size_t i = 0; i < offsets.size(); ++i) EXPECT_EQ(plan.places[i].offset, offsets[i]);
 }
 
 }  // namespace
