@@ -66,9 +66,8 @@ TEST_P(Functions, ADecisionAboutSizesGuardsItsPlan) {
 
 TEST_P(Functions, ReplaysSeeNewInputsAndLeaveOldOutputsAlone) {
   const Device device(device_name());
-  Function function(device, one_matrix, [](auto in) {
-    return std::vector{sum(swap_axes(in[0] - max(in[0], {0}) * 2, 0, 1), {0, 1})};
-  });
+  Function function(device, one_matrix,
+                    [](auto in) { return std::vector{sum(swap_axes(in[0] - max(in[0], {0}) * 2, 0, 1), {0, 1})}; });
   const Tensor first = function.run(std::vector{ones(3, 4)})[0];
   int64_t peak = 0;
   for (int run = 1; run < 8; ++run) {

@@ -46,8 +46,10 @@ def workspace_ratio(device, function, *inputs):
     treadle.eval(*arrays_of(inputs))
     # This fills the pool up to its peak so far, so that the peak follows the function.
     usage = device.statistics()
-    ballast = treadle.empty(usage.peak_bytes_in_use - usage.bytes_in_use, dtype="uint8", device=device)
-    treadle.eval(ballast)
+    room, piece = usage.peak_bytes_in_use - usage.bytes_in_use, 64 << 20
+    ballast = [treadle.empty(min(piece, room - at), dtype="uint8", device=device) for at in range(0, room, piece)]
+    for each in ballast:
+        treadle.eval(each)
     before = device.statistics().bytes_in_use
     outputs = list(arrays_of(function(*inputs)))
     treadle.eval(*outputs)
