@@ -7,7 +7,7 @@ namespace treadle::formats {
 
 inline bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
-/// Expands a file of one member, and checks its checksum.
+/// Expands a file's members, one after another, and checks their checksums.
 std::string gunzip(std::string_view bytes);
 
 }  // namespace treadle::formats

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <climits>
+#include <cstdlib>
+#include <memory>
+#include <new>
 
 #include "base/error.h"
 
@@ -31,6 +34,25 @@ std::string inflate(std::string_view stream, uint64_t size) {
                                                        static_cast<int>(padded.size()));
   require<FileError>(written == static_cast<int>(size), "the compressed data is damaged");
   return result;
+}
+
+size_t append_inflated(std::string_view bytes, std::string& content) {
+  constexpr int first_guess = 1 << 16;
+  // A stream that fills stb's largest buffer stops short of its end by up to one stored block.
+  constexpr size_t most_bytes = INT_MAX - UINT16_MAX;
+  // stb's public functions do not say where a stream ends.
+  auto* const input = reinterpret_cast<stbi_uc*>(const_cast<char*>(bytes.data()));
+  stbi__zbuf decoder{.zbuffer = input, .zbuffer_end = input + bytes.size()};
+  auto* const room = static_cast<char*>(std::malloc(first_guess));
+  if (room == nullptr) throw std::bad_alloc();
+  const bool is_whole = stbi__do_zlib(&decoder, room, first_guess, /*exp=*/1, /*parse_header=*/0) != 0;
+  const std::unique_ptr<char, decltype(&std::free)> output(decoder.zout_start, &std::free);
+  const std::string_view written(output.get(), decoder.zout);
+  require<Unsupported>(content.size() + written.size() < most_bytes,
+                       "compressed data is limited to 2 GiB; save it uncompressed");
+  require<FileError>(is_whole, "the compressed data is damaged");
+  content += written;
+  return decoder.zbuffer - input - decoder.num_bits / 8;
 }
 
 uint32_t crc32(std::string_view bytes) {

@@ -1,6 +1,5 @@
 #include "runtime/memory_pool.h"
 
-#include <algorithm>
 #include <functional>
 #include <utility>
 
@@ -62,31 +61,13 @@ std::shared_ptr<device::Allocation> MemoryPool::take_cached(int64_t bytes) {
   const auto best = cached_.lower_bound(bytes);
   if (best == cached_.end() || best->first > bytes + bytes / 4) return nullptr;
   usage_.cached -= best->first;
-  return std::move(cached_.extract(best).mapped().allocation);
-}
-
-/// Changing shapes leave blocks behind that nothing fits. Freeing them all at once would stall one call for long.
-bool MemoryPool::drop_some_excess() {
-  constexpr int64_t always_kept = int64_t{64} << 20;
-  // It ends after the lock does.
-  std::shared_ptr<void> dropped;
-  const std::lock_guard lock(mutex_);
-  if (usage_.cached <= 2 * usage_.peak + always_kept) return false;
-  const auto oldest = std::ranges::min_element(cached_, {}, [](const auto& entry) { return entry.second.turn; });
-  const bool is_held = oldest->second.allocation.use_count() > 1;
-  if (is_held && !filled_slots_.empty()) {
-    if (const auto slot = filled_slots_.front().lock()) dropped = std::move(*slot);
-    filled_slots_.erase(filled_slots_.begin());
-  } else {
-    usage_.cached -= oldest->first;
-    dropped = std::move(cached_.extract(oldest).mapped().allocation);
-  }
-  return true;
+  return std::move(cached_.extract(best).mapped());
 }
 
 std::shared_ptr<device::Allocation> MemoryPool::allocate_new(int64_t bytes) {
-  while (drop_some_excess()) {
-  }
+  // Changing shapes leave blocks behind that nothing fits.
+  constexpr int64_t always_kept = int64_t{64} << 20;
+  if (const Usage now = usage(); now.cached > 2 * now.peak + always_kept) release_cached();
   try {
     return device_->allocate(bytes, device::MemoryKind::device);
   } catch (const OutOfMemory&) {
@@ -100,7 +81,7 @@ void MemoryPool::give_back(const std::shared_ptr<device::Allocation>& allocation
   usage_.in_use -= allocation->bytes();
   usage_.cached += allocation->bytes();
   // Last in, first out: a repeated run then sees the addresses that it was recorded with.
-  cached_.emplace_hint(cached_.lower_bound(allocation->bytes()), allocation->bytes(), Cached{allocation, ++turns_});
+  cached_.emplace_hint(cached_.lower_bound(allocation->bytes()), allocation->bytes(), allocation);
 }
 
 }  // namespace treadle::runtime

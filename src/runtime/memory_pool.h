@@ -38,21 +38,13 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   Usage usage() const;
 
  private:
-  struct Cached {
-    std::shared_ptr<device::Allocation> allocation;
-    uint64_t turn;  ///< When it came back.
-  };
-
   std::shared_ptr<device::Allocation> take_cached(int64_t bytes);
   std::shared_ptr<device::Allocation> allocate_new(int64_t bytes);
-  /// False if there is none.
-  bool drop_some_excess();
   void give_back(const std::shared_ptr<device::Allocation>& allocation);
 
   std::shared_ptr<device::Device> device_;
   mutable std::mutex mutex_;
-  std::multimap<int64_t, Cached> cached_;
-  uint64_t turns_ = 0;
+  std::multimap<int64_t, std::shared_ptr<device::Allocation>> cached_;
   std::vector<std::weak_ptr<Slot>> filled_slots_;
   Usage usage_;
 };

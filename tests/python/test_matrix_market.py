@@ -36,7 +36,13 @@ def test_files_cross_with_scipy(cpu, tmp_path, layout, field, symmetry):
     np.testing.assert_array_equal(again.toarray() if scipy.sparse.issparse(again) else again, a)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def gzip_in_members(data):
+    """As bgzip and `cat` make them; stored blocks among them, an empty last one, and padding."""
+    pieces = [data[start : start + 7] for start in range(0, len(data) + 7, 7)]
+    return b"".join(gzip.compress(piece, index % 3) for index, piece in enumerate(pieces)) + bytes(5)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, gzip_in_members])
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -70,6 +76,8 @@ def test_unusual_spellings(cpu, tmp_path, pack, text, expected):
         (COORDINATES + "2 2 1\n1 1 1\n2 2 1\n", "line 4: there are more entries"),
         ("%%MatrixMarket matrix array real general\n2000000000 2000000000\n1\n", "line 2: the file is too short"),
         (gzip.compress((COORDINATES + "1 1 0\n").encode())[:-8] + b"\0\0\0\0\x34\0\0\0", "checksum"),
+        (gzip.compress((COORDINATES + "1 1 0\n").encode())[:-20], "damaged"),
+        (gzip.compress((COORDINATES + "1 1 0\n").encode()) + b"more", "other data follows"),
     ],
 )
 def test_a_bad_line_is_named(cpu, tmp_path, content, message):
