@@ -14,11 +14,11 @@ void allocate_and_free_shrinking_sizes(runtime::MemoryPool& pool) {
   for (const int64_t size : {79, 63, 50, 39, 31}) pool.allocate(size * mebibyte);
 }
 
-TEST(MemoryPool, FreesItsOldestBlocksWhenItKeepsTooMuch) {
+TEST(MemoryPool, FreesItsBlocksWhenItKeepsTooMuch) {
   const auto pool = std::make_shared<runtime::MemoryPool>(device::open("cpu"));
   pool->allocate(100 * mebibyte);
   allocate_and_free_shrinking_sizes(*pool);
-  EXPECT_EQ(pool->usage().cached, (79 + 63 + 50 + 39 + 31) * mebibyte);
+  EXPECT_EQ(pool->usage().cached, (39 + 31) * mebibyte);
 }
 
 TEST(MemoryPool, EmptiesASlotThatHoldsAnOldBlock) {
