@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "autograd/rules.h"
 #include "base/error.h"
+#include "graph/node_map.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/leaves.h"
 
 namespace treadle::autograd {
 namespace {
 
-using NodeSet = std::unordered_set<const graph::Node*>;
+using graph::NodeSet;
 
 /// Where a node's gradient goes.
 std::span<const Value> sources_of(const graph::Node& node) {
@@ -28,13 +28,13 @@ Values trace_activity(const Values& outputs, NodeSet& active) {
   NodeSet seen = active;
   std::vector<std::pair<Value, size_t>> path;
   for (const Value& output : outputs) {
-    if (seen.insert(&output.node()).second) path.emplace_back(output, 0);
+    if (seen.insert(&output.node())) path.emplace_back(output, 0);
     while (!path.empty()) {
       const Value value = path.back().first;
       const bool has_floats = is_float(value.dtype()) || !value.node().results.empty();
       const std::span<const Value> sources = has_floats ? sources_of(value.node()) : std::span<const Value>();
       if (const size_t next = path.back().second++; next < sources.size()) {
-        if (seen.insert(&sources[next].node()).second) path.emplace_back(sources[next], 0);
+        if (seen.insert(&sources[next].node())) path.emplace_back(sources[next], 0);
         continue;
       }
       path.pop_back();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/node_map.h"
 #include "graph/primitives/fft.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/leaves.h"
@@ -24,8 +25,8 @@ bool fits_in_a_kernel(const Step& step, const ir::Capabilities& capabilities) {
 /// The one of `candidates` that takes closest to half of a pointwise step's nodes with it.
 const Node* halving_cut(const Step& step, std::span<const Node* const> candidates) {
   // A node that has several readers counts for the first.
-  std::unordered_map<const Node*, int64_t> unclaimed;
-  std::unordered_map<const Node*, int64_t> sizes;
+  NodeMap<int64_t> unclaimed;
+  NodeMap<int64_t> sizes;
   for (const Node* node : step.computed) {
     int64_t size = 1;
     for (const Value& input : node->inputs) size += std::exchange(unclaimed[&input.node()], 0);
@@ -42,7 +43,7 @@ bool cut_evenly(const Step& step, const ir::Capabilities& capabilities, NodeSet&
                          1;
   if (pieces <= 2 || step.anchor->as<Pointwise>() == nullptr) return false;
   const size_t before = cuts.size();
-  std::unordered_map<const Node*, int64_t> unclaimed;
+  NodeMap<int64_t> unclaimed;
   for (const Node* node : step.computed) {
     int64_t size = 1;
     for (const Value& input : node->inputs) size += std::exchange(unclaimed[&input.node()], 0);
@@ -76,8 +77,9 @@ bool cut_oversized_steps(const Fusion& fusion, const ir::Capabilities& capabilit
     if (fits_in_a_kernel(step, capabilities) || cut_evenly(step, capabilities, cuts)) continue;
     if (const Node* cut = choose_cut(step, cuts)) cuts.insert(cut);
     // No one cut helps a step that has more results than a kernel has buffers.
-    if (std::ssize(step.stored) > capabilities.max_buffers && step.anchor->results.empty())
-      cuts.insert(step.stored.begin() + capabilities.max_buffers / 4, step.stored.end());
+    if (std::ssize(step.stored) > capabilities.max_buffers && step.anchor->results.empty()) {
+      for (const Node* node : std::span(step.stored).subspan(capabilities.max_buffers / 4)) cuts.insert(node);
+    }
   }
   return cuts.size() > before;
 }

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <unordered_set>
-
 #include "graph/fusion.h"
+#include "graph/node_map.h"
 
 namespace treadle::graph {
-
-using NodeSet = std::unordered_set<const Node*>;
 
 constexpr size_t most_nodes_in_a_step = 192;
 

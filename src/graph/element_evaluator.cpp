@@ -9,10 +9,8 @@ namespace treadle::graph {
 using kernels::Strided;
 
 kernel::Value ElementEvaluator::element(const Node& node, const Coordinates& at, const Condition& guard) {
-  if (const auto found = defined_.find(&node); found != defined_.end()) {
-    const kernel::Value& value = found->second;
-    return value.lanes() == 1 ? value : select(equal(at.back(), 0), value[0], value[1]);
-  }
+  if (const kernel::Value* value = defined_.find(&node))
+    return value->lanes() == 1 ? *value : select(equal(at.back(), 0), (*value)[0], (*value)[1]);
   if (std::ranges::count(node.shape(), Expr(0)) != 0) return k_.value(compute_type(node.type.dtype), 0);
   Digest key = Digest().add(reinterpret_cast<uintptr_t>(&node)).add(hash_of(guard.indicator()));
   for (const Expr& coordinate : at) key.add(hash_of(coordinate));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/node_map.h"
 #include "graph/step_memory.h"
 
 namespace treadle::graph {
@@ -25,7 +26,7 @@ class ElementEvaluator final : public Evaluator {
  private:
   const kernel::Builder& k_;
   StepMemory& memory_;
-  std::unordered_map<const Node*, kernel::Value> defined_;
+  NodeMap<kernel::Value> defined_;
   std::unordered_map<Digest, kernel::Value> computed_;
 };
 

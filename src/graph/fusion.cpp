@@ -6,12 +6,11 @@
 
 #include <algorithm>
 #include <array>
-#include <memory_resource>
-#include <unordered_set>
 #include <utility>
 
 #include "base/hash.h"
 #include "graph/cuts.h"
+#include "graph/node_map.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/fft.h"
 #include "graph/primitives/indexing.h"
@@ -87,8 +86,6 @@ class Fuser {
       : nodes_(nodes), outputs_(outputs), cuts_(cuts), capabilities_(capabilities) {}
 
   Fusion run() {
-    facts_.reserve(nodes_.size());
-    result_.placements.reserve(nodes_.size());
     for (const Node* node : nodes_) group(*node);
     for (size_t i = nodes_.size(); i-- > 0;) decide_storage(*nodes_[i]);
     for (int step = 0; step < std::ssize(result_.steps); ++step) gather_contents(step);
@@ -155,12 +152,13 @@ class Fuser {
 
   /// Unlike the sum over its inputs, this counts what they share once.
   size_t count_work(const Node& root) {
-    NodeSet seen{&root};
+    NodeSet seen;
+    seen.insert(&root);
     for (std::vector<const Node*> pending{&root}; !pending.empty();) {
       const Node* node = pending.back();
       pending.pop_back();
       for (const Value& input : node->inputs) {
-        if (is_computed_in_place(input.node()) && seen.insert(&input.node()).second) pending.push_back(&input.node());
+        if (is_computed_in_place(input.node()) && seen.insert(&input.node())) pending.push_back(&input.node());
       }
     }
     return seen.size();
@@ -288,11 +286,12 @@ class Fuser {
   void gather_contents(int index) {
     Step& step = result_.steps[index];
     std::ranges::reverse(step.stored);
-    NodeSet seen(step.stored.begin(), step.stored.end());
+    NodeSet seen;
+    for (const Node* node : step.stored) seen.insert(node);
     step.computed = step.stored;
     for (size_t next = 0; next < step.computed.size(); ++next) {
       for (const Value& input : step.computed[next]->inputs) {
-        if (seen.insert(&input.node()).second)
+        if (seen.insert(&input.node()))
           (result_.is_loaded_in(index, input.node()) ? step.loaded : step.computed).push_back(&input.node());
       }
     }
@@ -326,9 +325,7 @@ class Fuser {
   const NodeSet& outputs_;
   NodeSet& cuts_;
   const ir::Capabilities& capabilities_;
-  /// Entries then lie in the order that they are visited, which a large graph needs to stay in the cache.
-  std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<const Node*, Facts> facts_{&arena_};
+  NodeMap<Facts> facts_;
   Fusion result_;
 };
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "graph/node.h"
+#include "graph/node_map.h"
 #include "ir/capabilities.h"
 
 namespace treadle::graph {
@@ -29,7 +28,7 @@ struct Placement {
 };
 
 struct Fusion {
-  std::unordered_map<const Node*, Placement> placements;
+  NodeMap<Placement> placements;
   std::vector<Step> steps;
   std::vector<int> schedule;  ///< The steps that have something to store, each after those that it reads from.
 

@@ -1,11 +1,10 @@
 #include "graph/node.h"
 
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "base/format.h"
 #include "graph/known.h"
+#include "graph/node_map.h"
 #include "graph/primitives/leaves.h"
 #include "graph/tracing.h"
 
@@ -55,29 +54,34 @@ std::vector<Value> make_results(std::shared_ptr<const Primitive> primitive, std:
   return results;
 }
 
-std::vector<const Node*> topological_order(std::span<const Value> roots) {
-  std::vector<const Node*> order;
-  std::unordered_set<const Node*> seen;
-  std::vector<std::pair<const Node*, size_t>> path;
+void visit_inputs_first(std::span<const Value> roots, FunctionRef<void(const Value&)> visit) {
+  NodeSet seen;
+  std::vector<std::pair<const Value*, size_t>> path;
   for (const Value& root : roots) {
-    if (seen.insert(&root.node()).second) path.emplace_back(&root.node(), 0);
+    if (seen.insert(&root.node())) path.emplace_back(&root, 0);
     while (!path.empty()) {
-      auto& [node, next] = path.back();
-      if (next == node->inputs.size()) {
-        order.push_back(node);
+      auto& [value, next] = path.back();
+      const std::vector<Value>& inputs = value->node().inputs;
+      if (next == inputs.size()) {
+        visit(*value);
         path.pop_back();
-      } else if (const Node* input = &node->input(next++); seen.insert(input).second) {
-        path.emplace_back(input, 0);
+      } else if (const Value& input = inputs[next++]; seen.insert(&input.node())) {
+        path.emplace_back(&input, 0);
       }
     }
   }
+}
+
+std::vector<const Node*> topological_order(std::span<const Value> roots) {
+  std::vector<const Node*> order;
+  visit_inputs_first(roots, [&](const Value& value) { order.push_back(&value.node()); });
   return order;
 }
 
 std::vector<const Node*> staged_order(std::span<const Value> roots) {
   std::vector<const Node*> order = topological_order(roots);
   if (std::ranges::all_of(order, [](const Node* node) { return node->stage == 0; })) return order;
-  std::unordered_map<const Node*, int64_t> stages;
+  NodeMap<int64_t> stages;
   for (const Node* node : order) {
     int64_t stage = node->stage;
     for (const Value& input : node->inputs) stage = std::max(stage, stages.at(&input.node()));

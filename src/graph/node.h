@@ -8,6 +8,7 @@
 #include "base/dtype.h"
 #include "symbolic/hints.h"
 #include "symbolic/shape.h"
+#include "treadle/function_ref.h"
 
 namespace treadle::graph {
 
@@ -84,7 +85,9 @@ Value apply_primitive(Kind primitive, std::vector<Value> inputs, TensorType type
   return make_node(std::make_shared<const Kind>(std::move(primitive)), std::move(inputs), std::move(type));
 }
 
-/// Every node that `roots` need, each after its inputs.
+/// Visits every value that `roots` need once, after its inputs.
+void visit_inputs_first(std::span<const Value> roots, FunctionRef<void(const Value&)> visit);
+/// Their nodes, in that order.
 std::vector<const Node*> topological_order(std::span<const Value> roots);
 /// The same, with earlier stages first. A node is in no earlier stage than its inputs.
 std::vector<const Node*> staged_order(std::span<const Value> roots);

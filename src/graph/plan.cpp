@@ -1,13 +1,13 @@
 #include "graph/plan.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/parallel.h"
 #include "graph/constants.h"
 #include "graph/lowering.h"
+#include "graph/node_map.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/views.h"
 #include "graph/rewrites/float16.h"
@@ -24,9 +24,9 @@ using Role = Plan::Role;
 
 /// Each output needs a kernel that writes it, and memory of its own.
 void make_distinct(std::vector<Value>& outputs) {
-  std::unordered_set<const Node*> seen;
+  NodeSet seen;
   for (Value& output : outputs) {
-    if (seen.insert(&output.node()).second && !output.node().inputs.empty()) continue;
+    if (seen.insert(&output.node()) && !output.node().inputs.empty()) continue;
     const auto copy = std::make_shared<Node>();
     copy->primitive = std::make_shared<Reshape>();
     copy->inputs = {output};
@@ -155,9 +155,9 @@ class PlanBuilder {
   }
 
   size_t buffer_of(const Node& node) {
-    if (const auto found = predecessors_.find(&node); found != predecessors_.end()) return buffer_of(*found->second);
-    const auto [entry, is_new] = buffers_.try_emplace(&node, plan_.buffers.size());
-    if (!is_new) return entry->second;
+    if (predecessors_.contains(&node)) return buffer_of(*predecessors_.at(&node));
+    if (const size_t* known = buffers_.find(&node)) return *known;
+    const size_t index = buffers_[&node] = plan_.buffers.size();
     Plan::Buffer& buffer =
         plan_.buffers.emplace_back(Plan::Buffer{Role::temporary, node.type.dtype, sym::product(node.shape())});
     if (const auto* argument = node.as<Argument>()) {
@@ -165,9 +165,9 @@ class PlanBuilder {
       buffer.position = argument->position;
     } else if (const auto* constant = node.as<Constant>()) {
       buffer.role = Role::constant;
-      sources_.host_bytes[entry->second] = constant->bytes;
+      sources_.host_bytes[index] = constant->bytes;
     }
-    return entry->second;
+    return index;
   }
 
   runtime::Context& context_;
@@ -175,7 +175,7 @@ class PlanBuilder {
   Predecessors predecessors_;
   Plan plan_;
   ConstantSources sources_;
-  std::unordered_map<const Node*, size_t> buffers_;
+  NodeMap<size_t> buffers_;
 };
 
 }  // namespace

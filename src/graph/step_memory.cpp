@@ -12,8 +12,9 @@ StepMemory::StepMemory(const Fusion& fusion, int step, LoweredStep& result, cons
     : fusion_(fusion), step_(step), result_(result) {
   for (const auto* nodes : {&fusion.steps[step].loaded, &fusion.steps[step].stored}) {
     for (const Node* node : *nodes) {
-      if (const auto found = predecessors.find(node); found != predecessors.end() && !is_loaded(*node)) {
-        layouts_[node] = {layout(*found->second).memory, 0, sym::dense_strides(node->shape(), fusion[*node].order)};
+      if (predecessors.contains(node) && !is_loaded(*node)) {
+        layouts_[node] = {layout(*predecessors.at(node)).memory, 0,
+                          sym::dense_strides(node->shape(), fusion[*node].order)};
         overwrites_ = true;
         continue;
       }

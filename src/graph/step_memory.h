@@ -1,8 +1,7 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "graph/lowering.h"
+#include "graph/node_map.h"
 
 namespace treadle::graph {
 
@@ -23,7 +22,7 @@ class StepMemory {
   const Fusion& fusion_;
   int step_;
   LoweredStep& result_;
-  std::unordered_map<const Node*, kernels::Strided> layouts_;
+  NodeMap<kernels::Strided> layouts_;
   bool overwrites_ = false;
 };
 

@@ -1,8 +1,8 @@
 #include "graph/succession.h"
 
 #include <algorithm>
-#include <unordered_set>
 
+#include "graph/node_map.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/leaves.h"
 #include "graph/primitives/procedure.h"
@@ -31,7 +31,7 @@ class Reading {
     const Placement& own = fusion_[stored];
     // A load through other views would not be known for the same one, and might follow another node's store.
     const bool takes_views = step_.stored.size() == 1;
-    std::unordered_map<const Node*, Coordinates> places;
+    NodeMap<Coordinates> places;
     for (const Node* node : step_.stored) {
       if (!dependants_.contains(node)) continue;
       if (fusion_[*node].position != own.position || fusion_[*node].per_row != own.per_row) return false;
@@ -46,8 +46,9 @@ class Reading {
         return false;
       }
       for (const Value& input : (*node)->inputs) {
-        if (places.try_emplace(&input.node(), at).first->second != at && dependants_.contains(&input.node()))
-          return false;
+        const Node* source = &input.node();
+        if (!places.contains(source)) places[source] = at;
+        if (places[source] != at && dependants_.contains(source)) return false;
       }
     }
     return index_of(loaded_, places.at(&loaded_)) == index_of(stored, places.at(&stored));
@@ -61,27 +62,27 @@ class Reading {
   const Fusion& fusion_;
   const Step& step_;
   const Node& loaded_;
-  std::unordered_set<const Node*> dependants_;
+  NodeSet dependants_;
 };
 
 }  // namespace
 
 Predecessors choose_predecessors(const Fusion& fusion, std::span<const Value> outputs,
                                  const std::map<size_t, size_t>& replaced) {
-  std::unordered_map<const Node*, size_t> positions;
-  for (const Value& output : outputs) positions.emplace(&output.node(), positions.size());
-  std::unordered_map<const Node*, int> last_readers;
+  NodeSet results;
+  for (const Value& output : outputs) results.insert(&output.node());
+  NodeMap<int> last_readers;
   for (const int step : fusion.schedule) {
     for (const Node* node : fusion.steps[step].loaded) last_readers[node] = step;
   }
   const auto may_follow = [&](const Step& step, const Node& stored, const Node& loaded) {
-    if (const auto position = positions.find(&stored); position != positions.end()) {
-      const auto argument = replaced.find(position->second);
+    if (results.contains(&stored)) {
+      const auto argument = replaced.find(results.number_of(&stored));
       return argument != replaced.end() && loaded.as<Argument>() != nullptr &&
              loaded.as<Argument>()->position == argument->second;
     }
     return stored.stage > 0 && step.anchor->as<Pointwise>() != nullptr && fusion[loaded].step >= 0 &&
-           !fusion[loaded].constant && !positions.contains(&loaded);
+           !fusion[loaded].constant && !results.contains(&loaded);
   };
 
   Predecessors predecessors;

@@ -3,11 +3,12 @@
 #include <map>
 
 #include "graph/fusion.h"
+#include "graph/node_map.h"
 
 namespace treadle::graph {
 
 /// For each node that is stored over another, that other one.
-using Predecessors = std::unordered_map<const Node*, const Node*>;
+using Predecessors = NodeMap<const Node*>;
 
 /// A node takes the memory of one that its step is the last to read, and reads only where it is about to write. Outputs
 /// take only that of the argument that `replaced` gives for their position. Of the rest, only gradients take any.

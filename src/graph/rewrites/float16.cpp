@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <unordered_map>
 
+#include "graph/node_map.h"
 #include "graph/primitives/attention.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/indexing.h"
@@ -71,8 +71,8 @@ struct Narrowing {
   bool is_rounded() const { return read_whole || (read_in_part && !read_otherwise); }
 };
 
-std::unordered_map<const Node*, Narrowing> plan_narrowing(const std::vector<Value>& outputs) {
-  std::unordered_map<const Node*, Narrowing> plans;
+NodeMap<Narrowing> plan_narrowing(const std::vector<Value>& outputs) {
+  NodeMap<Narrowing> plans;
   for (const Value& output : outputs) plans[&output.node()].read_otherwise = true;
   const std::vector<const Node*> nodes = topological_order(outputs);
   for (size_t i = nodes.size(); i-- > 0;) {

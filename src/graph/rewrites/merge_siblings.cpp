@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <unordered_map>
 
+#include "graph/node_map.h"
 #include "graph/primitives/elementwise.h"
 #include "graph/primitives/indexing.h"
 #include "graph/primitives/products.h"
@@ -93,8 +93,8 @@ std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, con
   // gains.
   if (capabilities.matrix_shapes.empty()) return outputs;
   constexpr size_t most_siblings = 4;
-  std::unordered_map<const Node*, Siblings> by_input;
-  std::unordered_map<const Node*, Siblings*> by_end;
+  NodeMap<Siblings> by_input;
+  NodeMap<Siblings*> by_end;
   for (const Node* node : topological_order(outputs)) {
     const auto layer = as_layer(*node);
     if (!layer) continue;
@@ -107,9 +107,8 @@ std::vector<Value> merge_sibling_products(const std::vector<Value>& outputs, con
   }
 
   return transform(outputs, [&](const Value& value, const Node& original) {
-    const auto found = by_end.find(&original);
-    if (found == by_end.end() || found->second->layers.size() < 2) return value;
-    Siblings& siblings = *found->second;
+    if (!by_end.contains(&original) || by_end[&original]->layers.size() < 2) return value;
+    Siblings& siblings = *by_end[&original];
     const Value product = as_layer(value.node())->product;
     if (!siblings.merged) siblings.merged = merge(operand(product, 0), siblings.layers);
     Coordinates at = position_symbols(product.shape());
