@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -14,7 +15,8 @@ namespace treadle::package {
 namespace {
 
 constexpr double seconds_a_sample = 3e-3;
-constexpr int sample_count = 7;
+constexpr int fewest_samples = 7;
+constexpr int most_samples = 63;
 constexpr size_t most_combinations = 64;
 
 /// A batch of calls, recorded, so that what is timed is the device and not the host.
@@ -50,8 +52,14 @@ class Stopwatch {
 
   void sample() { samples_.push_back(time_batch() / calls_); }
 
+  /// Short batches are noisy, so more of them are taken.
+  bool has_enough() const {
+    const double seconds = std::reduce(samples_.begin(), samples_.end()) * calls_;
+    return std::ssize(samples_) >= (seconds < fewest_samples * seconds_a_sample ? most_samples : fewest_samples);
+  }
+
   double median() {
-    while (std::ssize(samples_) < sample_count) sample();
+    while (!has_enough()) sample();
     std::ranges::sort(samples_);
     return samples_[samples_.size() / 2];
   }
@@ -147,7 +155,7 @@ class CaseBench {
     if (result_.no_built_in.empty()) {
       // In turns, so that a change of clock speed falls on both.
       Stopwatch theirs(device_, input_sets_, [&](const NamedTensors& inputs) { return built_in->run(inputs); });
-      for (int i = 0; i < sample_count; ++i) {
+      while (!ours.has_enough() || !theirs.has_enough()) {
         ours.sample();
         theirs.sample();
       }
