@@ -93,11 +93,9 @@ Values interleave_rule(const Site& site) {
   return {parts.real, parts.imaginary};
 }
 
-}  // namespace
-
-const std::map<std::string_view, Rule>& rules() {
+std::map<std::string_view, Rule> real_rules() {
   using At = const Site&;
-  static const std::map<std::string_view, Rule> table{
+  return {
       {"add", [](At s) { return Values{s.cotangent(), s.cotangent()}; }},
       {"subtract", [](At s) { return Values{s.cotangent(), -s.cotangent()}; }},
       {"multiply", [](At s) { return Values{s.cotangent() * s.input(1), s.cotangent() * s.input(0)}; }},
@@ -179,6 +177,16 @@ const std::map<std::string_view, Rule>& rules() {
       {"recurrent", recurrent_rule},
       {"custom", [](At s) { return s.details<CustomRule>()(s); }},
   };
+}
+
+}  // namespace
+
+const std::map<std::string_view, Rule>& rules() {
+  static const auto table = [] {
+    auto all = real_rules();
+    all.merge(complex_rules());
+    return all;
+  }();
   return table;
 }
 

@@ -16,6 +16,9 @@ using Rule = Values (*)(const Site& site);
 /// By the name of a primitive or a composite.
 const std::map<std::string_view, Rule>& rules();
 
+/// Its part for the functions of complex numbers.
+std::map<std::string_view, Rule> complex_rules();
+
 /// The details of the composite "custom".
 using CustomRule = std::function<Values(const Site&)>;
 

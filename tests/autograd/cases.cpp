@@ -37,6 +37,23 @@ void add_elementwise(Cases& cases) {
   cases.push_back({"where", {{3, 4}, {4}}, [](Given x) { return where(x[0] > 0, x[0] * x[1], x[1]); }});
 }
 
+/// On and off the axes, within the unit circle and away from the cuts.
+void add_complex(Cases& cases) {
+  const auto of_one = [&](const std::string& name, Tensor (*function)(const Tensor&)) {
+    const auto along_lines = [=](Given x) {
+      const Tensor w = function(make_complex(x[0], x[0] * integers({0, 1, -2}, {3})));
+      return flattened({real(w), imag(w)});
+    };
+    cases.push_back({"complex_" + name, {{3}}, along_lines, 0.1, 0.4});
+  };
+#define OF_ONE(function) of_one(#function, function)
+  OF_ONE(sqrt), OF_ONE(exp), OF_ONE(expm1), OF_ONE(log), OF_ONE(log1p), OF_ONE(sinh), OF_ONE(cosh), OF_ONE(tanh);
+  OF_ONE(asin), OF_ONE(acos), OF_ONE(atanh);
+#undef OF_ONE
+  of_one("acosh", [](const Tensor& z) { return acosh(z + 2); });
+  of_one("pow", [](const Tensor& z) { return pow(z, z + 1); });
+}
+
 void add_movements(Cases& cases) {
   cases.insert(cases.end(),
                {{"views", {{2, 3, 4}}, [](Given x) { return reshape(permute_dims(x[0], {2, 0, 1}), {4, 6}); }},
@@ -151,7 +168,8 @@ void add_transforms(Cases& cases) {
 const std::vector<GradientCase>& gradient_cases() {
   static const Cases all = [] {
     Cases cases;
-    for (const auto add : {add_elementwise, add_movements, add_reductions, add_scheduled, add_transforms}) add(cases);
+    for (const auto add : {add_elementwise, add_complex, add_movements, add_reductions, add_scheduled, add_transforms})
+      add(cases);
     return cases;
   }();
   return all;
