@@ -55,12 +55,14 @@ Folded fold_identity(Assembler& out, Op op, DType dtype, Id a, Id b) {
   }
 }
 
-/// Dividing by a power of two is multiplying by its reciprocal.
+/// Dividing by a power of two is multiplying by its reciprocal. So is dividing by zero, which lavapipe leaves
+/// undefined.
 Folded fold_exact_division(Assembler& out, const Instruction& instruction) {
   const auto divisor = out.constant_value(instruction.operands[1]);
+  if (!divisor) return std::nullopt;
   int exponent = 0;
-  if (!divisor || std::abs(std::frexp(divisor->to_double(), &exponent)) != 0.5 || std::abs(exponent) > 100)
-    return std::nullopt;
+  const double fraction = std::abs(std::frexp(divisor->to_double(), &exponent));
+  if ((fraction != 0.5 && fraction != 0) || std::abs(exponent) > 100) return std::nullopt;
   const Id reciprocal = out.constant(Scalar::from_double(divisor->dtype, 1 / divisor->to_double()));
   return out.add({Op::multiply, instruction.type, {instruction.operands[0], reciprocal}});
 }
