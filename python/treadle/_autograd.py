@@ -4,10 +4,13 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from treadle import _native
 from treadle._array.arguments import ArrayLike
 from treadle._array.creation import asarray
-from treadle._array.evaluation import flatten, tensors_in, unflatten
+from treadle._array.evaluation import flatten, sequence_of, tensors_in, unflatten
+from treadle._device import Device
 from treadle._errors import InvalidArgument
 from treadle._fork import claim_process
 from treadle._tensor import Tensor
@@ -31,17 +34,21 @@ class Outcome:
         return unflatten(self.structure, tensors)
 
 
-def variables_of(argument: Any, position: int, near: Sequence[Tensor]) -> tuple[Any, Any]:
+def variables_of(argument: Any, device: Device | None) -> tuple[Any, Any]:
     """What to pass in the place of `argument`, and the tensors to differentiate by, in the gradient's structure."""
     if isinstance(argument, Module):
         return argument, argument.parameters()
-    outcome = Outcome()
-    tensors = outcome.tensors(asarray(argument) if isinstance(argument, float | complex) else argument)
-    if not tensors:
-        raise InvalidArgument(f"grad: argument {position} holds no array, but {type(argument).__name__}")
-    device = next((tensor.device for tensor in near if tensor.device), None)
-    own = outcome.rebuilt(asarray(tensor, device=tensor.device or device, copy=True) for tensor in tensors)
-    return own, own
+    if isinstance(argument, Tensor | np.ndarray | float | complex | np.inexact):
+        own = asarray(argument, device=(isinstance(argument, Tensor) and argument.device) or device, copy=True)
+        return own, own
+    if isinstance(argument, dict):
+        passed, variables = variables_of(list(argument.values()), device)
+        return dict(zip(argument, passed, strict=True)), dict(zip(argument, variables, strict=True))
+    if isinstance(argument, tuple | list):
+        pairs = [variables_of(item, device) for item in argument]
+        kind = type(argument)
+        return sequence_of(kind, [pair[0] for pair in pairs]), sequence_of(kind, [pair[1] for pair in pairs])
+    return argument, None
 
 
 def value_and_grad(
@@ -49,8 +56,9 @@ def value_and_grad(
 ) -> Callable[Parameters, tuple[Any, Any]]:
     """A function that gives what `function` does, one real number, and its gradient by the arguments at `argnums`.
 
-    Such an argument is a float, an array, arrays in tuples, lists and dictionaries, or a module. Its gradient has its
-    structure; a module's is a dictionary like `parameters()`. With `has_aux`, the number is the first of a pair.
+    Such an argument is a float, an array or a module, or those in tuples, lists and dictionaries. Its gradient has its
+    structure, with None for anything else; a module's is a dictionary like `parameters()`. With `has_aux`, the number
+    is the first of a pair.
     """
 
     @functools.wraps(function, updated=())
@@ -60,9 +68,14 @@ def value_and_grad(
         if len(set(positions)) < len(positions) or not all(0 <= position < len(positional) for position in positions):
             raise InvalidArgument(f"grad: argnums must be distinct and from 0 to {len(positional) - 1}, got {argnums}")
         arguments: list[Any] = list(positional)
-        variables, near = [], tensors_in(positional)
+        device = next((tensor.device for tensor in tensors_in(positional) if tensor.device), None)
+        variables = []
         for position in positions:
-            arguments[position], own = variables_of(arguments[position], position, near)
+            arguments[position], own = variables_of(positional[position], device)
+            if not tensors_in([own]) and not isinstance(positional[position], Module):
+                raise InvalidArgument(
+                    f"grad: argument {position} holds no array, but {type(positional[position]).__name__}"
+                )
             variables.append(own)
         value, gradient = Outcome(), Outcome()
 

@@ -62,12 +62,18 @@ Tensor extreme_number(std::string_view name, Reduction reduction, double worst, 
 
 enum class Moment : uint8_t { mean, variance, deviation };
 
+/// At zero its slope is taken as zero, and not as infinite.
+Value root_of_squares(const Value& squares) {
+  const Value is_zero = ops::equal(squares, 0);
+  return ops::where(is_zero, 0, ops::sqrt(ops::where(is_zero, 1, squares)));
+}
+
 Tensor moment(std::string_view name, Moment which, const Tensor& x, const Axes& axes, bool keepdims, double correction,
               bool skips_nans) {
   const auto tracer =
       +[](Moment kind, const Parts& z, const Value& counts, const ops::Axes& along, bool keeps, double less) {
         Parts result = kind == Moment::mean ? ops::mean(z, along, counts) : Parts{variance(z, along, less, counts)};
-        if (kind == Moment::deviation) result.real = ops::sqrt(result.real);
+        if (kind == Moment::deviation) result.real = root_of_squares(result.real);
         result.real = ops::cast(result.real, z.real.dtype());
         return dropping_axes(result, along, keeps);
       };

@@ -56,10 +56,15 @@ Values scan_rule(const Site& site) {
   if (scan.reducer == Reducer::sum) return {sums_from_the_end(cotangent, scan.axis)};
   const Value x = site.input(0);
   const Value is_zero = equal(x, 0);
-  const Value is_first_zero = is_zero & equal(cumulative_sum(cast(is_zero, DType::i32), scan.axis), 1);
-  const Value but_for_it = cumulative_prod(where(is_first_zero, 1, x), scan.axis);
-  return {where(is_first_zero, sums_from_the_end(cotangent * but_for_it, scan.axis),
-                sums_from_the_end(cotangent * site.result(), scan.axis) / where(is_zero, 1, x))};
+  const Value zeros_so_far = cumulative_sum(cast(is_zero, DType::i32), scan.axis);
+  Value gradient = sums_from_the_end(cotangent * site.result(), scan.axis) / where(is_zero, 1, x);
+  // The second zero's gradient is zero, but has a slope.
+  for (int nth = 1; nth <= (Site::is_final() ? 1 : 2); ++nth) {
+    const Value is_it = is_zero & equal(zeros_so_far, nth);
+    const Value but_for_it = cumulative_prod(where(is_it, 1, x), scan.axis);
+    gradient = where(is_it, sums_from_the_end(cotangent * but_for_it, scan.axis), gradient);
+  }
+  return {gradient};
 }
 
 Values softmax_rule(const Site& site) {

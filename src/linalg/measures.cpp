@@ -15,6 +15,18 @@ Tensor signed_pivots(std::string_view name, const Tensor& given) {
 
 LogDeterminant log_of_product(const Tensor& factors) { return {prod(sign(factors), -1), sum(log(abs(factors)), -1)}; }
 
+/// Unlike the square of `abs`, it has a second derivative at zero.
+Tensor squared_magnitude(const Tensor& x) {
+  return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
+}
+
+/// At zero the slope of a root is taken as zero, and not as infinite.
+Tensor power_of_size(const Tensor& size, double exponent) {
+  if (exponent < 0 || exponent > 1) return pow(size, exponent);
+  const Tensor is_zero = equal(size, 0);
+  return where(is_zero, 0, pow(where(is_zero, 1, size), exponent));
+}
+
 /// Every comparison with NaN fails, so a singular matrix can leave it where an infinity is meant.
 Tensor infinite_if_singular(const Tensor& condition, const Tensor& a) {
   return where(isnan(condition) & ~any(isnan(a), {-2, -1}), HUGE_VAL, condition);
@@ -33,15 +45,16 @@ Tensor det(const Tensor& a) {
 LogDeterminant slogdet(const Tensor& a) { return log_of_product(signed_pivots("slogdet", a)); }
 
 Tensor vector_norm(const Tensor& given, double order, const Axes& axes, bool keepdims) {
-  const Tensor sizes = abs(as_floats(given));
+  const Tensor x = as_floats(given);
+  const Tensor sizes = abs(x);
   if (order == 0) return sum(astype(not_equal(sizes, 0), sizes.dtype()), axes, keepdims);
   if (order == 1 || (order > 0 && sizes.size() == 0)) return sum(sizes, axes, keepdims);
   if (std::isinf(order)) return order > 0 ? max(sizes, axes, keepdims) : min(sizes, axes, keepdims);
   // The term that matters most becomes 1.
   const Tensor extreme = order > 0 ? max(sizes, axes, true) : 1 / scale_of(1 / sizes, axes);
   const Tensor scale = where(isfinite(extreme) & (extreme > 0), extreme, 1);
-  const Tensor total = sum(order == 2 ? square(sizes / scale) : pow(sizes / scale, order), axes, true);
-  const Tensor norm = scale * (order == 2 ? sqrt(total) : pow(total, 1 / order));
+  const Tensor total = sum(order == 2 ? squared_magnitude(x / scale) : power_of_size(sizes / scale, order), axes, true);
+  const Tensor norm = scale * power_of_size(total, 1 / order);
   return keepdims ? norm : copy(squeeze(norm, axes));
 }
 

@@ -91,7 +91,10 @@ Parts mean(const Parts& z, const Axes& axes, const Value& counts) {
 
 Value variance(const Parts& z, const Axes& axes, double correction, const Value& counts) {
   const Parts wide = map_parts(z, [](const Value& part) { return widen(part); });
-  const Value squares = sum_where(squared_magnitude(wide - mean(wide, axes, counts)), axes, counts);
+  const Parts gaps = wide - mean(wide, axes, counts);
+  // Squaring a NaN that is left out would still put it in the gradient.
+  const Value squares =
+      sum(squared_magnitude(counts ? where(counts, gaps, {scalar(wide.real.dtype(), 0)}) : gaps), axes);
   const Value freedom = counted(wide.real, axes, counts) - correction;
   return squares / where(freedom > 0, freedom, counts ? NAN : 0.0F);
 }

@@ -61,6 +61,42 @@ def test_a_complex_gradient_holds_both_derivatives(x):
     assert treadle.allclose(treadle.grad(lambda z: (abs(z) ** 2).sum())(z), 2 * z)
 
 
+HOLOMORPHIC = "sqrt exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
+
+
+@pytest.mark.parametrize("name", [*HOLOMORPHIC, "first power", "exponent"])
+def test_complex_gradients_on_the_axes_and_diagonals(cpu, name):
+    def function(module, z):
+        return getattr(module, name)(z) if name in HOLOMORPHIC else z ** (1 + 0j) if name == "first power" else 2j**z
+
+    z = np.array([0, 0.5, 2, -0.5, -2, 0.5j, 2j, -2j, 1 + 1j, -1 + 1j, 0.3 - 0.4j])
+    with np.errstate(all="ignore"):
+        across, up = ((function(np, z + step) - function(np, z - step)) / 2e-6 for step in (1e-6, 1e-6j))
+        is_smooth = abs(up - 1j * across) < 1e-6
+    assert is_smooth.sum() >= 7
+    loss = lambda z: ((w := function(treadle, z)).real + 2 * w.imag).sum()  # noqa: E731
+    actual = treadle.grad(loss)(treadle.asarray(z[is_smooth], device=cpu)).numpy()
+    np.testing.assert_allclose(actual, ((1 + 2j) * across.conj())[is_smooth], atol=1e-7)
+
+
+def test_modules_and_floats_in_containers_have_gradients(x):
+    layer = nn.Linear(4, 1, rng=treadle.random.Generator(0, device="cpu"), dtype=np.float64)
+    tree = {"layer": layer, "factors": (2.0, 3), "x": x}
+    gradients = treadle.grad(lambda t: t["layer"](t["x"]).sum() * t["factors"][0] * t["factors"][1])(tree)
+    assert gradients["layer"]["bias"].tolist() == [24]
+    assert float(gradients["factors"][0]) == pytest.approx(3 * float(layer(x).sum()))
+    assert gradients["factors"][1] is None
+
+
+def test_second_derivatives_at_zeros(cpu):
+    def hessian(function, values):
+        slope, at = treadle.grad(lambda x: function(x).sum()), treadle.asarray(values, device=cpu)
+        return [treadle.grad(lambda x, i=i: slope(x)[i])(at).tolist() for i in range(len(values))]
+
+    assert hessian(treadle.cumprod, [0.0, 0.0, 2.0]) == [[0, 3, 0], [3, 0, 0], [0, 0, 0]]
+    np.testing.assert_allclose(hessian(treadle.linalg.norm, [0.0, 2.0]), [[0.5, 0], [0, 0]], atol=1e-15)
+
+
 def test_the_gradient_of_a_module(x):
     layer = nn.Linear(4, 2, rng=treadle.random.Generator(0, device="cpu"), dtype=np.float64)
     gradients = treadle.grad(lambda model: model(x).sum())(layer)
@@ -84,6 +120,11 @@ def test_edges_give_no_nans(cpu):
     assert gradient(lambda x: x**2 + x**0 + abs(x) + treadle.relu(x), [0.0]) == [0]
     assert gradient(treadle.prod, [0.0, 2.0, 3.0]) == [6, 0, 0]
     assert gradient(treadle.cumprod, [2.0, 0.0, 3.0, 0.0]) == [1, 8, 0, 0]
+    assert gradient(treadle.nanvar, [1.0, np.nan, 3.0]) == [-1, 0, 1]
+    assert gradient(treadle.std, [2.0, 2.0]) == [0, 0]
+    for order in (0.5, 2, 3):
+        assert gradient(lambda x, p=order: treadle.linalg.norm(x, p, 1), [[0.0, 0], [0, 4]]) == [[0, 0], [0, 1]]
+    assert gradient(lambda x: treadle.sign(x + 0j).real, [0.0]) == [0]
     assert gradient(treadle.max, [1.0, 1.0, 0.0]) == [0.5, 0.5, 0]
     assert gradient(lambda x: nn.softplus(x) + treadle.sigmoid(x), [-1e4, 0.0, 1e4]) == [0, 0.75, 1]
     assert gradient(lambda x: nn.cross_entropy(x, np.array(0)), [0.0, -np.inf, 0.0]) == [-0.5, 0, 0.5]

@@ -30,7 +30,7 @@ def flatten(tree: Any, tensors: list[Tensor]) -> Any:
     if isinstance(tree, dict):
         return dict, tuple([(key, flatten(item, tensors)) for key, item in tree.items()])
     # 1 equals 1.0, and 0.0 equals -0.0, but a function may tell them apart.
-    return None, (tree, repr(tree) if isinstance(tree, int | float | complex) else None)
+    return None, (tree, type(tree), repr(tree) if isinstance(tree, float | complex | np.inexact) else None)
 
 
 def unflatten(structure: Any, tensors: Iterator[Tensor]) -> Any:
@@ -41,7 +41,11 @@ def unflatten(structure: Any, tensors: Iterator[Tensor]) -> Any:
         return content[0]
     if kind is dict:
         return {key: unflatten(item, tensors) for key, item in content}
-    items = [unflatten(item, tensors) for item in content]
+    return sequence_of(kind, [unflatten(item, tensors) for item in content])
+
+
+def sequence_of(kind: Any, items: list[Any]) -> Any:
+    """A list, a tuple or a named tuple."""
     return kind(*items) if hasattr(kind, "_fields") else kind(items)
 
 
