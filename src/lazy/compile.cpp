@@ -146,6 +146,7 @@ std::vector<Tensor> CompiledFunction::operator()(const std::vector<Tensor>& argu
   }
   if (!device) device.emplace(arguments.empty() ? "cpu" : "");
   signature.add(reinterpret_cast<uintptr_t>(device->context().get()));
+  signature.add(static_cast<uint64_t>(lazy::autocast_type().value_or(DType::f32)));
 
   std::unique_lock lock(state_->mutex);
   const auto found = state_->traces.find(signature);

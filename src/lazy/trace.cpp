@@ -34,4 +34,9 @@ NodePointer& Trace::node_of(const std::shared_ptr<Variable>& root) {
   return node;
 }
 
+std::optional<DType>& autocast_type() {
+  thread_local std::optional<DType> dtype;
+  return dtype;
+}
+
 }  // namespace treadle::lazy

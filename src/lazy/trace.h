@@ -49,4 +49,7 @@ class Trace {
   std::unordered_map<const Variable*, NodePointer> nodes_;
 };
 
+/// What `nn::Autocast` has set on this thread. A trace holds only under the setting that it was made with.
+std::optional<DType>& autocast_type();
+
 }  // namespace treadle::lazy

@@ -3,27 +3,25 @@
 #include <utility>
 
 #include "base/error.h"
+#include "lazy/trace.h"
 
 namespace treadle::nn {
-namespace {
 
-thread_local std::optional<DType> autocast_type;
+using lazy::autocast_type;
 
-}  // namespace
-
-Autocast::Autocast(std::optional<DType> dtype) : outer_(autocast_type) {
+Autocast::Autocast(std::optional<DType> dtype) : outer_(autocast_type()) {
   require(!dtype || dtype == DType::f16 || dtype == DType::bf16, "autocast takes float16 or bfloat16, got {}",
           dtype.value_or(DType::f32));
-  autocast_type = dtype;
+  autocast_type() = dtype;
 }
 
-Autocast::~Autocast() { autocast_type = outer_; }
+Autocast::~Autocast() { autocast_type() = outer_; }
 
 DType product_type(const Tensor& x, const Tensor& weight) {
   require(is_float(x.dtype()) && is_float(weight.dtype()), "a layer takes real floats, got {} and {}", x.dtype(),
           weight.dtype());
   const DType dtype = result_type(x.dtype(), weight.dtype());
-  return dtype == DType::f64 ? dtype : autocast_type.value_or(dtype);
+  return dtype == DType::f64 ? dtype : autocast_type().value_or(dtype);
 }
 
 std::vector<int64_t> for_each_axis(const PerAxis& given, const Tensor& x, std::string_view what) {

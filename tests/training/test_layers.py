@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import scipy.special
@@ -127,3 +129,29 @@ def test_autocast(rng):
 def test_mistakes(rng, mistake, message):
     with pytest.raises(treadle.InvalidArgument, match=message):
         mistake(rng.normal(size=(2, 3, 4), dtype=np.float32), rng)
+
+
+def test_a_deep_copy_has_parameters_of_its_own_and_shares_its_generators(cpu):
+    rng = treadle.random.Generator(0, device=cpu)
+    block = nn.Sequential(nn.Linear(2, 2, rng=rng), nn.Dropout(0.5, rng=rng))
+    both = nn.Sequential(block, copy.deepcopy(block))
+    parameters = both.parameters()
+    assert set(parameters) == {"0.0.weight", "0.0.bias", "1.0.weight", "1.0.bias"}
+    parameters["1.0.bias"][...] += 1
+    assert treadle.allclose(parameters["1.0.bias"], parameters["0.0.bias"] + 1)
+    assert len(both.state()) == len(parameters) + 1
+
+
+def test_a_sequential_module_may_have_other_members(cpu):
+    model = nn.Sequential(nn.Linear(1, 1, rng=treadle.random.Generator(0, device=cpu)))
+    model.scale, model.other = nn.Parameter(treadle.ones(1, device=cpu)), nn.Module()
+    assert set(model.parameters()) == {"0.weight", "0.bias", "scale"}
+    assert not model.eval().other.training
+
+
+def test_a_compiled_function_follows_autocast(cpu):
+    layer = treadle.compile(nn.Linear(2, 2, rng=treadle.random.Generator(0, device=cpu)))
+    x = treadle.ones(2, dtype=np.float32, device=cpu)
+    for dtype in (None, treadle.bfloat16, treadle.float16, None):
+        with nn.autocast(dtype):
+            assert layer(x).dtype == (np.float32 if dtype is None else dtype)

@@ -1,5 +1,6 @@
 """Modules, and how the arrays in them are found and named."""
 
+import copy
 import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
@@ -20,6 +21,12 @@ class Parameter(Tensor):
 
     def __init__(self, x: ArrayLike) -> None:
         super().__init__(asarray(x, copy=True)._handle)
+
+    def __copy__(self) -> "Parameter":
+        return Parameter(self)
+
+    def __deepcopy__(self, memo: object) -> "Parameter":
+        return Parameter(self)
 
 
 def walk(value: object, name: str, seen: set[int]) -> Iterator[tuple[str, object]]:
@@ -51,6 +58,15 @@ class Module:
 
     def __call__(self, *positional: Any, **named: Any) -> Any:
         return self.forward(*positional, **named)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The copy shares its generators, or copied layers would drop the same elements."""
+        for _, part in walk(self, "", set()):
+            if isinstance(part, Generator):
+                memo.setdefault(id(part), part)
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def _members(self) -> Mapping[str, object]:
         return vars(self)
@@ -85,7 +101,8 @@ class Sequential(Module):
         self.layers = layers
 
     def _members(self) -> Mapping[str, object]:
-        return {str(position): layer for position, layer in enumerate(self.layers)}
+        others = {name: value for name, value in vars(self).items() if name != "layers"}
+        return {str(position): layer for position, layer in enumerate(self.layers)} | others
 
     def forward(self, x: Any) -> Any:
         for layer in self.layers:
