@@ -237,7 +237,7 @@ def norm(x: ArrayLike, ord: MatrixOrder | None = None, axis: Axes = None, keepdi
     """Of vectors along one axis, of matrices along two, or with neither `ord` nor `axis` of all the elements."""
     if ord is None:
         return vector_norm(x, axis=axis, keepdims=keepdims)
-    axes = range(len(shape_of(x))) if axis is None else [axis] if isinstance(axis, int) else axis
+    axes = range(len(shape_of(x))) if axis is None else [axis] if isinstance(axis, int | np.integer) else axis
     if len(axes) == 1 and not isinstance(ord, str):
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
     if len(axes) != 2:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias, get_args
 
+import numpy as np
+
 from treadle import _native
 from treadle._array.arguments import ArrayLike, choice, shape_of
 from treadle._array.creation import asarray
@@ -71,10 +73,15 @@ def run_lengths(x: ArrayLike, /) -> tuple[Tensor, Tensor]:
 
 
 def bincount(x: ArrayLike, /, bins: int | None = None) -> Tensor:
-    """How often each of 0 to `bins - 1` occurs. Without `bins`, it waits for the device to find the largest."""
+    """How often each of 0 to `bins - 1` occurs; others are left out.
+
+    Without `bins`, it waits for the device to find the largest, and refuses negative numbers.
+    """
     integers = asarray(x)
     if bins is None:
-        bins = max(int(integers.max()) + 1, 0) if integers.size else 0
+        if integers.size and (least := int(integers.min())) < 0:
+            raise InvalidArgument(f"bincount: expected no negative numbers, got {least}")
+        bins = int(integers.max()) + 1 if integers.size else 0
     return _native.primitives.bincount(integers, bins)
 
 
@@ -87,6 +94,8 @@ def histogram(x: ArrayLike, /, bins: ArrayLike = 10, range: tuple[float, float] 
     if shape_of(bins):
         if range is not None:
             raise InvalidArgument("give either edges or a range, not both")
+        if not isinstance(bins, Tensor) and (np.ravel(bins)[1:] < np.ravel(bins)[:-1]).any():
+            raise InvalidArgument(f"histogram: the edges must ascend, got {bins}")
         edges = bins if isinstance(bins, Tensor) else asarray(bins, device=values.device)
         return _native.primitives.histogram(values, edges), edges
     low, high = range or ((float(values.min()), float(values.max())) if values.size else (0.0, 1.0))

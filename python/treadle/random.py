@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from treadle import _native
-from treadle._array.arguments import ArrayLike, DeviceLike, ShapeLike, choice, shape_of
+from treadle._array.arguments import ArrayLike, DeviceLike, ShapeLike, choice, native, shape_of
 from treadle._array.creation import asarray
 from treadle._device import Device
 from treadle._errors import InvalidArgument, Unsupported
@@ -46,6 +46,11 @@ class Generator:
             self.seed, self.device._handle, choice("engine", engine, get_args(Engine))
         )
 
+    def __deepcopy__(self, memo: object) -> Generator:
+        twin = Generator(self.seed, engine=self.engine, device=self.device)
+        twin.state()[...] = self.state()
+        return twin
+
     @property
     def position(self) -> int:
         """The steps taken so far: words, or for Philox blocks of four. Reading it waits for the device."""
@@ -73,10 +78,16 @@ class Generator:
     ) -> Tensor:
         """From `low` up to `high`, or with no `high` from 0 up to `low`. Only with `endpoint` is the end included."""
         first, end = (0, low) if high is None else (low, high)
-        bound = end if isinstance(end, int) else asarray(end, device=self.device)
-        return _native.random.integers(
-            self._handle, _shape(size, first, end), first, bound if endpoint else bound - 1, dtype
+        first, end = (
+            int(x) if isinstance(x, int | np.integer) else asarray(x, device=self.device) for x in (first, end)
         )
+        drawn = _native.random.integers(
+            self._handle, _shape(size, first, end), first, end if endpoint else end - 1, dtype
+        )
+        if endpoint or isinstance(end, int):
+            return drawn
+        # Taking 1 from the end may have wrapped.
+        return native.where(end > first, drawn, ~(drawn * 0))
 
     def random(self, size: Size = None, dtype: FloatType = None) -> Tensor:
         """From 0 up to but not including 1."""

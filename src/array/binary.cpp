@@ -56,8 +56,30 @@ Tensor of_two_floats(std::string_view name, const TensorLike& a, const TensorLik
   return OperandPair(a, b, Kind::real).apply(name, function);
 }
 
+bool is_uint64_and_signed(const TensorLike& a, const TensorLike& b) {
+  return a.tensor() != nullptr && b.tensor() != nullptr && a.tensor()->dtype() == DType::u64 &&
+         is_signed_integer(b.tensor()->dtype());
+}
+
+/// No type holds both a uint64 and a signed integer, so two uint64 that compare in the same way stand for them.
+std::pair<Tensor, Tensor> in_uint64(const Tensor& unsigned_one, const Tensor& signed_one) {
+  const Tensor near = array::beside(signed_one, unsigned_one);
+  return {where(less(near, 0), 1, unsigned_one), astype(maximum(near, 0), DType::u64)};
+}
+
+template <class Function>
+Tensor compared(std::string_view name, const TensorLike& a, const TensorLike& b, Function comparison) {
+  const bool is_reversed = is_uint64_and_signed(b, a);
+  if (!is_reversed && !is_uint64_and_signed(a, b))
+    return OperandPair(a, b).for_comparing().as_numbers().apply(name, comparison);
+  return lazy::in_routine([&] {
+    const auto [x, y] = is_reversed ? in_uint64(*b.tensor(), *a.tensor()) : in_uint64(*a.tensor(), *b.tensor());
+    return is_reversed ? compared(name, y, x, comparison) : compared(name, x, y, comparison);
+  });
+}
+
 Tensor ordered(std::string_view name, const TensorLike& a, const TensorLike& b, OfOperands comparison) {
-  return OperandPair(a, b).for_comparing().as_numbers().apply(name, comparison);
+  return compared(name, a, b, comparison);
 }
 
 Tensor extreme_of_two(std::string_view name, const TensorLike& a, const TensorLike& b, OfOperands of_numbers,
@@ -68,6 +90,14 @@ Tensor extreme_of_two(std::string_view name, const TensorLike& a, const TensorLi
 
 Tensor logical(std::string_view name, const TensorLike& a, const TensorLike& b, OfOperands function) {
   return OperandPair(a, b).as(DType::boolean).apply(name, function);
+}
+
+/// `x` in a type of its kind that is no wider.
+Tensor saturated(const Tensor& x, DType dtype) {
+  if (!is_integer(dtype) || dtype == x.dtype()) return array::converted(x, dtype);
+  const int64_t count = int64_t{1} << bit_width(dtype);
+  const int64_t least = is_signed_integer(dtype) ? -count / 2 : 0;
+  return array::converted(minimum(maximum(x, least), least + count - 1), dtype);
 }
 
 /// The exponent, if it is a number that the power has a cheaper and more exact form for.
@@ -140,11 +170,11 @@ Tensor copysign(const TensorLike& a, const TensorLike& b) { return of_two_floats
 Tensor nextafter(const TensorLike& a, const TensorLike& b) { return of_two_floats("nextafter", a, b, ops::nextafter); }
 
 Tensor equal(const TensorLike& a, const TensorLike& b) {
-  return OperandPair(a, b).for_comparing().apply<Value (*)(const Parts&, const Parts&)>("equal", ops::equal);
+  return compared<Value (*)(const Parts&, const Parts&)>("equal", a, b, ops::equal);
 }
 Tensor not_equal(const TensorLike& a, const TensorLike& b) {
   const auto tracer = +[](const Parts& x, const Parts& y) { return ops::operator~(ops::equal(x, y)); };
-  return OperandPair(a, b).for_comparing().apply("not_equal", tracer);
+  return compared("not_equal", a, b, tracer);
 }
 Tensor less(const TensorLike& a, const TensorLike& b) { return ordered("less", a, b, ops::operator<); }
 Tensor less_equal(const TensorLike& a, const TensorLike& b) { return ordered("less_equal", a, b, ops::operator<=); }
@@ -202,8 +232,7 @@ Tensor clip(const Tensor& x, const std::optional<TensorLike>& lowest, const std:
     clipped = copy(clipped);
     if (lowest) clipped = OperandPair(clipped, *lowest).for_comparing().apply<OfOperands>("clip", ops::maximum);
     if (highest) clipped = OperandPair(clipped, *highest).for_comparing().apply<OfOperands>("clip", ops::minimum);
-    return array::kind_of(clipped.dtype()) == array::kind_of(x.dtype()) ? array::converted(clipped, x.dtype())
-                                                                        : clipped;
+    return array::kind_of(clipped.dtype()) == array::kind_of(x.dtype()) ? saturated(clipped, x.dtype()) : clipped;
   });
 }
 

@@ -9,6 +9,7 @@
 #include "ops/create.h"
 #include "ops/rearrange.h"
 #include "ops/views.h"
+#include "treadle/array/elementwise.h"
 #include "treadle/array/manipulation.h"
 
 namespace treadle {
@@ -123,7 +124,8 @@ Tensor linspace(const Literal& start, const Literal& stop, int64_t count, bool e
   const DType working = array::default_type(kind, device);
   const Tensor values = defer(lazy::by_parts("linspace"), evenly_spaced, array::converted(start, working, device),
                               array::converted(stop, working, device), count, endpoint);
-  return array::converted(values, chosen_type(options, kind, device));
+  const DType dtype = chosen_type(options, kind, device);
+  return array::converted(is_integer(dtype) && kind == Kind::real ? floor(values) : values, dtype);
 }
 
 Tensor eye(int64_t rows, int64_t columns, int64_t k, const TensorOptions& options) {

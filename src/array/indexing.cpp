@@ -19,6 +19,11 @@ using array::rank_of;
 
 bool is_mask(const Tensor& subscript) { return subscript.dtype() == DType::boolean; }
 
+/// Those of an empty mask are known without reading it, and so also in a trace.
+std::vector<Tensor> places_of(const Tensor& mask) {
+  return mask.size() > 0 ? nonzero(mask) : std::vector(rank_of(mask), zeros({0}, {DType::i64, mask.device()}));
+}
+
 int axes_taken(const Subscript& subscript) {
   if (const auto* tensor = std::get_if<Tensor>(&subscript)) return is_mask(*tensor) ? rank_of(*tensor) : 1;
   return std::holds_alternative<int64_t>(subscript) || std::holds_alternative<Slice>(subscript) ? 1 : 0;
@@ -72,7 +77,7 @@ class Selection {
   std::vector<Tensor> indices() const {
     std::vector<Tensor> all;
     for (const Tensor& picker : pickers_) {
-      for (const Tensor& indices : is_mask(picker) ? nonzero(picker) : std::vector{picker}) all.push_back(indices);
+      for (const Tensor& indices : is_mask(picker) ? places_of(picker) : std::vector{picker}) all.push_back(indices);
     }
     return all;
   }

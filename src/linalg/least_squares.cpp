@@ -13,7 +13,8 @@ Tensor kept_reciprocals(const Tensor& a, const Tensor& values, const Cutoff& rto
   const Tensor largest = vector_norm(values, HUGE_VAL, -1, true);
   const Tensor share = asarray(
       rtol.value_or(epsilon_of(a) * static_cast<double>(std::max(row_count(a), column_count(a)))), options_of(values));
-  return where(values > as_column(share) * largest, 1 / values, 0);
+  // As in LAPACK, a negative share stands for the precision.
+  return where(values > as_column(where(share < 0, epsilon_of(a), share)) * largest, 1 / values, 0);
 }
 
 /// A stack of systems, as R and Q^H b.

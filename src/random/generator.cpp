@@ -102,7 +102,9 @@ Tensor Generator::integers(const Shape& shape, const TensorLike& lowest, const T
   const DType word = bit_width(dtype) == 64 ? DType::u64 : DType::u32;
   const Tensor first = astype(state_->tensor(lowest, dtype, shape), word);
   const Tensor last = astype(state_->tensor(highest, dtype, shape), word);
-  return astype(first + state_->draw(Distribution::integer, word, shape, {last - first}), dtype);
+  const Tensor drawn = first + state_->draw(Distribution::integer, word, shape, {last - first});
+  if (number_in(lowest) && number_in(highest)) return astype(drawn, dtype);
+  return astype(where(greater(lowest, highest), ~zeros_like(drawn), drawn), dtype);
 }
 
 Tensor Generator::random(const Shape& shape, Type dtype) {
@@ -174,7 +176,9 @@ Tensor Generator::categorical(const Tensor& logits) {
   const DType real = compute_type(logits.dtype());
   // The first of exponential arrivals at these rates. No wait is zero, or an impossible class could tie.
   const Tensor waits = maximum(exponential(logits.shape(), 1, real), real == DType::f64 ? 0x1p-54 : 0x1p-25);
-  return argmax(state_->tensor(logits, real, logits.shape()) - log(waits), -1);
+  const Tensor scores = state_->tensor(logits, real, logits.shape());
+  // Beside large logits the waits would be rounded away.
+  return argmax(scores - max(scores, -1, true) - log(waits), -1);
 }
 
 Tensor Generator::permutation(int64_t count) { return argsort(integers({count}, 0, UINT64_MAX, DType::u64)); }

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+import numpy.typing as npt
 
-from treadle._array.arguments import ArrayLike, Axes, Number, ShapeLike, choice, native, shape_of
+from treadle._array.arguments import ArrayLike, Axes, ShapeLike, choice, native, shape_of
 from treadle._errors import InvalidArgument, InvalidIndex
 
 if TYPE_CHECKING:
@@ -131,14 +132,21 @@ def pad(
     pad_width: int | Sequence[int] | Sequence[Sequence[int]],
     mode: Literal["constant", "reflect", "edge", "wrap", "symmetric"] = "constant",
     *,
-    constant_values: Number = 0,
+    constant_values: npt.ArrayLike = 0,
 ) -> Tensor:
     try:
         widths = np.broadcast_to(pad_width, (len(shape_of(x)), 2)).tolist()
     except ValueError:
         raise InvalidArgument(f"pad: the widths {pad_width} do not suit the shape {shape_of(x)}") from None
     modes = ("constant", "reflect", "edge", "wrap", "symmetric")
-    return native.pad(x, widths, choice("mode", mode, modes), constant_values)
+    if mode != "constant" or not np.ndim(constant_values):
+        return native.pad(x, widths, choice("mode", mode, modes), constant_values if mode == "constant" else 0)
+    padded = native.copy(x)
+    for (axis, side), value in np.ndenumerate(np.broadcast_to(constant_values, (len(widths), 2))):
+        one_side = np.zeros_like(widths)
+        one_side[axis, side] = widths[axis][side]
+        padded = pad(padded, one_side.tolist(), constant_values=value.item())
+    return padded
 
 
 def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None) -> Tensor:

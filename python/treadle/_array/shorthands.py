@@ -31,7 +31,13 @@ arctanh = elementwise.atanh
 conjugate = elementwise.conj
 mod = elementwise.remainder
 power = elementwise.pow
-unique = searching.unique_values
+
+
+def unique(x: ArrayLike, /) -> Tensor:
+    """As in NumPy, and unlike in `unique_values`, all NaNs count as one."""
+    values = searching.unique_values(x)
+    nans = int(elementwise.isnan(values).sum())
+    return values[: values.size - nans + 1] if nans > 1 else values
 
 
 def with_rank(x: ArrayLike, least: int) -> ArrayLike:

@@ -172,6 +172,13 @@ def cumprod(x: ArrayLike, /, axis: int | None = None, dtype: DTypeLike | None = 
     return cumulative_prod(native.reshape(x, -1, True) if axis is None else x, axis=axis, dtype=dtype)
 
 
+def spread(number: ArrayLike, shape: list[int], beside: ArrayLike) -> ArrayLike:
+    """What is on the host stays there, to follow the other operands to their device."""
+    if isinstance(number, int | float | complex):
+        return np.full(shape, number, np.result_type(getattr(beside, "dtype", bool), number))
+    return np.full(shape, number) if isinstance(number, np.generic | np.ndarray) else native.broadcast_to(number, shape)
+
+
 def diff(
     x: ArrayLike, /, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
 ) -> Tensor:
@@ -179,7 +186,7 @@ def diff(
         edge = list(shape_of(x))
         edge[axis] = 1
         parts = [part for part in (prepend, x, append) if part is not None]
-        x = native.concat([part if shape_of(part) else native.broadcast_to(part, edge) for part in parts], axis)
+        x = native.concat([part if shape_of(part) else spread(part, edge, x) for part in parts], axis)
     return native.diff(x, n, axis)
 
 

@@ -33,6 +33,8 @@ class sparray:
     __array_ufunc__ = None
     _classes: ClassVar[dict[str, type[sparray]]] = {}
     _handle: Matrix
+    _lent: tuple[Matrix, Tensor] | None = None
+    """What `data` last gave, and of which handle."""
 
     def __init_subclass__(cls) -> None:
         if "format" in vars(cls):
@@ -61,11 +63,15 @@ class sparray:
     @property
     def data(self) -> Tensor:
         """Assigning to it changes the matrix."""
-        return functions.values(self._handle)
+        if self._lent is None or self._lent[0] is not self._handle:
+            self._lent = self._handle, functions.values(self._handle)
+        return self._lent[1]
 
     @data.setter
     def data(self, values: ArrayLike) -> None:
-        self._handle = functions.with_values(self._handle, values)
+        # `a.data *= 2` ends here too, and must leave the array that compiled functions know.
+        if values is not self.data:
+            self._handle, self._lent = functions.with_values(self._handle, values), None
 
     @property
     def dtype(self) -> np.dtype[Any]:

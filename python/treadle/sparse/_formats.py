@@ -164,15 +164,15 @@ def diags_array(
     diagonals: Any,
     /,
     *,
-    offsets: int | Sequence[int] = 0,
+    offsets: Any = 0,
     shape: Shape | None = None,
     format: str = "csr",
     dtype: DTypeLike | None = None,
     device: DeviceLike = None,
 ) -> sparray:
     """A diagonal is a vector, or one number for all of it."""
-    pairs = zip(diagonals, offsets, strict=True) if isinstance(offsets, Sequence) else [(diagonals, offsets)]
-    bands = [(asarray(values, dtype=dtype, device=device), offset) for values, offset in pairs]
+    pairs = zip(diagonals, offsets, strict=True) if np.ndim(offsets) else [(diagonals, offsets)]
+    bands = [(asarray(values, dtype=dtype, device=device), int(offset)) for values, offset in pairs]
     size = bands[0][0].size + abs(bands[0][1])
     rows, columns = shape or (size, size)
     parts = []

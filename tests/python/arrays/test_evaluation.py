@@ -241,3 +241,17 @@ def test_a_compiled_method_can_be_collected(cpu):
     del layer
     gc.collect()
     assert watcher() is None
+
+
+def test_equal_numbers_of_other_types_are_traced_apart(cpu):
+    scaled, x = treadle.compile(lambda x, factor: x * factor), treadle.asarray(np.int8([100]), device=cpu)
+    assert [scaled(x, factor).item() for factor in (np.int8(2), np.int64(2), 2, 2.0)] == [-56, 200, -56, 200]
+
+
+def test_an_empty_mask_can_be_assigned_through_in_a_trace(cpu):
+    @treadle.compile
+    def capped(x):
+        x[x > 1] = 1
+        return x
+
+    assert capped(treadle.zeros((0, 3), device=cpu)).shape == (0, 3)

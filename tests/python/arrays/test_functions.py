@@ -110,3 +110,32 @@ def test_function(device, rng, name, dtype):
         a[1, 2, 3:6] = np.nan, np.inf if "percentile" not in name else 0, np.nan
     expected = CASES[name](np, a if name == "nan_to_num" else widened(a))
     assert_matches(CASES[name](treadle, strided(rng, a, device)), expected, ulps=16, scale=1)
+
+
+def test_dividing_a_sum_by_a_constant_zero(device):
+    x = treadle.asarray(np.float32([1, 2]), device=device)
+    assert float(x.var(ddof=2)) == np.inf and np.isnan(float(x[:1].var(ddof=1)))
+    assert float(treadle.compile(lambda x: x.sum() / -0.0)(x)) == -np.inf
+
+
+@pytest.mark.parametrize("name", ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"])
+def test_uint64_and_signed_integers_compare_exactly(device, name):
+    a = np.uint64([0, 1, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1])[:, None]
+    b = np.int64([-(2**63), -1, 0, 1, 2**53, 2**63 - 1])
+    for x, y in (a, b), (b, a):
+        assert getattr(treadle, name)(treadle.asarray(x, device=device), y).tolist() == getattr(np, name)(x, y).tolist()
+
+
+def test_corners_of_numpy_s_functions(device):
+    x = np.float32([[1, np.nan], [4, np.nan]])
+    for function in (
+        lambda module, x: module.unique(x),
+        lambda module, x: module.diff(x[:, 0], prepend=0, append=np.float32(2)),
+        lambda module, x: module.pad(x, (1, 2), constant_values=(7, 8)),
+        lambda module, x: module.pad(x, 1, constant_values=((5, 6), (7, 8))),
+        lambda module, x: module.linalg.norm(x[:, 0], 1, np.int64(0)),
+    ):
+        np.testing.assert_array_equal(function(treadle, treadle.asarray(x, device=device)).numpy(), function(np, x))
+    assert treadle.linspace(-3, 3, 5, dtype=np.int32, device=device).tolist() == [-3, -2, 0, 1, 3]
+    narrow = treadle.asarray(np.int8([1, 2, 3]), device=device)
+    assert treadle.clip(narrow, [0, 300, -400], [500, 500, -300]).tolist() == [1, 127, -128]

@@ -394,3 +394,8 @@ def test_pivots_out_of_range_are_reported(cpu, pivots, trans):
 def test_many_small_matrices_take_one_kernel(cpu, function):
     a = treadle.asarray(np.random.default_rng(0).standard_normal((100, 8, 8)), device=cpu)
     assert treadle.inspect(*function(a)).count("launch ") == 1
+
+
+def test_a_negative_rcond_stands_for_the_precision(cpu):
+    x, _, rank, _ = linalg.lstsq(treadle.asarray(np.diag([1.0, 0]), device=cpu), [1.0, 1], rcond=-1)
+    assert x.tolist() == [1, 0] and int(rank) == 1

@@ -78,3 +78,11 @@ def test_bad_arguments_raise_at_the_call(cpu):
     ):
         with pytest.raises(treadle.Error, match=message):
             call()
+
+
+def test_negative_counts_and_falling_edges_are_refused(cpu):
+    x = treadle.asarray([-1, 1, 2], device=cpu)
+    with pytest.raises(treadle.InvalidArgument, match="negative"):
+        primitives.bincount(x)
+    with pytest.raises(treadle.InvalidArgument, match="ascend"):
+        primitives.histogram(x, [3, 1, 2])

@@ -1,3 +1,4 @@
+import copy
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -202,3 +203,25 @@ def test_scrambled_sobol_points_fill_every_stratum(cpu):
     assert np.array_equal(np.sort((points * 256).astype(int), axis=0), np.tile(np.arange(256)[:, None], 60))
     assert len({(int(x * 16), int(y * 16)) for x, y in points[:, :2]}) == 256
     assert_follows(points * 256 % 1, lambda x: x)
+
+
+def test_an_empty_range_of_integers(device):
+    generator = treadle.random.Generator(0, device=device)
+    with pytest.raises(treadle.InvalidArgument, match="empty"):
+        generator.integers(0, np.int64(0), 3)
+    assert generator.integers([5, 2, 2], [2, 2, 3]).tolist() == [-1, -1, 2]
+    assert generator.integers([5, 2], [2, 2], endpoint=True).tolist() == [-1, 2]
+    assert generator.integers(0, np.uint32([0, 1])).tolist() == [-1, 0]
+
+
+@pytest.mark.parametrize("logit", [1e8, -1e9])
+def test_equal_logits_are_equally_likely_however_large(device, logit):
+    chosen = treadle.random.Generator(0, device=device).categorical(np.full((20000, 2), logit, np.float32))
+    assert chosen.numpy().mean() == pytest.approx(0.5, abs=0.015)
+
+
+@pytest.mark.parametrize("engine", ["philox", "xorwow", "mrg32k3a"])
+def test_a_deep_copy_goes_on_from_the_same_place(cpu, engine):
+    generator = treadle.random.Generator(3, engine=engine, device=cpu)
+    generator.bits(9)
+    assert copy.deepcopy(generator).bits(5).tolist() == generator.bits(5).tolist()

@@ -186,3 +186,11 @@ def test_operands_that_do_not_fit_are_refused(cpu):
             wrong()
     with pytest.raises(np.linalg.LinAlgError, match="zero on the diagonal"):
         sparse.spsolve_triangular(sparse.eye_array(3, k=-1, device=cpu), np.ones(3))
+
+
+def test_a_compiled_product_sees_values_that_change_in_place(cpu):
+    a = sparse.diags_array([1.0], offsets=np.array([0]), shape=(2, 2), device=cpu)
+    product, x = treadle.compile(lambda x: a @ x), treadle.ones(2, device=cpu)
+    for expected in (1, 5, 25):
+        assert product(x).tolist() == [expected] * 2
+        a.data *= 5
