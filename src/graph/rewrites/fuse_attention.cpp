@@ -18,8 +18,9 @@ using ir::Op;
 bool is_row_reduction(const Value& value, kernels::Reducer reducer, const Value& whole) {
   const Value reduced = without_spreading(value);
   const auto* reduce = reduced.node().as<Reduce>();
-  return reduce != nullptr && reduce->reducer == reducer && reduce->axes == std::vector{whole.rank() - 1} &&
-         is_same(operand(reduced, 0), whole);
+  const Node& unspread = value.node().as<Broadcast>() != nullptr ? value.node().input(0) : value.node();
+  return reduce != nullptr && unspread.shape() == reduced.shape() && reduce->reducer == reducer &&
+         reduce->axes == std::vector{whole.rank() - 1} && is_same(operand(reduced, 0), whole);
 }
 
 /// What `weights` is the softmax of, along its last axis; empty if it is none.
@@ -72,14 +73,13 @@ Value swap_last_axes(const Value& value) {
   return apply_primitive(Transpose(axes), {value}, {value.dtype(), sym::permuted(value.shape(), axes)});
 }
 
-/// `scores` without a mask that puts a hugely negative number in their place. `bias` gets one that adds it instead,
-/// which comes to the same: it swallows any score.
+/// `scores` without a mask that puts a negative number in their place. `bias` gets that number there, and else 0.
 Value without_filling_mask(const Value& scores, Value& bias) {
-  if (!is_op(scores, Op::select) || scores.dtype() != DType::f32) return scores;
+  if (!is_op(scores, Op::select)) return scores;
   for (const size_t side : {1, 2}) {
-    if (!(uniform_value(operand(scores, side)).value_or(0) <= -1e30)) continue;
+    if (!(uniform_value(operand(scores, side)).value_or(0) <= -1)) continue;
     std::vector<Value> inputs = scores.node().inputs;
-    const Value zero = from_known({DType::f32, {}}, {to_known(Scalar::from_double(DType::f32, 0))});
+    const Value zero = from_known({scores.dtype(), {}}, {to_known(Scalar::from_double(scores.dtype(), 0))});
     inputs[3 - side] = apply_primitive(Broadcast(), {zero}, scores.type());
     bias = make_node(scores.node().primitive, std::move(inputs), scores.type());
     return operand(scores, 3 - side);
@@ -120,37 +120,80 @@ int share_heads(Value& keys, Value& values) {
 /// With more features no kernel keeps the scores on chip, and nothing is gained.
 bool is_head_size(const Expr& features) { return features.constant() && within(features - 1, 256).always(); }
 
+/// A product with one matrix on the right is traced as one tall product between reshapes. This gives that matrix for
+/// each of a stack of `shape`.
+Value repeated(const Value& matrix, Shape shape) {
+  if (matrix.rank() == std::ssize(shape)) return matrix;
+  std::ranges::copy(matrix.shape(), shape.end() - 2);
+  return apply_primitive(Broadcast(), {matrix}, {matrix.dtype(), shape});
+}
+
+bool only_regroups_rows(const Value& value) {
+  return value.node().as<Reshape>() != nullptr && value.rank() > 1 && operand(value, 0).rank() > 1 &&
+         value.shape().back() == operand(value, 0).shape().back();
+}
+
+/// The queries and the keys of which `product` has the dot products; none if it is no product.
+std::vector<Value> queries_and_keys(const Value& product, double& scale) {
+  const bool is_tall = only_regroups_rows(product) && operand(product, 0).rank() == 2;
+  const Value& matmul = is_tall ? operand(product, 0) : product;
+  if (matmul.node().as<Matmul>() == nullptr || !is_head_size(operand(matmul, 0).shape().back())) return {};
+  Value queries = without_factors(operand(matmul, 0), scale);
+  Shape shape = product.shape();
+  shape.back() = queries.shape().back();
+  if (is_tall) queries = apply_primitive(Reshape(), {queries}, {queries.dtype(), shape});
+  return {queries, swap_last_axes(repeated(without_factors(operand(matmul, 1), scale), shape))};
+}
+
+/// Such as one for positions and one for padding.
+constexpr int most_biases = 2;
+
+/// The ways to take `sum` as one term and the total of up to `most` others, which is empty for `sum` itself.
+std::vector<std::pair<Value, Value>> readings_of_sum(const Value& sum, int most, DType narrowest) {
+  std::vector<std::pair<Value, Value>> readings{{sum, {}}};
+  for (size_t side = 0; side < 2 && most > 0 && is_op(sum, Op::add); ++side) {
+    const Value& other = operand(sum, 1 - side);
+    for (const auto& [term, rest] :
+         readings_of_sum(without_float_casts(operand(sum, side), narrowest), most - 1, narrowest)) {
+      if (rest && rest.dtype() != other.dtype()) continue;
+      readings.emplace_back(term, rest ? make_node(sum.node().primitive, {rest, other}, sum.type()) : other);
+    }
+  }
+  return readings;
+}
+
 Value try_fusing(const Value& result) {
   if (result.node().as<Matmul>() == nullptr || !is_head_size(result.shape().back())) return result;
+  // Fusing may keep more precision than the operands have, but not skip a rounding to less.
+  const auto uncast = [&](const Value& value) { return without_float_casts(value, operand(result, 1).dtype()); };
   kernels::AttentionOptions options;
-  Value weights = without_float_casts(operand(result, 0));
+  Value weights = uncast(operand(result, 0));
+  const bool is_tall = result.rank() == 2 && only_regroups_rows(weights);
+  if (is_tall) weights = uncast(operand(weights, 0));
   // PyTorch replaces the NaNs of a fully masked row.
   if (is_op(weights, Op::select) && is_op(operand(weights, 0), Op::is_nan) &&
       uniform_value(operand(weights, 1)) == 0.0 && is_same(operand(operand(weights, 0), 0), operand(weights, 2))) {
     options.zero_when_masked = true;
-    weights = without_float_casts(operand(weights, 2));
+    weights = uncast(operand(weights, 2));
   }
   const Value input = softmax_input(weights);
   if (!input) return result;
 
   Value bias;
-  const Value scores =
-      without_float_casts(without_filling_mask(without_causal_mask(without_float_casts(input), options.causal), bias));
-  const bool adds_bias = !bias && is_op(scores, Op::add);
-  for (size_t side = 0; side < (adds_bias ? 2 : 1); ++side) {
+  const Value scores = uncast(without_filling_mask(without_causal_mask(uncast(input), options.causal), bias));
+  options.bias_replaces = static_cast<bool>(bias);
+  for (const auto& [term, added] : readings_of_sum(scores, bias ? 0 : most_biases, operand(result, 1).dtype())) {
     options.scale = 1;
-    const Value product = without_float_casts(
-        without_factors(adds_bias ? without_float_casts(operand(scores, side)) : scores, options.scale));
-    if (product.node().as<Matmul>() == nullptr || product.dtype() != result.dtype() ||
-        !is_head_size(operand(product, 0).shape().back())) {
-      continue;
-    }
-    std::vector<Value> inputs{without_factors(operand(product, 0), options.scale),
-                              swap_last_axes(without_factors(operand(product, 1), options.scale)), operand(result, 1)};
+    const Value product = uncast(without_factors(term, options.scale));
+    std::vector<Value> inputs = queries_and_keys(product, options.scale);
+    if (inputs.empty() || product.dtype() != result.dtype()) continue;
+    TensorType type{result.dtype(), scores.shape()};
+    type.shape.back() = result.shape().back();
+    inputs.push_back(repeated(operand(result, 1), type.shape));
     options.group = share_heads(inputs[1], inputs[2]);
-    if (adds_bias) bias = operand(scores, 1 - side);
-    if (bias) inputs.push_back(bias);
-    return apply_primitive(Attention(options), std::move(inputs), result.type());
+    if (bias || added) inputs.push_back(bias ? bias : added);
+    const Value fused = apply_primitive(Attention(options), std::move(inputs), is_tall ? type : result.type());
+    return is_tall ? apply_primitive(Reshape(), {fused}, result.type()) : fused;
   }
   return result;
 }

@@ -13,8 +13,9 @@ bool is_op(const Value& value, ir::Op op) {
   return elementwise != nullptr && elementwise->op == op;
 }
 
-Value without_float_casts(Value value) {
-  while (is_op(value, ir::Op::cast) && is_float(value.dtype()) && is_float(operand(value, 0).dtype()))
+Value without_float_casts(Value value, DType narrowest) {
+  while (is_op(value, ir::Op::cast) && is_float(value.dtype()) && is_float(operand(value, 0).dtype()) &&
+         bit_width(value.dtype()) >= bit_width(narrowest))
     value = Value(operand(value, 0));
   return value;
 }

@@ -12,8 +12,9 @@ bool is_op(const Value& value, ir::Op op);
 inline const Value& operand(const Value& value, size_t position) { return value.node().inputs[position]; }
 inline bool is_same(const Value& a, const Value& b) { return &a.node() == &b.node(); }
 
-/// `value` without the casts between float types, or the reshapes and broadcasts, that it ends in.
-Value without_float_casts(Value value);
+/// `value` without the casts between float types that it ends in, but for those to fewer bits than `narrowest` has.
+Value without_float_casts(Value value, DType narrowest);
+/// `value` without the reshapes and broadcasts that it ends in.
 Value without_spreading(Value value);
 
 /// The one number that every element of `value` is, if that is known.

@@ -11,6 +11,7 @@ struct AttentionOptions {
   int64_t window = 0;             ///< If positive, a causal query sees only the last so many of those keys.
   int group = 1;                  ///< So many neighbouring heads of queries share one head of keys and values.
   bool zero_when_masked = false;  ///< A query that sees no key gives zeros, and not NaN.
+  bool bias_replaces = false;     ///< A bias other than 0 takes the place of the score, whatever that is.
 };
 
 /// softmax(scale * queries * keys^T + bias) * values. Each is [..., tokens, features], and the bias is [..., queries,

@@ -37,8 +37,9 @@ Value QueryRows::score(const Value& product, const Index& row, const Index& key,
   const double scale = is_capped ? options.softcap : options.scale;
   Value result = unscaled * scale;
   if (problem_.bias) {
-    const Value bias = problem_.bias->load(k_, at(row, key), row < count() && (!masking || has_key(key)));
-    result = fma(unscaled, scale, cast(bias, product.dtype()));
+    const Value bias =
+        cast(problem_.bias->load(k_, at(row, key), row < count() && (!masking || has_key(key))), product.dtype());
+    result = options.bias_replaces ? select(equal(bias, 0), result, bias) : fma(unscaled, scale, bias);
   }
   return masking ? select(sees(row, key), result, hidden_score) : result;
 }
