@@ -123,7 +123,7 @@ Action generate(Arguments& arguments) {
       "What to answer, or - for standard input. Without it, each line of input is a turn of a chat");
   arguments.text("--system", "TEXT", given->system, "The system message of the chat");
   arguments.flag("--raw", given->raw, "Continue the prompt as it is, without the chat template");
-  whole("-n,--max-tokens", options.max_tokens, "The longest answer; by default, until the context is full");
+  whole("-n,--max-tokens", options.max_tokens, "The longest answer; by default the model's, or a full context");
   real("-t,--temperature", options.temperature, "0 takes the likeliest token; by default the model's own");
   whole("--top-k", options.top_k, "Choose among so many of the likeliest");
   real("--top-p", options.top_p, "Choose among the likeliest that add up to this probability");

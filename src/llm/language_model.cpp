@@ -76,7 +76,7 @@ Generation LanguageModel::start(const Tokens& prompt, const GenerationOptions& o
     require(!stop.empty() && stop.size() <= longest_stop && formats::valid_utf8(stop) == stop,
             "a stop string must be 1 to {} bytes of UTF-8", longest_stop);
   }
-  const int64_t longest = options.max_tokens ? std::ssize(prompt) + *options.max_tokens : model.options.context;
+  const int64_t longest = std::ssize(prompt) + model.longest_answer(prompt, options.max_tokens);
   llm::Sampling sampling = model.sampling.with(options, model.vocabulary());
   sampling.seed = static_cast<uint64_t>(model.agreed(static_cast<int64_t>(sampling.seed)));
   Generation generation;
@@ -89,7 +89,9 @@ Generation LanguageModel::start(const Tokens& prompt, const GenerationOptions& o
 std::vector<Beam> LanguageModel::beam_search(const Tokens& prompt, const BeamOptions& options) const {
   const llm::LoadedModel& model = engine_->model();
   check_prompt(prompt, model, options.max_tokens.value_or(1));
-  return llm::search_beams(*this, prompt, options, model.end_tokens);
+  BeamOptions bounded = options;
+  bounded.max_tokens = model.longest_answer(prompt, options.max_tokens);
+  return llm::search_beams(*this, prompt, bounded, model.end_tokens);
 }
 
 Tensor LanguageModel::logits(const Tokens& tokens) const {

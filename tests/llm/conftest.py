@@ -24,12 +24,13 @@ def fast_device(device):
 def small(tmp_path_factory):
     """Copies a small model, with a tokenizer of single bytes and with some settings changed."""
 
-    def copy(family="llama", generation=None, **config):
+    def copy(family="llama", generation=None, without=(), **config):
         folder = shutil.copytree(cases.DATA / family, tmp_path_factory.mktemp("llm") / "modèle à moi")
         byte_tokenizer().save(str(folder / "tokenizer.json"))
         (folder / "chat_template.jinja").write_text(CHAT_TEMPLATE)
         for name, changes in ("config.json", config), ("generation_config.json", generation or {}):
-            (folder / name).write_text(json.dumps(json.loads((folder / name).read_text()) | changes))
+            kept = {key: value for key, value in json.loads((folder / name).read_text()).items() if key not in without}
+            (folder / name).write_text(json.dumps(kept | changes))
         return folder
 
     return copy

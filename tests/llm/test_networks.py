@@ -38,6 +38,36 @@ def test_rope_scalings(cpu, small, expected, kind, key):
     assert relative_error(scored_logits(model)[-1], expected[f"{kind} logits"]) < 1e-5
 
 
+@pytest.mark.parametrize(
+    ("family", "changes"),
+    [
+        ("mixtral", {"without": ["rope_parameters", "rms_norm_eps"]}),
+        ("llama", {"tie_word_embeddings": True}),
+        ("llama", {"use_sliding_window": True, "sliding_window": 8}),
+        ("qwen2", {"model_type": "mistral", "use_sliding_window": None}),
+    ],
+    ids=["the family's defaults", "a head of its own", "a stray window", "Mistral's layer types"],
+)
+def test_other_spellings_of_a_configuration(cpu, small, expected, family, changes):
+    model = treadle.LanguageModel(small(family, **changes), cpu)
+    assert relative_error(scored_logits(model), expected[f"{family} logits"]) < 1e-5
+
+
+@pytest.mark.parametrize(("kind", "factor"), [("yarn", 16), ("linear", 4)])
+def test_a_scaling_stretches_the_context(cpu, small, expected, kind, factor):
+    scaling = {"rope_type": kind, "rope_theta": 500, "factor": factor}
+    lengths = {"max_position_embeddings": 48, "original_max_position_embeddings": 64}
+    model = treadle.LanguageModel(small(rope_parameters=scaling, **lengths), cpu, context=64 * factor)
+    assert relative_error(scored_logits(model)[-1], expected[f"{kind} logits"]) < 1e-5
+
+
+def test_the_model_s_own_longest_answer(cpu, small, expected, capfd):
+    model = treadle.LanguageModel(small(generation={"max_new_tokens": 5, "suppress_tokens": [1]}), cpu)
+    assert "suppress_tokens" in capfd.readouterr().err
+    for asked, length in (None, 5), (9, 9):
+        assert model.generate(cases.PROMPT, max_tokens=asked).tokens == expected["llama tokens"][:length].tolist()
+
+
 @pytest.mark.parametrize("family", ["llama", "mistral", "mixtral"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 1e-2), ("bfloat16", 8e-2)])
 def test_half_precision(device, small, expected, family, dtype, tolerance):

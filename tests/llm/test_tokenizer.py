@@ -99,3 +99,12 @@ def test_templates_see_what_transformers_gives_them(template, tmp_path):
     assert_same_chats(tmp_path, enable_thinking=False)
     with pytest.raises(treadle.InvalidArgument, match="no such role"):
         treadle.Tokenizer(tmp_path).render_chat([{"role": "robot", "content": ""}])
+
+
+def test_a_token_that_only_the_configuration_adds(tmp_path):
+    known = byte_tokenizer()
+    known.save(str(tmp_path / "tokenizer.json"))
+    added = {known.get_vocab_size(): {"content": "<extra>", "special": True}}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"added_tokens_decoder": added}))
+    known.add_special_tokens(["<extra>"])
+    assert treadle.Tokenizer(tmp_path).encode("a<extra>b") == known.encode("a<extra>b").ids

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/math.h"
+#include "jinja/operators.h"
 #include "llm/text/bpe.h"
 #include "llm/text/tokenizer.h"
 #include "treadle/distributed.h"
@@ -21,6 +23,15 @@ LanguageModelOptions checked(LanguageModelOptions options) {
   check("guesses", options.guesses, 1, 15);
   require(options.draft_model.empty() || !options.prompt_lookup, "choose a draft model or prompt look-up, not both");
   return options;
+}
+
+void warn_of_unsupported(const Fields& generation_config) {
+  for (const char* key :
+       {"bad_words_ids", "begin_suppress_tokens", "forced_bos_token_id", "forced_eos_token_id", "min_length",
+        "min_new_tokens", "no_repeat_ngram_size", "sequence_bias", "stop_strings", "suppress_tokens"}) {
+    if (jinja::is_true(generation_config[key]))
+      warn(formatted("{} in generation_config.json is not supported, and is ignored", key));
+  }
 }
 
 }  // namespace
@@ -52,6 +63,10 @@ int64_t LoadedModel::page_bytes() const {
   return of(network) + (draft ? of(*draft) : 0);
 }
 
+int64_t LoadedModel::longest_answer(const Tokens& prompt, std::optional<int64_t> asked) const {
+  return asked.value_or(std::min(max_tokens.value_or(options.context), options.context - std::ssize(prompt)));
+}
+
 int64_t LoadedModel::agreed(int64_t own) const {
   if (!options.tensor_parallel) return own;
   const Tensor proposal = Tensor(std::vector{own}, {1}).to(options.device);
@@ -65,6 +80,9 @@ void LoadedModel::read_generation_config(ModelFiles& files) {
   files.read_optional_json("generation_config.json", [&](const Fields& config) {
     sampling = Sampling::from(config).with({}, vocabulary());
     add_end_tokens(config);
+    max_tokens = config.find<int64_t>("max_new_tokens");
+    require(max_tokens.value_or(1) >= 1, "max_new_tokens must be at least 1");
+    warn_of_unsupported(config);
   });
   if (end_tokens.empty()) files.read_json("config.json", add_end_tokens);
   // Some chat models name the end of a turn only there.

@@ -12,6 +12,8 @@ struct LoadedModel {
   int64_t vocabulary() const { return network.architecture().vocabulary; }
   /// For all the layers, of both networks.
   int64_t page_bytes() const;
+  /// The most tokens in an answer to `prompt`.
+  int64_t longest_answer(const Tokens& prompt, std::optional<int64_t> asked) const;
   /// The least of the numbers that the ranks which share the model propose.
   int64_t agreed(int64_t own) const;
 
@@ -22,6 +24,7 @@ struct LoadedModel {
   std::unique_ptr<Network> draft;
   Sampling sampling;
   Tokens end_tokens;
+  std::optional<int64_t> max_tokens;  ///< Of an answer, where the caller sets none.
 
  private:
   void read_generation_config(ModelFiles& files);

@@ -50,12 +50,15 @@ void read_gpt2(const jinja::Fields& config, Architecture& model) {
 
 int64_t window_of(const jinja::Fields& config, const std::string& family, int64_t layer) {
   const auto kinds = config.all<std::string>("layer_types");
-  bool slides = family == "mistral" || family == "mixtral" || config.get("use_sliding_window", false);
-  if (family == "qwen2" || family == "qwen3") {
-    slides &= layer < std::ssize(kinds) ? kinds[layer] == "sliding_attention"
-                                        : layer >= config.get<int64_t>("max_window_layers", 28);
+  const bool is_listed = layer < std::ssize(kinds);
+  bool slides = family.starts_with("qwen") ? config.get("use_sliding_window", false) : family != "llama";
+  if (family == "mistral" || family == "qwen2" || family == "qwen3") {
+    slides &= is_listed ? kinds[layer] == "sliding_attention"
+                        : family == "mistral" || layer >= config.get<int64_t>("max_window_layers", 28);
   }
-  return slides && config.has("sliding_window") ? size_in(config, "sliding_window", {}, INT32_MAX) : 0;
+  if (slides && config.has("sliding_window")) return size_in(config, "sliding_window", {}, INT32_MAX);
+  // A null means no window, but a missing key the family's usual one.
+  return slides && family != "mixtral" && !config.members().contains("sliding_window") ? 4096 : 0;
 }
 
 void read_experts(const jinja::Fields& config, Architecture& model) {
@@ -78,12 +81,13 @@ void read_llama(const jinja::Fields& config, Architecture& model) {
   model.heads = size_in(config, "num_attention_heads");
   model.key_heads = size_in(config, "num_key_value_heads", model.heads);
   require(model.heads % model.key_heads == 0, "num_attention_heads must be a multiple of num_key_value_heads");
-  model.head_size = size_in(config, "head_dim", model.width / model.heads, 4096);
-  model.epsilon = config.get("rms_norm_eps", 1e-6);
+  model.head_size = size_in(config, "head_dim", model.family == "qwen3" ? 128 : model.width / model.heads, 4096);
+  model.epsilon = config.get("rms_norm_eps", model.family == "mixtral" ? 1e-5 : 1e-6);
   model.activation = activation_named(config.get<std::string>("hidden_act", "silu"));
   model.ties_embeddings = config.get("tie_word_embeddings", false);
   model.normalizes_heads = model.family.starts_with("qwen3");
-  model.rotation = Rotation::from(config, model.head_size, model.context);
+  model.rotation = Rotation::from(config, model.head_size, model.context, model.family == "mixtral" ? 1e6 : 1e4);
+  model.context = std::max(model.context, model.rotation.reach);
   for (int64_t i = 0; i < size_in(config, "num_hidden_layers", {}, most_layers); ++i)
     model.layers.push_back({usual_scale(model), window_of(config, model.family, i)});
   if (model.family == "mixtral" || model.family == "qwen3_moe") read_experts(config, model);

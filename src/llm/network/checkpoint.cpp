@@ -56,6 +56,13 @@ const formats::Array& Checkpoint::at(const std::string& name, const std::vector<
   return array;
 }
 
+bool Checkpoint::differ(const std::string& name, const std::string& other) const {
+  if (!contains(name) || !contains(other)) return false;
+  const formats::Array& a = arrays_.at(name);
+  const formats::Array& b = arrays_.at(other);
+  return a.dtype != b.dtype || a.bytes.view != b.bytes.view;
+}
+
 DType Checkpoint::usual_type() const {
   return std::ranges::max_element(arrays_, {}, [](const auto& entry) { return entry.second.bytes.view.size(); })
       ->second.dtype;

@@ -17,6 +17,9 @@ class Checkpoint {
   /// Throws `FileError` unless it exists, and holds floats of this shape.
   const formats::Array& at(const std::string& name, const std::vector<int64_t>& shape) const;
 
+  /// Whether both exist, and are not the same in type and bytes.
+  bool differ(const std::string& name, const std::string& other) const;
+
   /// The type of the largest array.
   DType usual_type() const;
 

@@ -128,7 +128,7 @@ class Transformer {
 
   /// For each token and feature, the shares that the two features of its pair have in it.
   std::pair<Value, Value> turns() const {
-    const auto& [frequencies, magnitude] = model_.rotation;
+    const auto& [frequencies, magnitude, reach] = model_.rotation;
     const std::string bytes(reinterpret_cast<const char*>(frequencies.data()), sizeof(float) * frequencies.size());
     const int64_t size = model_.head_size;
     const Value angles = cast(expand_dims(inputs_.positions, {2, 3}), DType::f32) *

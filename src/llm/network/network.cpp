@@ -56,7 +56,13 @@ Network::Network(ModelFiles& files, const LanguageModelOptions& options)
       weights_(read_weights(files, options)),
       logits_(
           device_.context()->memory().allocate(std::min(byte_size(DType::f32, options.batch * architecture_.vocabulary),
-                                                        device_.context()->capabilities().max_buffer_bytes))) {}
+                                                        device_.context()->capabilities().max_buffer_bytes))) {
+  // A head that was trained on its own counts, whatever the configuration says.
+  if (architecture_.ties_embeddings) {
+    architecture_.ties_embeddings =
+        !weights_.differ("lm_head.weight", architecture_.family == "gpt2" ? "wte.weight" : "embed_tokens.weight");
+  }
+}
 
 int64_t Network::page_bytes() const {
   return byte_size(dtype(), 2 * share_.key_heads.count * page_tokens * architecture_.head_size);

@@ -45,11 +45,12 @@ double yarn_magnitude(const Fields& scaling, double factor) {
 
 }  // namespace
 
-Rotation Rotation::from(const Fields& config, int64_t head_size, int64_t context) {
+Rotation Rotation::from(const Fields& config, int64_t head_size, int64_t context, double usual_base) {
   const Fields scaling = config.get("rope_scaling", config.get("rope_parameters", Fields()));
   const auto type = scaling.get("rope_type", scaling.get<std::string>("type", "default"));
-  const double base = scaling.get("rope_theta", config.get("rope_theta", 10000.0));
-  const double trained = scaling.get("original_max_position_embeddings", static_cast<double>(context));
+  const double base = scaling.get("rope_theta", config.get("rope_theta", usual_base));
+  constexpr std::string_view original = "original_max_position_embeddings";
+  const double trained = config.get(original, scaling.get(original, static_cast<double>(context)));
   const double factor = scaling.get("factor", static_cast<double>(context) / trained);
   const auto features = static_cast<double>(head_size);
   require(base > 1 && factor > 0 && trained > 0 && head_size % 2 == 0,
@@ -58,6 +59,7 @@ Rotation Rotation::from(const Fields& config, int64_t head_size, int64_t context
                        "partial_rotary_factor is not supported");
 
   Rotation rotation;
+  if (type == "linear" || type == "yarn") rotation.reach = static_cast<int64_t>(std::min(trained * factor, 0x1p24));
   SlowedShare share = [&](int64_t, double) { return type == "linear" ? 1 : 0; };
   if (type == "llama3") {
     share = llama3_share(scaling, trained);

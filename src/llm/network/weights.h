@@ -37,6 +37,7 @@ class Weights {
   /// Of matrices, of what they multiply, and of the cache.
   DType dtype() const { return dtype_; }
   bool contains(const std::string& name) const { return checkpoint_.contains(name); }
+  bool differ(const std::string& name, const std::string& other) const { return checkpoint_.differ(name, other); }
 
   /// In float32.
   Value exact(const std::string& name, const std::vector<int64_t>& shape) const;

@@ -1,5 +1,7 @@
 #include "llm/text/codec.h"
 
+#include <charconv>
+
 #include "formats/utf8.h"
 
 namespace treadle::llm {
@@ -11,7 +13,7 @@ Codec::Codec(const jinja::Fields& description)
       spelling_(with_context("decoder", [&] { return make_spelling(description["decoder"]); })) {
   for (const auto& [text, token] : pairs_.vocabulary()) define(token, text, false);
   for (const jinja::Fields& added : description.all<jinja::Fields>("added_tokens"))
-    with_context("added_tokens", [&] { add_token(added); });
+    with_context("added_tokens", [&] { add_token(added.get<int64_t>("id"), added); });
   with_context("post_processor", [&] {
     for (const jinja::Fields& stage : stages_of(description["post_processor"], "processors")) add_frame(stage);
   });
@@ -22,9 +24,20 @@ void Codec::define(int32_t token, const std::string& text, bool is_special) {
   entries_[token] = {spelling_.bytes_of(text), is_special};
 }
 
-void Codec::add_token(const jinja::Fields& added) {
+void Codec::add_later_tokens(const jinja::Fields& by_number) {
+  const int64_t known = size();
+  for (const auto& [key, added] : by_number.members()) {
+    const std::string& digits = key.string();
+    int64_t number = -1;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    require(end == digits.data() + digits.size() && number >= 0, "expected a token's number, got {}", key.describe());
+    if (number >= known) add_token(number, added);
+  }
+}
+
+void Codec::add_token(int64_t number, const jinja::Fields& added) {
   const auto text = added.get<std::string>("content");
-  const int32_t token = checked_token(added.get<int64_t>("id"));
+  const int32_t token = checked_token(number);
   const bool is_special = added.get("special", false);
   const bool is_normalized = added.get("normalized", !is_special);
   const std::string wanted = is_normalized ? normalize_(text) : text;

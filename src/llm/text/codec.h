@@ -10,6 +10,8 @@ namespace treadle::llm {
 class Codec {
  public:
   explicit Codec(const jinja::Fields& description);
+  /// Adds the tokens of tokenizer_config.json's `added_tokens_decoder` that come after those that it has.
+  void add_later_tokens(const jinja::Fields& by_number);
 
   int64_t size() const { return std::ssize(entries_); }
   Tokens encode(std::string_view given, bool add_special_tokens) const;
@@ -25,7 +27,7 @@ class Codec {
 
   bool exists(int32_t token) const { return token >= 0 && token < size(); }
   void define(int32_t token, const std::string& text, bool is_special);
-  void add_token(const jinja::Fields& added);
+  void add_token(int64_t number, const jinja::Fields& added);
   void add_frame(const jinja::Fields& processor);
 
   Normalizer normalize_;

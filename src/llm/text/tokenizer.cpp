@@ -44,9 +44,12 @@ std::optional<std::string> read_chat_template(ModelFiles& files) {
 }  // namespace
 
 Tokenizer read_tokenizer(ModelFiles& files) {
+  Codec codec = files.read_json("tokenizer.json", [](const Fields& description) { return Codec(description); });
+  files.read_optional_json("tokenizer_config.json", [&](const Fields& config) {
+    codec.add_later_tokens(config.get("added_tokens_decoder", Fields()));
+  });
   return Tokenizer(std::make_shared<const Tokenizer::State>(
-      Tokenizer::State{files.read_json("tokenizer.json", [](const Fields& description) { return Codec(description); }),
-                       read_chat_template(files), read_token_names(files)}));
+      Tokenizer::State{std::move(codec), read_chat_template(files), read_token_names(files)}));
 }
 
 Tokens end_tokens_of(ModelFiles& files, const Tokenizer& tokenizer) {
