@@ -69,7 +69,7 @@ void Routine::update(const Tensor& target, const Tensor& value, const TensorLike
   require(with_context(name_, [&] { return broadcast_shapes(value.shape(), target.shape()); }) == target.shape(),
           "{}: the result has the shape {}, but its array has {}", name_, value.shape(), target.shape());
   lazy::Update change{array::converted(value, dtype_), std::nullopt, mask};
-  if (!is_literally(beta, 0)) change.scale = array::converted(scalar(beta), dtype_);
+  if (!is_literally(beta, 0)) change.scale = scalar(beta);
   lazy::write(target, change);
 }
 

@@ -7,7 +7,8 @@
 namespace treadle::lazy {
 
 /// Makes each element `value + scale * old` where `mask` holds. An old element whose scale is 0 or missing is ignored,
-/// even if it is NaN. The tensors broadcast to the target, and all but the mask have its type.
+/// even if it is NaN. The tensors broadcast to the target, and the value has its type.
+/// So has the scale, but that it may be real beside a complex target.
 struct Update {
   Tensor value;
   std::optional<Tensor> scale;

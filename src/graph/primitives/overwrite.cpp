@@ -8,11 +8,11 @@ namespace {
 using Numbers = std::vector<kernel::Value>;
 
 void add_scaled(Numbers& value, const Numbers& scale, const Numbers& old) {
-  const bool is_complex = value.size() == 2;
+  const bool is_complex = scale.size() == 2;
   const kernel::Value counts = is_complex ? not_equal(scale[0], 0) | not_equal(scale[1], 0) : not_equal(scale[0], 0);
-  const Numbers product = is_complex
-                              ? Numbers{scale[0] * old[0] - scale[1] * old[1], scale[0] * old[1] + scale[1] * old[0]}
-                              : Numbers{scale[0] * old[0]};
+  Numbers product;
+  for (const kernel::Value& part : old) product.push_back(scale[0] * part);
+  if (is_complex) product = {product[0] - scale[1] * old[1], product[1] + scale[1] * old[0]};
   for (size_t part = 0; part < value.size(); ++part)
     value[part] = select(counts, value[part] + product[part], value[part]);
 }
@@ -22,7 +22,8 @@ void add_scaled(Numbers& value, const Numbers& scale, const Numbers& old) {
 void Overwrite::schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,
                          std::span<const kernels::Output> outputs) const {
   const bool has_mask = std::ssize(inputs) > parts && inputs.back().dtype == DType::boolean;
-  const bool has_scale = std::ssize(inputs) - (has_mask ? 1 : 0) > parts;
+  const int64_t scale_parts = std::ssize(inputs) - (has_mask ? 1 : 0) - parts;
+  const bool has_scale = scale_parts > 0;
   const kernels::Memory& memory = outputs[0].strided->memory;
   const auto element = [&](const kernel::Builder& k, const Coordinates& at) {
     const Expr first = substitute(position, at_position(at)) * parts;
@@ -33,7 +34,7 @@ void Overwrite::schedule(kernels::Recipe& recipe, std::span<const kernels::Input
       for (int part = 0; part < parts; ++part) {
         value.push_back(inputs[part].load(k, at, true));
         if (!has_scale) continue;
-        scale.push_back(inputs[parts + part].load(k, at, true));
+        if (part < scale_parts) scale.push_back(inputs[parts + part].load(k, at, true));
         old.push_back(widen(memory.in(k).load(first + part)));
       }
       if (has_scale) add_scaled(value, scale, old);

@@ -5,7 +5,8 @@
 namespace treadle::graph {
 
 /// Writes some elements of a vector that holds earlier values, and leaves the rest alone: see `ops::overwrite`. The
-/// inputs have one shape. They are the parts of a value, then optionally those of a scale, then optionally a mask.
+/// inputs have one shape. They are the parts of a value, then optionally those of a scale, which may be real, then
+/// optionally a mask.
 struct Overwrite final : Scheduled {
   std::string_view name() const override { return "overwrite"; }
   void schedule(kernels::Recipe& recipe, std::span<const kernels::Input> inputs,

@@ -246,3 +246,14 @@ MISTAKES = {
 def test_mistakes_are_named(cpu, message):
     with pytest.raises(treadle.InvalidArgument, match=message):
         MISTAKES[message](treadle.ones((2, 3), device=cpu))
+
+
+def test_real_factors_leave_infinities_and_nans_as_they_are(device):
+    for length in (1, 5):  # A small part of an array is written in place.
+        y = treadle.asarray(np.full(length, complex(np.inf, 1), np.complex64), device=device)[:1]
+        blas.axpy(1.0, treadle.ones_like(y), y)
+        blas.scal(2.0, y)
+        assert y.tolist() == [complex(np.inf, 2)]
+    x = treadle.asarray(np.float32([np.nan]), device=device)
+    blas.scal(1e-60, x)
+    assert np.isnan(x.item())
