@@ -141,7 +141,7 @@ class Generator:
         if replace:
             return self._rows(a, self.integers(count, size=size))
         wanted = int(np.prod(_shape(size)))
-        if wanted > count:
+        if not 0 <= wanted <= count:
             raise InvalidArgument(f"cannot choose {wanted} of {count} without replacement")
         return self._rows(a, self.permutation(count)[:wanted].reshape(_shape(size)))
 

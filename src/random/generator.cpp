@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <cmath>
 
 #include "base/dtype.h"
@@ -30,7 +31,9 @@ std::optional<long double> number_in(const TensorLike& parameter) {
 }
 
 void require_within(const TensorLike& parameter, double least, double most, std::string_view what) {
-  const auto number = static_cast<double>(number_in(parameter).value_or(least));
+  const std::optional<long double> given = number_in(parameter);
+  if (!given) return;
+  const auto number = static_cast<double>(*given);
   require(number >= least && number <= most && std::isfinite(number), "{} must be finite and from {} to {}, got {}",
           what, least, most, number);
 }
@@ -104,7 +107,13 @@ Tensor Generator::integers(const Shape& shape, const TensorLike& lowest, const T
   const Tensor last = astype(state_->tensor(highest, dtype, shape), word);
   const Tensor drawn = first + state_->draw(Distribution::integer, word, shape, {last - first});
   if (number_in(lowest) && number_in(highest)) return astype(drawn, dtype);
-  return astype(where(greater(lowest, highest), ~zeros_like(drawn), drawn), dtype);
+  const Tensor least = astype(first, dtype);
+  const Tensor greatest = astype(last, dtype);
+  const auto has_wrapped = [](const Tensor& bound, const TensorLike& given) {
+    return not_equal(bound, given.tensor() != nullptr && is_integer(given.tensor()->dtype()) ? given : bound);
+  };
+  const Tensor is_bad = (least > greatest) | has_wrapped(least, lowest) | has_wrapped(greatest, highest);
+  return astype(where(is_bad, ~zeros_like(drawn), drawn), dtype);
 }
 
 Tensor Generator::random(const Shape& shape, Type dtype) {
@@ -115,6 +124,8 @@ Tensor Generator::uniform(const Shape& shape, const TensorLike& low, const Tenso
   require_within(low, -HUGE_VAL, HUGE_VAL, "the lower end");
   require_within(high, -HUGE_VAL, HUGE_VAL, "the upper end");
   const DType real = real_type(dtype, state_->device());
+  require(real == DType::f64 || std::abs(number_in(high).value_or(0) - number_in(low).value_or(0)) <= FLT_MAX,
+          "the range is wider than float32 holds");
   const Tensor start = state_->tensor(low, real, shape);
   const Tensor width = state_->tensor(high, real, shape) - start;
   return start + width * random(shape, real);
@@ -178,7 +189,8 @@ Tensor Generator::categorical(const Tensor& logits) {
   const Tensor waits = maximum(exponential(logits.shape(), 1, real), real == DType::f64 ? 0x1p-54 : 0x1p-25);
   const Tensor scores = state_->tensor(logits, real, logits.shape());
   // Beside large logits the waits would be rounded away.
-  return argmax(scores - max(scores, -1, true) - log(waits), -1);
+  const Tensor greatest = max(scores, -1, true);
+  return where(squeeze(greatest, -1) > -HUGE_VAL, argmax(scores - greatest - log(waits), -1), -1);
 }
 
 Tensor Generator::permutation(int64_t count) { return argsort(integers({count}, 0, UINT64_MAX, DType::u64)); }

@@ -225,3 +225,16 @@ def test_a_deep_copy_goes_on_from_the_same_place(cpu, engine):
     generator = treadle.random.Generator(3, engine=engine, device=cpu)
     generator.bits(9)
     assert copy.deepcopy(generator).bits(5).tolist() == generator.bits(5).tolist()
+
+
+def test_arrays_as_parameters_are_taken_and_checked(device):
+    generator = treadle.random.Generator(0, device=device)
+    drawn = generator.uniform(np.float32([0, 10]), np.float32([1, 12]), (500, 2)).numpy()
+    np.testing.assert_allclose([drawn.min(0), drawn.max(0)], [[0, 10], [1, 12]], atol=0.05)
+    assert generator.integers([5, 5], [6, 300], dtype=np.int8).tolist() == [5, -1]
+    logits = np.float32([[0, np.nan, 1], [-np.inf] * 3, [-np.inf, 0, -np.inf], [0, 0, np.inf]])
+    assert generator.categorical(logits).tolist() == [-1, -1, 1, 2]
+    with pytest.raises(treadle.InvalidArgument, match="wider"):
+        generator.uniform(-3e38, 3e38, dtype=np.float32)
+    with pytest.raises(treadle.InvalidArgument, match="cannot choose"):
+        generator.choice(5, -1, replace=False)
