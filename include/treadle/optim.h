@@ -92,7 +92,7 @@ class TREADLE_API Optimizer {
   Tensor scaled(const Tensor& loss) const;
   Tensor step(const NamedTensors& gradients) const;
 
-  /// For a checkpoint; the parameters are no part of it. Assigning to "learning_rate" changes that from then on.
+  /// For a checkpoint; the parameters are no part of it. `copyto` on "learning_rate" changes that from then on.
   NamedTensors state() const;
 
  private:

@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <cmath>
 
 #include "array/operands.h"
@@ -40,7 +41,8 @@ void check_options(const Options& options, const NamedTensors& parameters) {
   require(options.clip_norm.value_or(1) > 0 && options.clip_value.value_or(1) > 0,
           "a bound for clipping must be positive");
   const LossScaling scaling = options.loss_scaling.value_or(LossScaling());
-  require(scaling.initial > 0 && scaling.growth_interval > 0, "the loss scale and its interval must be positive");
+  require(scaling.initial > 0 && scaling.initial <= FLT_MAX && scaling.growth_interval > 0,
+          "the loss scale and its interval must be positive, and the scale fit float32");
   for (const std::string& name : options.no_decay)
     require(parameters.contains(name), "no_decay names {}, which is no parameter", name);
 }
@@ -63,7 +65,8 @@ struct Optimizer::State {
       require(given.contains(name), "there is no gradient for {}", name);
       require(given.at(name).shape() == parameter.shape(), "the gradient of {} must have shape {}, got {}", name,
               parameter.shape(), given.at(name).shape());
-      gradients.push_back(array::converted(given.at(name), parameter.dtype(), *home.device));
+      // It may be another parameter, which the step changes first.
+      gradients.push_back(copy(array::converted(given.at(name), parameter.dtype(), *home.device)));
     }
     for (Tensor& gradient : gradients) {
       if (options.data_parallel) gradient = distributed::all_reduce(gradient, distributed::Operation::mean);

@@ -99,3 +99,11 @@ def test_training_goes_on_after_many_overflows(cpu):
 def test_mistakes(cpu, mistake, message):
     with pytest.raises(treadle.InvalidArgument, match=message):
         mistake(first_weights(cpu))
+
+
+def test_a_gradient_may_be_another_parameter_and_the_rate_be_assigned(cpu):
+    a, b = treadle.asarray([1.0, 2], device=cpu), treadle.asarray([10.0, 20], device=cpu)
+    optimizer = optim.SGD({"a": a, "b": b}, 0.5)
+    optimizer.state()["learning_rate"] = 1.0
+    optimizer.step({"a": b, "b": a})
+    assert (a.tolist(), b.tolist()) == ([-9, -18], [9, 18])
