@@ -51,7 +51,8 @@ Tensor read_side(const std::string& path, const sparse::Matrix& a) {
     const auto content = sparse::read_matrix_market(path, {.device = a.device()});
     return content.index() == 0 ? std::get<sparse::Matrix>(content).dense() : std::get<Tensor>(content);
   }();
-  if (b.size() != a.shape()[0] || b.shape().size() > 2)
+  if (b.size() != a.shape()[0] || b.shape().size() > 2 ||
+      (b.shape().size() == 2 && b.shape()[0] > 1 && b.shape()[1] > 1))
     throw InvalidArgument(path + ": expected a vector of " + std::to_string(a.shape()[0]) + ", got " + describe(b));
   return reshape(b, {b.size()});
 }
@@ -115,6 +116,9 @@ sparse::Solution run_method(SolveArguments& given, const sparse::Matrix& a, cons
 }
 
 Exit solve_system(SolveArguments given, const CommonOptions& common) {
+  const std::string kind = extension_of(given.output);
+  if (!given.output.empty() && kind != "mtx" && kind != "npy" && kind != "pb")
+    throw InvalidArgument(given.output + ": the solution is written as .mtx, .npy or .pb");
   const sparse::Matrix read = read_matrix(given, Device(common.device));
   const sparse::Matrix a = read.with_values(at_precision(read.values(), given.precision));
   const Tensor b = at_precision(read_side(given.side, a), given.precision);
@@ -123,7 +127,7 @@ Exit solve_system(SolveArguments given, const CommonOptions& common) {
   const sparse::Solution solution = run_method(given, a, b, size_of_b);
 
   if (!given.history.empty()) write_history(given.history, solution.history);
-  if (extension_of(given.output) == "mtx") {
+  if (kind == "mtx") {
     sparse::write_matrix_market(given.output, solution.x);
   } else if (!given.output.empty()) {
     save_tensor(given.output, solution.x);
@@ -169,7 +173,7 @@ Action solve(Arguments& arguments) {
   arguments.each("--atol", "NUMBER", real_into(options.atol), "An absolute residual that will also do");
   arguments.each("--max-iterations", "N", size_into(options.max_iterations), "By default ten for each unknown");
   arguments.each("--restart", "N", size_into(options.restart), "The iterations in a cycle of gmres; by default 20");
-  arguments.text("-o,--output", "FILE", given->output, "Write the solution, as .mtx or .npy");
+  arguments.text("-o,--output", "FILE", given->output, "Write the solution, as .mtx, .npy or .pb");
   arguments.text("--history", "FILE", given->history, "Write each iteration's residual, as CSV");
   arguments.flag("--progress", given->progress, "Draw the progress bar even without a terminal");
   return [given](const CommonOptions& common) { return solve_system(*given, common); };

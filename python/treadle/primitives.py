@@ -88,7 +88,8 @@ def bincount(x: ArrayLike, /, bins: int | None = None) -> Tensor:
 def histogram(x: ArrayLike, /, bins: ArrayLike = 10, range: tuple[float, float] | None = None) -> tuple[Tensor, Tensor]:
     """NumPy's: the counts and the edges. `bins` is a number of even bins, or ascending edges.
 
-    Even bins with no `range` wait for the device, to find the smallest and the largest element.
+    Even bins with no `range` wait for the device, to find the smallest and the largest element. Even edges are
+    computed in the type of `x`, so in float32 their last bit may differ from NumPy's; the counts agree with them.
     """
     values = asarray(x)
     if shape_of(bins):
@@ -98,7 +99,8 @@ def histogram(x: ArrayLike, /, bins: ArrayLike = 10, range: tuple[float, float] 
             raise InvalidArgument(f"histogram: the edges must ascend, got {bins}")
         edges = bins if isinstance(bins, Tensor) else asarray(bins, device=values.device)
         return _native.primitives.histogram(values, edges), edges
-    low, high = range or ((float(values.min()), float(values.max())) if values.size else (0.0, 1.0))
+    ends = range if range is not None else (values.min(), values.max()) if values.size else (0, 1)
+    low, high = map(float, ends)
     if low == high:
         low, high = low - 0.5, high + 0.5
     return _pair(_native.primitives.even_histogram(values, bins, low, high))

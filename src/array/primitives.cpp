@@ -1,5 +1,6 @@
 #include "treadle/primitives.h"
 
+#include <cfloat>
 #include <cmath>
 
 #include "array/operands.h"
@@ -88,6 +89,7 @@ std::pair<Tensor, Tensor> histogram(const Tensor& x, int64_t bins, double low, d
           high);
   const Device device = array::device_for(x);
   const DType real = is_float(x.dtype()) ? compute_type(x.dtype()) : default_float(device);
+  require(real == DType::f64 || high - low <= FLT_MAX, "histogram: the range is wider than float32 holds");
   const double width = (high - low) / static_cast<double>(bins);
   // `abs` changes nothing, but keeps a shader compiler from fusing the product into the sum.
   const auto edge = [&](const Tensor& number) { return abs(number * width) + low; };

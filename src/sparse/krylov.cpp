@@ -95,7 +95,7 @@ class MinimalResiduals final : public Method {
   Tensor step(int64_t number, const Tensor& /*is_needed*/) override {
     const Basis::Split first = basis_.split(cycle_.a(cycle_.preconditioned(newest_)), number + 1);
     const Basis::Split second = basis_.split(first.rest, number + 1);
-    const Tensor below = length(second.rest);
+    const Tensor below = linalg::vector_norm(second.rest);
     newest_ = second.rest / below;
     steps_ = number + 1;
     add_column(number, matmul(rotations_, first.coefficients + second.coefficients), below);

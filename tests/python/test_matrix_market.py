@@ -118,3 +118,9 @@ def test_solve_takes_a_right_hand_side(solve, tmp_path):
     assert "did not converge: 2 iterations" in solve(matrix, "--max-iterations=2", status=1).stdout
     assert "expected a vector of 9" in solve(laplacian(3), "b.mtx", status=1).stderr
     assert "expected a square matrix" in solve(laplacian(3)[:4], status=1).stderr
+
+
+def test_solve_refuses_a_matrix_as_its_side_and_an_unknown_kind_of_output(solve, tmp_path):
+    np.save(tmp_path / "b.npy", np.ones((2, 2)))
+    assert "expected a vector of 4" in solve(np.eye(4), "b.npy", status=1).stderr
+    assert ".mtx, .npy or .pb" in solve(np.eye(4), "-o", "x.mtx.gz", status=1).stderr

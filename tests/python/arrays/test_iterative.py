@@ -158,3 +158,11 @@ def test_eigsh_leaves_invariant_subspaces_and_reports_failure(cpu):
     for fails in lambda: sparse.eigsh(a, 3, which="SA", maxiter=1), lambda: sparse.eigsh(a * np.nan):
         with pytest.raises(RuntimeError, match="did not converge"):
             fails()
+
+
+@pytest.mark.parametrize("scale", [1e20, 1e-25])
+def test_gmres_on_a_matrix_whose_squares_leave_float32(cpu, scale):
+    a = (scale * (4 * np.eye(8) + np.eye(8, k=1))).astype(np.float32)
+    x, info = sparse.gmres(sparse.csr_array(a, device=cpu), np.ones(8, np.float32))
+    assert info == 0
+    np.testing.assert_allclose(a @ x.numpy(), 1, atol=1e-4)
