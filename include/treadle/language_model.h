@@ -48,7 +48,7 @@ struct LanguageModelOptions {
 
 /// What is not set follows the model's generation_config.json.
 struct GenerationOptions {
-  /// By default `max_new_tokens`, or until the context is full.
+  /// By default `max_new_tokens` or `max_length`, or until the context is full.
   std::optional<int64_t> max_tokens;
   std::optional<double> temperature;  ///< 0 always takes the likeliest token.
   std::optional<int64_t> top_k;       ///< 0 is no limit.

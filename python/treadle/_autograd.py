@@ -9,12 +9,12 @@ import numpy as np
 from treadle import _native
 from treadle._array.arguments import ArrayLike
 from treadle._array.creation import asarray
+from treadle._array.dtypes import finfo, isdtype
 from treadle._array.evaluation import flatten, sequence_of, tensors_in, unflatten
-from treadle._device import Device
 from treadle._errors import InvalidArgument
 from treadle._fork import claim_process
 from treadle._tensor import Tensor
-from treadle.nn import Module
+from treadle.nn._module import Module, walk
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -34,18 +34,34 @@ class Outcome:
         return unflatten(self.structure, tensors)
 
 
-def variables_of(argument: Any, device: Device | None) -> tuple[Any, Any]:
+def first_floats_in(arguments: object) -> Tensor | None:
+    """The first array of floats that is on a device, also within a module."""
+    tensors = (part for _, part in walk(arguments, "", set()) if isinstance(part, Tensor))
+    return next(
+        (
+            tensor
+            for tensor in tensors
+            if tensor.device and isdtype(tensor.dtype, ("real floating", "complex floating"))
+        ),
+        None,
+    )
+
+
+def variables_of(argument: Any, near: Tensor | None) -> tuple[Any, Any]:
     """What to pass in the place of `argument`, and the tensors to differentiate by, in the gradient's structure."""
     if isinstance(argument, Module):
         return argument, argument.parameters()
     if isinstance(argument, Tensor | np.ndarray | float | complex | np.inexact):
-        own = asarray(argument, device=(isinstance(argument, Tensor) and argument.device) or device, copy=True)
+        device = (isinstance(argument, Tensor) and argument.device) or (None if near is None else near.device)
+        # A Python number must not widen the arrays beside it, nor be rounded to a half type.
+        is_single = type(argument) is float and near is not None and finfo(near.dtype).bits <= 32
+        own = asarray(argument, np.float32 if is_single else None, device=device, copy=True)
         return own, own
     if isinstance(argument, dict):
-        passed, variables = variables_of(list(argument.values()), device)
+        passed, variables = variables_of(list(argument.values()), near)
         return dict(zip(argument, passed, strict=True)), dict(zip(argument, variables, strict=True))
     if isinstance(argument, tuple | list):
-        pairs = [variables_of(item, device) for item in argument]
+        pairs = [variables_of(item, near) for item in argument]
         kind = type(argument)
         return sequence_of(kind, [pair[0] for pair in pairs]), sequence_of(kind, [pair[1] for pair in pairs])
     return argument, None
@@ -68,10 +84,10 @@ def value_and_grad(
         if len(set(positions)) < len(positions) or not all(0 <= position < len(positional) for position in positions):
             raise InvalidArgument(f"grad: argnums must be distinct and from 0 to {len(positional) - 1}, got {argnums}")
         arguments: list[Any] = list(positional)
-        device = next((tensor.device for tensor in tensors_in(positional) if tensor.device), None)
+        near = first_floats_in(positional)
         variables = []
         for position in positions:
-            arguments[position], own = variables_of(positional[position], device)
+            arguments[position], own = variables_of(positional[position], near)
             if not tensors_in([own]) and not isinstance(positional[position], Module):
                 raise InvalidArgument(
                     f"grad: argument {position} holds no array, but {type(positional[position]).__name__}"

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypedDict, Unpack
+from types import MappingProxyType
+from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypedDict, Unpack
 
 from treadle import _native
 from treadle._array.arguments import ArrayLike
@@ -74,16 +75,6 @@ def _native_options(lr: float, options: Options) -> "OptimFunctions.Options":
     return native
 
 
-class _State(dict[str, Tensor]):
-    """Assigning to one of its arrays reaches the optimiser."""
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        if name in self:
-            self[name][...] = value
-        else:
-            super().__setitem__(name, value)
-
-
 class Optimizer:
     """Changes a module's parameters, or named float32 or float64 arrays on one device."""
 
@@ -117,9 +108,9 @@ class Optimizer:
         claim_process()
         return _native.optim.step(self._handle, dict(gradients))
 
-    def state(self) -> dict[str, Tensor]:
-        """For a checkpoint; the parameters are no part of it. Assigning to `learning_rate` changes the rate."""
-        return _State(_native.optim.state(self._handle))
+    def state(self) -> Mapping[str, Tensor]:
+        """For a checkpoint; the parameters are no part of it. `state()["learning_rate"][...] = x` sets the rate."""
+        return MappingProxyType(_native.optim.state(self._handle))
 
 
 class SGD(Optimizer):

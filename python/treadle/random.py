@@ -81,6 +81,8 @@ class Generator:
         first, end = (
             int(x) if isinstance(x, int | np.integer) else asarray(x, device=self.device) for x in (first, end)
         )
+        if not isinstance(end, int) and end.dtype.kind in "iu" and end.dtype.itemsize < 8:
+            end = end.astype(np.int64)
         drawn = _native.random.integers(
             self._handle, _shape(size, first, end), first, end if endpoint else end - 1, dtype
         )

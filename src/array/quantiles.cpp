@@ -17,11 +17,13 @@ Tensor interpolated(const Tensor& sorted, const Tensor& positions, Interpolation
   if (method == Interpolation::nearest) return at(round(positions));
   const Tensor below = array::inexact(at(floor(positions)));
   const Tensor above = array::inexact(at(ceil(positions)));
-  if (method == Interpolation::midpoint) return where(equal(below, above), below, below * 0.5 + above * 0.5);
+  // Halves of a subnormal number may be rounded. Tied neighbours both stay in the formula, for the gradient's sake.
+  if (method == Interpolation::midpoint)
+    return where(equal(below, above) & isfinite(below), below + (above - below) * 0.5, below * 0.5 + above * 0.5);
   // From the nearer end, so that the results never fall as the fraction rises.
   const Tensor part = array::converted(positions - floor(positions), below.dtype());
   const Tensor between = where(part < 0.5, below + (above - below) * part, above - (above - below) * (1 - part));
-  return where(equal(below, above), below, between);
+  return where(equal(below, above) & isinf(below), below, between);
 }
 
 Tensor quantiles(const Tensor& x, const std::vector<double>& fractions, const Axes& axes, bool keepdims,

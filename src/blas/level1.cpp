@@ -41,7 +41,8 @@ void scal(const TensorLike& alpha, const Tensor& x) {
   const Routine routine("scal", {{x, 1}});
   // Adding -0 changes nothing, and an update in place takes one pass. But that would ignore NaNs if alpha were 0.
   const auto* number = alpha.literal() != nullptr ? std::get_if<double>(&alpha.literal()->value) : nullptr;
-  if (number != nullptr && std::abs(*number) >= FLT_MIN) return routine.update(x, routine.scalar(-0.0), alpha);
+  if (number != nullptr && std::abs(*number) >= FLT_MIN && bit_width(x.dtype()) >= 32)
+    return routine.update(x, routine.scalar(-0.0), alpha);
   routine.update(x, routine.scalar(alpha) * x);
 }
 

@@ -96,7 +96,8 @@ Value variance(const Parts& z, const Axes& axes, double correction, const Value&
   const Value squares =
       sum(squared_magnitude(counts ? where(counts, gaps, {scalar(wide.real.dtype(), 0)}) : gaps), axes);
   const Value freedom = counted(wide.real, axes, counts) - correction;
-  return squares / where(freedom > 0, freedom, counts ? NAN : 0.0F);
+  if (!counts) return squares / where(freedom > 0, freedom, 0);
+  return where(freedom > 0, squares / where(freedom > 0, freedom, 1), NAN);
 }
 
 }  // namespace treadle::ops

@@ -44,9 +44,10 @@ def test_rope_scalings(cpu, small, expected, kind, key):
         ("mixtral", {"without": ["rope_parameters", "rms_norm_eps"]}),
         ("llama", {"tie_word_embeddings": True}),
         ("llama", {"use_sliding_window": True, "sliding_window": 8}),
+        ("mixtral", {"rope_scaling": {}, "rope_theta": 7}),
         ("qwen2", {"model_type": "mistral", "use_sliding_window": None}),
     ],
-    ids=["the family's defaults", "a head of its own", "a stray window", "Mistral's layer types"],
+    ids=["the family's defaults", "a head of its own", "a stray window", "an empty scaling", "Mistral's layer types"],
 )
 def test_other_spellings_of_a_configuration(cpu, small, expected, family, changes):
     model = treadle.LanguageModel(small(family, **changes), cpu)
@@ -66,6 +67,8 @@ def test_the_model_s_own_longest_answer(cpu, small, expected, capfd):
     assert "suppress_tokens" in capfd.readouterr().err
     for asked, length in (None, 5), (9, 9):
         assert model.generate(cases.PROMPT, max_tokens=asked).tokens == expected["llama tokens"][:length].tolist()
+    model = treadle.LanguageModel(small(generation={"max_length": len(cases.PROMPT) + 3}), cpu)
+    assert len(model.generate(cases.PROMPT).tokens) == 3
 
 
 @pytest.mark.parametrize("family", ["llama", "mistral", "mixtral"])

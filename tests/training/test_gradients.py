@@ -88,6 +88,12 @@ def test_modules_and_floats_in_containers_have_gradients(x):
     assert gradients["factors"][1] is None
 
 
+def test_a_float_joins_the_module_beside_it(device):
+    layer = nn.Linear(1, 1, rng=treadle.random.Generator(0, device=device))
+    value, gradient = treadle.value_and_grad(lambda model, factor: model.bias.sum() * factor, 1)(layer, 2.0)
+    assert value.dtype == gradient.dtype == np.float32 and gradient.item() == layer.bias.item()
+
+
 def test_second_derivatives_at_zeros(cpu):
     def hessian(function, values):
         slope, at = treadle.grad(lambda x: function(x).sum()), treadle.asarray(values, device=cpu)
@@ -121,6 +127,9 @@ def test_edges_give_no_nans(cpu):
     assert gradient(treadle.prod, [0.0, 2.0, 3.0]) == [6, 0, 0]
     assert gradient(treadle.cumprod, [2.0, 0.0, 3.0, 0.0]) == [1, 8, 0, 0]
     assert gradient(treadle.nanvar, [1.0, np.nan, 3.0]) == [-1, 0, 1]
+    assert gradient(lambda x: treadle.nanvar(x, axis=1, ddof=1)[1], [[1, np.nan], [1, 3]]) == [[0, 0], [-2, 2]]
+    assert gradient(treadle.median, [1.0, 3, 3, 9]) == [0, 0.5, 0.5, 0]
+    assert gradient(lambda x: treadle.quantile(x, 0.25), [3.0, 3]) == [0.75, 0.25]
     assert gradient(treadle.std, [2.0, 2.0]) == [0, 0]
     for order in (0.5, 2, 3):
         assert gradient(lambda x, p=order: treadle.linalg.norm(x, p, 1), [[0.0, 0], [0, 4]]) == [[0, 0], [0, 1]]

@@ -104,6 +104,8 @@ def test_mistakes(cpu, mistake, message):
 def test_a_gradient_may_be_another_parameter_and_the_rate_be_assigned(cpu):
     a, b = treadle.asarray([1.0, 2], device=cpu), treadle.asarray([10.0, 20], device=cpu)
     optimizer = optim.SGD({"a": a, "b": b}, 0.5)
-    optimizer.state()["learning_rate"] = 1.0
+    with pytest.raises(TypeError):
+        optimizer.state()["learning_rate"] = 1.0
+    optimizer.state()["learning_rate"][...] = 1.0
     optimizer.step({"a": b, "b": a})
     assert (a.tolist(), b.tolist()) == ([-9, -18], [9, 18])

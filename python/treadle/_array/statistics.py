@@ -174,8 +174,9 @@ def cumprod(x: ArrayLike, /, axis: int | None = None, dtype: DTypeLike | None = 
 
 def spread(number: ArrayLike, shape: list[int], beside: ArrayLike) -> ArrayLike:
     """What is on the host stays there, to follow the other operands to their device."""
+    dtype = np.dtype(getattr(beside, "dtype", int))
     if isinstance(number, int | float | complex):
-        return np.full(shape, number, np.result_type(getattr(beside, "dtype", bool), number))
+        return np.full(shape, number, None if dtype.kind in "biu" else np.result_type(dtype, number))
     return np.full(shape, number) if isinstance(number, np.generic | np.ndarray) else native.broadcast_to(number, shape)
 
 

@@ -15,7 +15,7 @@ bool is_op(const Value& value, ir::Op op) {
 
 Value without_float_casts(Value value, DType narrowest) {
   while (is_op(value, ir::Op::cast) && is_float(value.dtype()) && is_float(operand(value, 0).dtype()) &&
-         bit_width(value.dtype()) >= bit_width(narrowest))
+         (value.dtype() == narrowest || bit_width(value.dtype()) > bit_width(narrowest)))
     value = Value(operand(value, 0));
   return value;
 }

@@ -25,12 +25,18 @@ LanguageModelOptions checked(LanguageModelOptions options) {
   return options;
 }
 
-void warn_of_unsupported(const Fields& generation_config) {
+void warn_of_unsupported(const Fields& config) {
+  const auto ignore = [](std::string_view key) {
+    warn(formatted("{} in generation_config.json is not supported, and is ignored", key));
+  };
   for (const char* key :
-       {"bad_words_ids", "begin_suppress_tokens", "forced_bos_token_id", "forced_eos_token_id", "min_length",
-        "min_new_tokens", "no_repeat_ngram_size", "sequence_bias", "stop_strings", "suppress_tokens"}) {
-    if (jinja::is_true(generation_config[key]))
-      warn(formatted("{} in generation_config.json is not supported, and is ignored", key));
+       {"bad_words_ids", "begin_suppress_tokens", "epsilon_cutoff", "eta_cutoff", "forced_bos_token_id",
+        "forced_eos_token_id", "min_length", "min_new_tokens", "no_repeat_ngram_size", "penalty_alpha", "sequence_bias",
+        "stop_strings", "suppress_tokens"}) {
+    if (jinja::is_true(config[key])) ignore(key);
+  }
+  for (const char* key : {"num_beams", "typical_p"}) {
+    if (config.get(key, 1.0) != 1) ignore(key);
   }
 }
 
@@ -64,7 +70,9 @@ int64_t LoadedModel::page_bytes() const {
 }
 
 int64_t LoadedModel::longest_answer(const Tokens& prompt, std::optional<int64_t> asked) const {
-  return asked.value_or(std::min(max_tokens.value_or(options.context), options.context - std::ssize(prompt)));
+  const int64_t length = std::ssize(prompt);
+  const int64_t own = max_tokens.value_or(max_length > length ? max_length - length : options.context);
+  return asked.value_or(std::min(own, options.context - length));
 }
 
 int64_t LoadedModel::agreed(int64_t own) const {
@@ -81,6 +89,7 @@ void LoadedModel::read_generation_config(ModelFiles& files) {
     sampling = Sampling::from(config).with({}, vocabulary());
     add_end_tokens(config);
     max_tokens = config.find<int64_t>("max_new_tokens");
+    max_length = config.get<int64_t>("max_length", 0);
     require(max_tokens.value_or(1) >= 1, "max_new_tokens must be at least 1");
     warn_of_unsupported(config);
   });

@@ -25,6 +25,7 @@ struct LoadedModel {
   Sampling sampling;
   Tokens end_tokens;
   std::optional<int64_t> max_tokens;  ///< Of an answer, where the caller sets none.
+  int64_t max_length = 0;             ///< Likewise with its prompt, where the model has no `max_tokens` either.
 
  private:
   void read_generation_config(ModelFiles& files);

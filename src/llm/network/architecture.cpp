@@ -101,6 +101,7 @@ Architecture Architecture::from(const jinja::Fields& config) {
                        "the architecture '{}' is not supported; {} are", jinja::excerpt(model.family), join(families));
   require<Unsupported>(!config.has("quantization_config"),
                        "checkpoints that are already quantised are not supported; load the original and quantise it");
+  require<Unsupported>(config.get("is_causal", true), "attention that is not causal is not supported");
   model.vocabulary = size_in(config, "vocab_size");
   (model.family == "gpt2" ? read_gpt2 : read_llama)(config, model);
   return model;

@@ -46,7 +46,8 @@ double yarn_magnitude(const Fields& scaling, double factor) {
 }  // namespace
 
 Rotation Rotation::from(const Fields& config, int64_t head_size, int64_t context, double usual_base) {
-  const Fields scaling = config.get("rope_scaling", config.get("rope_parameters", Fields()));
+  const Fields scaling =
+      config.get(config.get("rope_scaling", Fields()).members().empty() ? "rope_parameters" : "rope_scaling", Fields());
   const auto type = scaling.get("rope_type", scaling.get<std::string>("type", "default"));
   const double base = scaling.get("rope_theta", config.get("rope_theta", usual_base));
   constexpr std::string_view original = "original_max_position_embeddings";

@@ -254,6 +254,7 @@ def test_real_factors_leave_infinities_and_nans_as_they_are(device):
         blas.axpy(1.0, treadle.ones_like(y), y)
         blas.scal(2.0, y)
         assert y.tolist() == [complex(np.inf, 2)]
-    x = treadle.asarray(np.float32([np.nan]), device=device)
-    blas.scal(1e-60, x)
-    assert np.isnan(x.item())
+    for dtype, tiny in (np.float32, 1e-60), (np.float16, 1e-9):
+        x = treadle.asarray(np.array([np.nan], dtype), device=device)
+        blas.scal(tiny, x)
+        assert np.isnan(x.item())

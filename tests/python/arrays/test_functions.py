@@ -137,5 +137,6 @@ def test_corners_of_numpy_s_functions(device):
     ):
         np.testing.assert_array_equal(function(treadle, treadle.asarray(x, device=device)).numpy(), function(np, x))
     assert treadle.linspace(-3, 3, 5, dtype=np.int32, device=device).tolist() == [-3, -2, 0, 1, 3]
+    assert treadle.diff(treadle.asarray(np.uint8([4, 1]), device=device), prepend=-1).tolist() == [5, -3]
     narrow = treadle.asarray(np.int8([1, 2, 3]), device=device)
     assert treadle.clip(narrow, [0, 300, -400], [500, 500, -300]).tolist() == [1, 127, -128]

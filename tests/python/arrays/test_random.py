@@ -211,6 +211,8 @@ def test_an_empty_range_of_integers(device):
         generator.integers(0, np.int64(0), 3)
     assert generator.integers([5, 2, 2], [2, 2, 3]).tolist() == [-1, -1, 2]
     assert generator.integers([5, 2], [2, 2], endpoint=True).tolist() == [-1, 2]
+    assert generator.integers(-1, np.uint8([0, 0])).tolist() == [-1, -1]
+    assert generator.integers(-129, np.int8([-128])).tolist() == [-129]
     assert generator.integers(0, np.uint32([0, 1])).tolist() == [-1, 0]
 
 
